@@ -1,0 +1,1 @@
+"""Variance-guided exploration: V-DQN, TD-DQN and DDQN on Lightning."""

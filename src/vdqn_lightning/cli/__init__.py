@@ -1,0 +1,55 @@
+"""The `vdqn` command: arguments in, one call, exit code out.
+
+Each command is a module here with `main(arguments) -> int`. It imports what is slow to load only
+after its input has been checked.
+"""
+
+import importlib
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import metadata
+
+from vdqn_lightning.core.errors import InputError, RunError, Stopped, nearest
+
+COMMANDS = {
+    "fit": "Train an agent, or resume a run",
+    "evaluate": "Play episodes with a trained agent",
+    "suite": "Run games × methods × seeds, here or on Slurm",
+    "report": "Turn run folders into tables and figures",
+    "tabular": "Run tabular Variance Estimation on CartPole",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        return _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+    except InputError as error:
+        return _fail(error, 2)
+    except (RunError, OSError) as error:
+        return _fail(error, 1)
+    except Stopped as stop:
+        return 128 + stop.signal
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+
+
+def _dispatch(arguments: list[str]) -> int:
+    command = arguments[0] if arguments else ""
+    if command in COMMANDS:
+        return int(importlib.import_module(f"{__name__}.{command}").main(arguments[1:]))
+    if command in ("-h", "--help"):
+        lines = [f"  {name:10}{summary}" for name, summary in COMMANDS.items()]
+        print("usage: vdqn COMMAND [--help] ...", "", *lines, sep="\n")
+    elif command == "--version":
+        print(metadata.version("vdqn-lightning"))
+    else:
+        problem = f"{command} is not a command" if command else "Name a command"
+        hint = nearest(command, COMMANDS) or f" The commands: {', '.join(COMMANDS)}."
+        raise InputError(f"{problem}.{hint}")
+    return 0
+
+
+def _fail(error: Exception, code: int) -> int:
+    print(f"vdqn: error: {error}", file=sys.stderr)
+    return code

@@ -1,0 +1,79 @@
+"""jsonargparse, with short errors and a flag for every key of a config class."""
+
+import argparse
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from jsonargparse import ArgumentParser
+
+from vdqn_lightning.config.loading import flatten
+from vdqn_lightning.config.scalars import Plain
+from vdqn_lightning.config.section import Section, keys
+from vdqn_lightning.core.errors import InputError
+
+
+class Parser(ArgumentParser):
+    """Add arguments without `type=`: they stay text, for `config.scalars` to read."""
+
+    def __init__(self, command: str, description: str) -> None:
+        super().__init__(
+            prog=f"vdqn {command}",
+            usage="%(prog)s [options]",
+            description=description,
+            allow_abbrev=False,
+        )
+
+    def error(self, message: str, *_: Any, **__: Any) -> NoReturn:
+        raise InputError(f"{message.rstrip('.')}. See `{self.prog} --help`.")
+
+
+@dataclass(frozen=True)
+class Invocation:
+    sources: list[str]  # each --config, in order
+    overrides: dict[str, Any]  # each --section.key
+    options: Any  # the command's own arguments
+
+
+def parse_settings(parser: Parser, section: type[Section], arguments: Sequence[str]) -> Invocation:
+    """Parse with `--config`, `--print_config` and the keys of `section` added to `parser`.
+
+    Flags are kept apart from files, so that a flag wins wherever it stands on the line.
+    """
+    parser.add_argument(
+        "--config",
+        action="append",
+        metavar="FILE|PRESET",
+        help="Settings; a later file beats an earlier one, and a flag beats them all.",
+    )
+    parser.add_argument("--print_config", action="store_true", help="Print the settings and exit.")
+    flags = {
+        name: f"{key.rule.help} {_choices(key.rule.choices)}Unless a file sets it: {key.default}."
+        for name, key in keys(section).items()
+    }
+    own = {flag for action in parser._actions for flag in action.option_strings}
+    for argument in arguments:
+        flag = argument.partition("=")[0]
+        if flag.startswith("--") and flag not in own and flag[2:] not in flags:
+            # An entry such as --env.kwargs.size, or a misspelling, which this refuses by name.
+            flatten(section, {flag[2:]: None})
+            flags[flag[2:]] = argparse.SUPPRESS
+    for name, help_text in flags.items():
+        parser.add_argument(
+            f"--{name}",
+            dest=_dest(name),
+            metavar="VALUE",
+            default=argparse.SUPPRESS,
+            help=help_text,
+        )
+    options = parser.parse_args(list(arguments))
+    overrides = {name: Plain(options[_dest(name)]) for name in flags if _dest(name) in options}
+    return Invocation(options.config or [], overrides, options)
+
+
+def _dest(name: str) -> str:
+    return "key__" + name.replace(".", "__")  # jsonargparse would nest a dotted name
+
+
+def _choices(choices: Sequence[str]) -> str:
+    return f"One of {', '.join(choices)}. " if choices else ""

@@ -1,0 +1,123 @@
+"""From presets, files and overrides to a checked config."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from vdqn_lightning.config import yaml_io
+from vdqn_lightning.config.scalars import Plain, is_null, shown
+from vdqn_lightning.config.section import Section, SettingError, keys
+from vdqn_lightning.core.errors import InputError, nearest
+
+S = TypeVar("S", bound=Section)
+Source = str | os.PathLike[str]
+
+
+def presets_folder() -> Path:
+    """`configs/`: inside the package in a wheel, beside `src/` in a checkout."""
+    package = Path(__file__).resolve().parents[1]
+    packaged = package / "configs"
+    return packaged if packaged.is_dir() else package.parents[1] / "configs"
+
+
+def find_config(source: Source, subfolder: str = "") -> Path:
+    """A file, or else the preset of that name."""
+    path = Path(source).expanduser()
+    if os.path.exists(path) and not os.path.isdir(path):  # noqa: PTH110, PTH112 - never raise
+        return path
+    presets = {file.stem: file for file in sorted((presets_folder() / subfolder).glob("*.yaml"))}
+    name = str(source).removesuffix(".yaml").lower()
+    if name in presets:
+        return presets[name]
+    hint = nearest(path.stem, presets) or f" The presets: {', '.join(presets)}."
+    raise InputError(f"{source} is neither a config file nor a preset.{hint}")
+
+
+def load_settings(
+    section: type[S],
+    sources: Iterable[Source] = (),
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    subfolder: str = "",
+    base: S | None = None,
+) -> S:
+    """Lay each source over `base` or the defaults, in order, and the overrides over them all."""
+    layers = [("", base.to_dict())] if base else []
+    for source in sources:
+        path = find_config(source, subfolder)
+        layers.append((f"{path}: ", yaml_io.read_mapping(path)))
+    layers.append(("", dict(overrides or {})))
+
+    values: dict[str, Any] = {}
+    origins: dict[str, str] = {}
+    for origin, tree in layers:
+        try:
+            for name, value in flatten(section, tree).items():
+                merges = keys(section)[name].is_mapping and value
+                values[name] = {**values.get(name, {}), **value} if merges else value
+                origins[name] = origin
+        except SettingError as error:
+            raise InputError(f"{origin}{error}") from None
+    try:
+        return section(**_nest(values))
+    except SettingError as error:
+        raise InputError(f"{origins.get(error.key, '')}{error}") from None
+
+
+def flatten(section: type[Section], tree: Mapping[str, Any]) -> dict[str, Any]:
+    """Nested or dotted keys as dotted ones. Refuses those that are unknown or given twice."""
+    flat: dict[str, Any] = {}
+    for name, value in _leaves(section, tree, ""):
+        if name in flat:
+            if not keys(section)[name].is_mapping or flat[name].keys() & value.keys():
+                raise SettingError(name, "is repeated; keep one")
+            value = {**flat[name], **value}
+        flat[name] = value
+    return flat
+
+
+def _leaves(
+    section: type[Section], tree: Mapping[str, Any], prefix: str
+) -> Iterator[tuple[str, Any]]:
+    known = keys(section)
+    for part, value in tree.items():
+        name = f"{prefix}{part}"
+        parent, _, last = name.rpartition(".")
+        if name in known:
+            yield name, _mapping(name, value) if known[name].is_mapping else value
+        elif parent in known and known[parent].is_mapping:
+            yield parent, {last: value}
+        elif any(key.startswith(f"{name}.") for key in known):
+            yield from _leaves(section, _mapping(name, value), f"{name}.")
+        else:
+            raise SettingError(name[:80], f"is not a key.{_nearest_key(section, name)}")
+
+
+def _mapping(name: str, value: Any) -> dict[str, Any]:
+    if isinstance(value, Plain):
+        value = yaml_io.parse(value, name)
+    if is_null(value):
+        return {}
+    if not isinstance(value, Mapping):
+        raise SettingError(name, f"must hold keys and their values, not {shown(value)}")
+    return dict(value)
+
+
+def _nearest_key(section: type[Section], name: str) -> str:
+    known = list(keys(section))
+    elsewhere = [key for key in known if key.rpartition(".")[2] == name.rpartition(".")[2]]
+    if elsewhere:
+        return f" Did you mean {' or '.join(elsewhere)}?"
+    return nearest(name, [*known, *(key.rpartition(".")[0] for key in known)])
+
+
+def _nest(values: Mapping[str, Any]) -> dict[str, Any]:
+    tree: dict[str, Any] = {}
+    for name, value in values.items():
+        *sections, last = name.split(".")
+        branch = tree
+        for part in sections:
+            branch = branch.setdefault(part, {})
+        branch[last] = value
+    return tree

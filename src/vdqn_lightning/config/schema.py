@@ -1,0 +1,270 @@
+"""Every key of `vdqn fit`. The defaults are the paper's V-DQN."""
+
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import Any
+
+from vdqn_lightning.config.callbacks import callback_entry
+from vdqn_lightning.config.section import Section, SettingError, setting
+
+MAX_ENVIRONMENTS = 4096
+MAX_UNITS = 16_384
+_METHODS = {"variance": "V-DQN", "td": "TD-DQN", "none": "DDQN"}
+
+
+def share(default: float, help: str) -> Any:
+    """Declare a key that lies between 0 and 1."""
+    return setting(default, help, at_least=0, at_most=1)
+
+
+@dataclass(frozen=True)
+class FolderConfig(Section):
+    root: str = setting("runs", "The folder that holds run folders.")
+    name: str | None = setting(None, "The run's folder under `run.root`; null makes a unique one.")
+
+    def check(self) -> None:
+        if self.name is None:
+            return
+        path = PurePosixPath(self.name)
+        if not path.parts or path.is_absolute() or ".." in path.parts:
+            raise SettingError("name", f"must name a folder inside run.root, not {self.name!r}")
+        if any(len(part.encode()) > 200 for part in path.parts):
+            raise SettingError("name", "is longer than the limit of 200 bytes")
+
+
+@dataclass(frozen=True)
+class RunConfig(FolderConfig):
+    label: str | None = setting(None, "The method's name in reports; null follows `loss.sigma`.")
+    if_exists: str = setting(
+        "refuse", "What to do if the folder holds a run.", choices=("refuse", "resume")
+    )
+
+
+@dataclass(frozen=True)
+class AtariConfig(Section):
+    frame_skip: int = setting(4, "Emulator frames an agent step.", at_least=1, at_most=100)
+    frame_stack: int = setting(4, "Frames in an observation.", at_least=1, at_most=64)
+    noop_max: int = setting(
+        30, "A game starts with 1 to this many no-op frames; 0 for none.", at_least=0, at_most=1000
+    )
+    sticky_prob: float = share(0.0, "Chance that a frame repeats the previous frame's action.")
+    terminal_on_life_loss: bool = setting(True, "A lost life ends the return, not the game.")
+    fire_on_reset: bool = setting(
+        True, "Press FIRE at the start and after a lost life, in games that have the button."
+    )
+
+
+@dataclass(frozen=True)
+class EnvConfig(Section):
+    id: str = setting("Pong", "An Atari game, a Gymnasium id, or `my_module:MyEnv-v0`.")
+    kwargs: dict[str, Any] = setting(  # noqa: RUF009 - a field, not a shared default
+        {}, "Arguments of the environment. Atari takes `mode`, `difficulty`, `full_action_space`."
+    )
+    count: int | None = setting(
+        None, "Training environments; null is one a rank.", at_least=1, at_most=MAX_ENVIRONMENTS
+    )
+    max_episode_steps: int | None = setting(
+        None, "Time limit; null is the environment's own, 27,000 on Atari.", at_least=1
+    )
+    reward_clip: str = setting(
+        "auto",
+        "Clips rewards for learning only; `auto` is `sign` on Atari.",
+        choices=("auto", "sign", "none"),
+    )
+    atari: AtariConfig = field(default_factory=AtariConfig)
+
+
+@dataclass(frozen=True)
+class NetworkConfig(Section):
+    torso: str = setting(
+        "auto",
+        "The shared layers; `auto` is `nature` for images of at least 36×36, else `mlp`.",
+        choices=("auto", "nature", "mlp"),
+        plugin=True,
+    )
+    mlp_units: tuple[int, ...] = setting(
+        (128,), "Widths of the `mlp` torso's layers.", at_least=1, at_most=MAX_UNITS
+    )
+    hidden_units: int = setting(512, "Width of each stream.", at_least=1, at_most=MAX_UNITS)
+    dueling: bool = setting(True, "Separate value and advantage streams.")
+
+
+@dataclass(frozen=True)
+class LossConfig(Section):
+    sigma: str = setting(
+        "variance",
+        "What σ learns: V-DQN, TD-DQN, or no σ stream.",
+        choices=("variance", "td", "none"),
+        plugin=True,
+    )
+    sigma_weight: float = setting(1.0, "Weight of the σ term.", at_least=0)
+    kind: str = setting("squared", "The penalty on both terms.", choices=("squared", "huber"))
+    double: bool = setting(True, "The online network picks the next action.")
+    gamma: float = share(0.99, "Discount.")
+
+
+@dataclass(frozen=True)
+class ExploreConfig(Section):
+    c: float = setting(0.1, "Weight of σ when acting.", at_least=0)
+    epsilon_start: float = share(0.0, "ε at step 0.")
+    epsilon_end: float = share(0.0, "ε once it has decayed.")
+    epsilon_decay_steps: int = setting(250_000, "Steps of linear decay.", at_least=0)
+    prefill: str = setting("random", "Who acts during the prefill.", choices=("random", "policy"))
+
+
+@dataclass(frozen=True)
+class ReplayConfig(Section):
+    capacity: int = setting(1_000_000, "Transitions kept.", at_least=1)
+    alpha: float = share(0.6, "Priority exponent; 0 is uniform.")
+    beta_start: float = share(0.4, "Importance exponent at step 0.")
+    beta_end: float = share(1.0, "Importance exponent at `replay.beta_steps`.")
+    beta_steps: int | None = setting(
+        None, "Steps over which β moves; null is `train.total_steps` at the start.", at_least=0
+    )
+
+
+@dataclass(frozen=True)
+class OptimConfig(Section):
+    lr: float = setting(6.25e-5, "Adam's learning rate.", above=0)
+    eps: float = setting(1.5e-4, "Adam's ε.", above=0)
+    max_grad_norm: float | None = setting(10.0, "Gradient norm limit; null for none.", above=0)
+
+
+@dataclass(frozen=True)
+class TrainConfig(Section):
+    total_steps: int = setting(50_000_000, "Agent steps, the prefill included.", at_least=1)
+    prefill_steps: int = setting(50_000, "Steps before the first update.", at_least=0)
+    update_every_steps: float = setting(
+        4.0, "Steps an update; 0.5 is two updates a step.", at_least=0.001
+    )
+    batch_size: int = setting(32, "Transitions an update.", at_least=1, at_most=65_536)
+    target_sync_every_steps: int = setting(30_000, "Steps between target syncs.", at_least=1)
+
+
+@dataclass(frozen=True)
+class EvalConfig(Section):
+    every_steps: int = setting(250_000, "Steps between evaluations; 0 is never.", at_least=0)
+    steps: int = setting(125_000, "Count the whole episodes that fit these steps.", at_least=1)
+    episodes: int | None = setting(None, "Episodes to play, in place of `eval.steps`.", at_least=1)
+    max_episode_steps: int | None = setting(
+        None, "Time limit; null is training's, or 27,000 if that has none.", at_least=1
+    )
+    env_count: int | None = setting(
+        None, "Episodes played at once; null is one a rank.", at_least=1, at_most=MAX_ENVIRONMENTS
+    )
+    epsilon: float = share(0.01, "ε in evaluation.")
+    c: float = setting(0.0, "Weight of σ in evaluation.", at_least=0)
+
+
+@dataclass(frozen=True)
+class CheckpointConfig(Section):
+    every_steps: int = setting(
+        250_000, "Steps between checkpoints; 0 saves only at a signal and the end.", at_least=0
+    )
+    save_replay: bool = setting(True, "Store the replay, which an exact resume needs.")
+
+
+@dataclass(frozen=True)
+class LogConfig(Section):
+    every_steps: int = setting(10_000, "Steps between lines of `metrics.jsonl`.", at_least=1)
+
+
+@dataclass(frozen=True)
+class WandbConfig(Section):
+    mode: str = setting(
+        "auto",
+        "`auto` follows WANDB_MODE, else is online where W&B has a login and offline otherwise.",
+        choices=("auto", "online", "offline", "disabled"),
+    )
+    project: str | None = setting(None, "W&B project; null is WANDB_PROJECT, else `vdqn`.")
+    entity: str | None = setting(None, "W&B user or team.")
+    group: str | None = setting(None, "W&B group.")
+    tags: tuple[str, ...] = setting((), "W&B tags.")
+    log_video: bool = setting(False, "Log a video of an episode after each evaluation.")
+    log_model: bool = setting(False, "Log `best.ckpt` as an artifact when the run finishes.")
+
+
+@dataclass(frozen=True)
+class TrainerConfig(Section):
+    accelerator: str = setting(
+        "auto",
+        "`auto` is `cuda` where there is a CUDA device, else `cpu`.",
+        choices=("auto", "cpu", "gpu", "cuda", "mps"),
+    )
+    devices: int = setting(1, "Devices a node; on CPU, processes.", at_least=1, at_most=256)
+    num_nodes: int = setting(1, "Machines.", at_least=1, at_most=1024)
+    precision: str = setting(
+        "auto",
+        "`auto` is `bf16` for a convolutional torso on hardware with native bf16.",
+        choices=("auto", "32", "bf16"),
+    )
+    threads: int | None = setting(
+        None,
+        "CPU threads a rank; null is 1 for an MLP, else the rank's share of the cores, up to 8.",
+        at_least=1,
+        at_most=1024,
+    )
+    callbacks: tuple[Any, ...] = setting(
+        (), "Lightning callbacks, each `module:Class` or `{class_path: ..., init_args: {...}}`."
+    )
+
+    @property
+    def world_size(self) -> int:
+        return self.devices * self.num_nodes
+
+    def check(self) -> None:
+        object.__setattr__(self, "callbacks", tuple(map(callback_entry, self.callbacks)))
+
+
+@dataclass(frozen=True)
+class Config(Section):
+    """A run's settings. Every count is global: the sum over all environments and ranks."""
+
+    seed: int = setting(0, "Seeds everything that is random.", at_least=0)
+    run: RunConfig = field(default_factory=RunConfig)
+    env: EnvConfig = field(default_factory=EnvConfig)
+    network: NetworkConfig = field(default_factory=NetworkConfig)
+    loss: LossConfig = field(default_factory=LossConfig)
+    explore: ExploreConfig = field(default_factory=ExploreConfig)
+    replay: ReplayConfig = field(default_factory=ReplayConfig)
+    optim: OptimConfig = field(default_factory=OptimConfig)
+    train: TrainConfig = field(default_factory=TrainConfig)
+    eval: EvalConfig = field(default_factory=EvalConfig)
+    checkpoint: CheckpointConfig = field(default_factory=CheckpointConfig)
+    log: LogConfig = field(default_factory=LogConfig)
+    wandb: WandbConfig = field(default_factory=WandbConfig)
+    trainer: TrainerConfig = field(default_factory=TrainerConfig)
+
+    @property
+    def label(self) -> str:
+        """The method's name in reports."""
+        return self.run.label or _METHODS.get(self.loss.sigma, self.loss.sigma)
+
+    def check(self) -> None:
+        train, capacity = self.train, self.replay.capacity
+        for key, value, limit_key, limit in (
+            ("train.prefill_steps", train.prefill_steps, "train.total_steps", train.total_steps),
+            ("train.prefill_steps", train.prefill_steps, "replay.capacity", capacity),
+            ("train.batch_size", train.batch_size, "replay.capacity", capacity),
+            ("env.count", self.env.count or 1, "replay.capacity", capacity),
+        ):
+            if value > limit:
+                raise SettingError(
+                    key, f"({value:,}) exceeds {limit_key} ({limit:,}). Change one of them."
+                )
+        self.check_shares(self.trainer.world_size)
+
+    def check_shares(self, ranks: int) -> None:
+        """Refuse what `ranks` processes cannot share equally."""
+        for key, value in (
+            ("env.count", self.env.count),
+            ("eval.env_count", self.eval.env_count),
+            ("train.batch_size", self.train.batch_size),
+            ("replay.capacity", self.replay.capacity),
+        ):
+            if value is not None and value % ranks:
+                raise SettingError(
+                    key,
+                    f"({value:,}) cannot be shared equally by {ranks} ranks (trainer.devices × "
+                    f"trainer.num_nodes). Make it a multiple of {ranks}.",
+                )

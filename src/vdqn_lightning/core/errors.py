@@ -1,0 +1,34 @@
+"""The ways in which a command can end early, each with its exit code."""
+
+import difflib
+import signal
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """The user's input is at fault. The message names the cause and the mend. Exit code 2."""
+
+
+class RunError(RuntimeError):
+    """Work that had begun could not go on. Exit code 1."""
+
+
+class Stopped(SystemExit):
+    """A signal ended the work, after what could be saved was saved. Exit code 128 + the signal."""
+
+    def __init__(self, signal_number: int) -> None:
+        super().__init__(128 + signal_number)
+        self.signal = signal.Signals(signal_number)
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    """A sentence, led by a space, that offers the known names most like `word`; or nothing."""
+    by_lower = {name.lower(): name for name in known}
+    matches = difflib.get_close_matches(word[:200].lower(), by_lower, n=3, cutoff=0.7)
+    return f" Did you mean {' or '.join(by_lower[m] for m in matches)}?" if matches else ""
+
+
+def describe(error: BaseException) -> str:
+    """An exception's type and first line, to quote inside a message of ours."""
+    first_line = str(error).strip().partition("\n")[0][:300]
+    return f"{type(error).__name__}: {first_line}" if first_line else type(error).__name__

@@ -1,0 +1,30 @@
+"""Users' own code, named in a config as `module:name`."""
+
+import importlib
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from vdqn_lightning.core.errors import InputError, describe, nearest
+
+
+def import_module(key: str, module: str) -> ModuleType:
+    """Import from the installed packages or, after them, the current folder."""
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        return importlib.import_module(module)
+    except Exception as error:
+        raise InputError(f"{key}: cannot import {module} ({describe(error)}).") from error
+
+
+def import_callable(key: str, reference: str) -> Any:
+    module_name, _, name = reference.partition(":")
+    module = import_module(key, module_name)
+    found = getattr(module, name, None)
+    if not callable(found):
+        raise InputError(
+            f"{key}: {module_name} has no function or class {name}.{nearest(name, dir(module))}"
+        )
+    return found
