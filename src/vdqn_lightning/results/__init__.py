@@ -1,0 +1,6 @@
+"""From run folders to the paper's tables and figures. Needs neither torch nor Lightning."""
+
+from vdqn_lightning.results.report import Report, build_report
+from vdqn_lightning.results.table import Table
+
+__all__ = ["Report", "Table", "build_report"]

@@ -1,0 +1,135 @@
+"""What all figures share: colours, legends, panel grids, and the way to PNG and PDF."""
+
+import io
+import math
+import textwrap
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from vdqn_lightning.results.logs import Floats
+from vdqn_lightning.results.methods import MAX_DRAWN, PAPER_LABELS, Method
+
+# Okabe and Ito's palette for colour-blind readers, without its yellow, which is faint on white.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_DASHES = ("-", "-.", ":")
+_DPI = 130
+_NAME_WIDTH = 60  # characters on a line
+_STYLE = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "lines.linewidth": 1.3,
+    "text.parse_math": False,  # a label's dollar signs are text
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+}
+
+Look = dict[str, Any]
+
+
+class Picture(NamedTuple):
+    title: str
+    caption: str
+    png: bytes
+    pdf: bytes
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Figures come out the same whatever the user's matplotlibrc says."""
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
+
+
+def render(figure: Figure, title: str, caption: str) -> Picture:
+    png, pdf = io.BytesIO(), io.BytesIO()
+    figure.savefig(png, format="png", dpi=_DPI)
+    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return Picture(title, caption, png.getvalue(), pdf.getvalue())
+
+
+def assign_looks(methods: Sequence[Method]) -> dict[Method, Look]:
+    """A colour and a dash for as many methods as can be told apart.
+
+    The paper's three keep their colours from one report to the next, dashed where published.
+    """
+    own = [method for method in methods if not method.is_published][:MAX_DRAWN]
+    slots = {m: PAPER_LABELS.index(m.name) for m in own if m.name in PAPER_LABELS}
+    free = (slot for slot in range(MAX_DRAWN) if slot not in slots.values())
+    looks = {}
+    for method in methods:
+        if method.is_published:
+            looks[method] = {"color": COLOURS[PAPER_LABELS.index(method.label)], "linestyle": "--"}
+        elif method in own:
+            dash, colour = divmod(slots[method] if method in slots else next(free), len(COLOURS))
+            looks[method] = {"color": COLOURS[colour], "linestyle": _DASHES[dash]}
+    return looks
+
+
+def wrapped(name: str) -> str:
+    return textwrap.fill(name, _NAME_WIDTH, max_lines=4, placeholder="…")
+
+
+def panels(
+    count: int, size: tuple[float, float], looks: Mapping[Method, Look], xlabel: str, ylabel: str
+) -> tuple[Figure, list[Axes]]:
+    """A grid of panels of `size` inches each, under one legend.
+
+    The margins are fixed: a layout engine would take longer over 55 panels than the drawing does.
+    """
+    columns = min(count, 5, math.ceil(math.sqrt(count)) + 1)
+    rows = math.ceil(count / columns)
+    width = max(6.0, columns * size[0] + 0.3)
+    # Matplotlib 3.9 drops a legend entry that starts with an underscore.
+    names = [textwrap.indent(wrapped(method.name), " ") for method in looks]
+    lines = [name.splitlines() for name in names]
+    entry_width = 0.7 + 0.075 * max(len(line) for entry in lines for line in entry)
+    across = max(1, min(len(names), int(width / entry_width)))
+    legend_height = math.ceil(len(names) / across) * (0.07 + 0.16 * max(map(len, lines)))
+    height = rows * size[1] + legend_height + 0.5
+
+    figure = Figure(figsize=(width, height))
+    grid = figure.add_gridspec(
+        rows,
+        columns,
+        left=0.9 / width,
+        right=1 - 0.2 / width,
+        bottom=0.55 / height,
+        top=1 - (legend_height + 0.4) / height,
+        wspace=0.6 / (size[0] - 0.6),
+        hspace=0.55 / (size[1] - 0.55),
+    )
+    handles = [Line2D([], [], **look) for look in looks.values()]
+    figure.legend(handles, names, loc="upper center", ncols=across, frameon=False)
+    figure.supxlabel(xlabel, y=0.08 / height, fontsize="medium")
+    figure.supylabel(ylabel, x=0.08 / width, fontsize="medium")
+    return figure, [figure.add_subplot(grid[index]) for index in range(count)]
+
+
+def over_time(axes: Axes, title: str) -> None:
+    """Dress a panel whose x axis counts frames."""
+    axes.set_title(textwrap.fill(title, 36, max_lines=2, placeholder="…"), y=1)
+    axes.set_xlim(left=0)
+    axes.xaxis.set_major_locator(MaxNLocator(4))
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.yaxis.set_major_locator(MaxNLocator(4))
+    axes.ticklabel_format(axis="y", useOffset=False)
+
+
+def line(axes: Axes, x: Floats, y: Floats, look: Look) -> None:
+    axes.plot(x, y, marker="o" if len(x) == 1 else "", markersize=4, **look)
+
+
+def shade(axes: Axes, x: Floats, low: Floats, high: Floats, look: Look) -> None:
+    if np.any(low < high):
+        axes.fill_between(x, low, high, color=look["color"], alpha=0.15, linewidth=0)

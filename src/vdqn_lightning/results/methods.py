@@ -1,0 +1,138 @@
+"""Which runs are seeds of one method. A label alone does not decide it: the settings must agree."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from vdqn_lightning.config.schema import Config
+from vdqn_lightning.results.discovery import Omission
+from vdqn_lightning.results.logs import Floats
+from vdqn_lightning.results.runs import Run
+from vdqn_lightning.results.wording import listed
+
+PAPER_LABELS = ("DDQN", "V-DQN", "TD-DQN")
+MAX_DRAWN = 21  # methods in a figure: seven colours, with three dashes each
+
+# Sections and keys that change neither what is learned nor how it is scored.
+_INCIDENTAL = {
+    *("seed", "run", "log", "checkpoint", "wandb", "env.id", "eval.env_count"),
+    *("trainer.accelerator", "trainer.threads", "trainer.devices", "trainer.num_nodes"),
+}
+_LENGTH = "train.total_steps"
+_BETA_STEPS = "replay.beta_steps"
+
+Settings = dict[str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class Method:
+    name: str  # unique in a report
+    label: str  # the name, without the settings that tell it from its namesakes
+    raw: dict[str, Floats]  # by game, `[runs]`
+    runs: dict[str, list[Run]] = field(default_factory=dict)  # by game, in the order of `raw`
+
+    @property
+    def is_published(self) -> bool:
+        return not self.runs
+
+
+def learning_settings(config: Config, at_steps: int | None = None) -> Settings:
+    """The settings that matter, as text. A key that is null equals what it resolves to."""
+    flat = config.to_flat()
+    flat["env.count"] = config.env.count or config.trainer.world_size
+    flat |= {f"env.kwargs.{key}": value for key, value in flat.pop("env.kwargs").items()}
+    if at_steps is not None:
+        del flat[_LENGTH]  # the runs are cut to one length, but β may still have moved apart
+        if flat[_BETA_STEPS] is None:
+            flat[_BETA_STEPS] = config.train.total_steps
+    elif flat[_BETA_STEPS] == config.train.total_steps:
+        flat[_BETA_STEPS] = None  # or each difference in length would be named twice
+    return {
+        key: _text(value)
+        for key, value in flat.items()
+        if key not in _INCIDENTAL and key.partition(".")[0] not in _INCIDENTAL
+    }
+
+
+def group_runs(
+    runs: Sequence[Run], normalizable: Collection[str], score_by: str, at_steps: int | None
+) -> tuple[list[Method], list[str], list[Omission]]:
+    """The methods, warnings about their settings, and the runs left out as repeats.
+
+    The `normalizable` games are aggregated, so a label is split alike on all of them. Any other
+    environment stands alone.
+    """
+    families: dict[tuple[str, str], list[Run]] = defaultdict(list)
+    for run in runs:
+        families[run.config.label, "" if run.game in normalizable else run.game].append(run)
+
+    named: dict[tuple[str, str], list[Run]] = defaultdict(list)
+    warnings = []
+    for (label, alone), family in families.items():
+        settings = [learning_settings(run.config, at_steps) for run in family]
+        by_game = defaultdict(list)
+        for run, own in zip(family, settings, strict=True):
+            by_game[run.game].append(own)
+        keys = sorted({key for rivals in by_game.values() for key in _differing(rivals)})
+        variants = defaultdict(list)
+        for run, own in zip(family, settings, strict=True):
+            detail = ", ".join(f"{key}={own.get(key, 'unset')}" for key in keys)
+            name = f"{label} ({detail})" if keys else label
+            named[label, name].append(run)
+            variants[name].append(own)
+        if keys:
+            warnings.append(
+                f"Runs labelled {label}{alone and ' on '}{alone} differ in {listed(keys)}, "
+                f"so they count as {len(variants)} methods."
+            )
+        warnings += [
+            f"{name} is aggregated over games that were run with different {listed(across)}."
+            for name, members in variants.items()
+            if (across := _differing(members))
+        ]
+
+    methods: list[Method] = []
+    repeats: list[Omission] = []
+    for label, name in sorted(named, key=_paper_order):
+        kept = _one_run_a_seed(named[label, name], repeats)
+        raw = {game: np.array([run.score(score_by) for run in kept[game]]) for game in kept}
+        methods.append(Method(unused_name(name, methods), label, raw, kept))
+    return methods, warnings, repeats
+
+
+def unused_name(name: str, methods: Iterable[Method]) -> str:
+    taken = {method.name for method in methods}
+    while name in taken:
+        name += "'"
+    return name
+
+
+def _one_run_a_seed(runs: list[Run], repeats: list[Omission]) -> dict[str, list[Run]]:
+    """A copy or a second try is no independent sample. The one that got furthest stays."""
+    kept: dict[str, list[Run]] = {}
+    for run in sorted(runs, key=lambda r: (r.game, r.config.seed, -r.steps, r.path)):
+        seeds = kept.setdefault(run.game, [])
+        if seeds and seeds[-1].config.seed == run.config.seed:
+            why = f"Same settings and seed ({run.config.seed}) as {seeds[-1].path}."
+            repeats.append(Omission(str(run.path), why))
+        else:
+            seeds.append(run)
+    return kept
+
+
+def _differing(settings: Sequence[Settings]) -> list[str]:
+    keys = set().union(*settings)
+    return sorted(key for key in keys if len({own.get(key) for own in settings}) > 1)
+
+
+def _paper_order(label_and_name: tuple[str, str]) -> tuple[int, str]:
+    label, name = label_and_name
+    return (*PAPER_LABELS, label).index(label), name
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

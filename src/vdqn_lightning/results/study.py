@@ -1,0 +1,184 @@
+"""What a report is about: the methods, the games on which they are compared, and the caveats."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from vdqn_lightning.core.errors import InputError, nearest
+from vdqn_lightning.core.games import Reference, game_key, read_table, reference_scores
+from vdqn_lightning.results import statistics
+from vdqn_lightning.results.discovery import Omission, find_runs
+from vdqn_lightning.results.logs import Floats
+from vdqn_lightning.results.methods import Method, group_runs
+from vdqn_lightning.results.published import PUBLISHED_STEPS, published_methods
+from vdqn_lightning.results.runs import Run
+from vdqn_lightning.results.statistics import Estimate
+from vdqn_lightning.results.wording import counted, listed, printable
+
+_REFERENCE_NAMES = {"paper": "the paper's", "noop": "DQN Zoo's no-op"}
+
+
+@dataclass(frozen=True)
+class Options:
+    paper: bool
+    reference: str
+    score_by: str
+    baseline: str | None
+    at_steps: int | None
+
+
+@dataclass(frozen=True)
+class Study:
+    options: Options
+    methods: list[Method]
+    references: dict[str, Reference]  # by the game's name
+    setting_warnings: list[str]
+    omissions: list[Omission]
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        return [run for method in self.methods for runs in method.runs.values() for run in runs]
+
+    @cached_property
+    def games(self) -> list[str]:
+        """Every environment; those with reference scores come first."""
+        games = {game for method in self.methods for game in method.raw}
+        return sorted(games, key=lambda game: (game not in self.references, game))
+
+    @cached_property
+    def ranked(self) -> list[Method]:
+        """The methods that have normalized scores."""
+        return [method for method in self.methods if self.games_of(method)]
+
+    @cached_property
+    def shared_games(self) -> list[str]:
+        return self.games_of(*self.ranked) if self.ranked else []
+
+    def games_of(self, *methods: Method) -> list[str]:
+        """The games with reference scores that all of `methods` have played."""
+        return [game for game in self.references if all(game in m.raw for m in methods)]
+
+    def summary_games(self, method: Method) -> list[str]:
+        return self.shared_games or self.games_of(method)
+
+    def normalized(self, method: Method, games: Sequence[str]) -> list[Floats]:
+        return [self.normalize(game, method.raw[game]) for game in games]
+
+    def normalize(self, game: str, raw: Floats) -> Floats:
+        return np.array([self.references[game].normalize(score) for score in raw.tolist()])
+
+    @cached_property
+    def summaries(self) -> dict[Method, Estimate]:
+        return {
+            method: statistics.summarize(self.normalized(method, self.summary_games(method)))
+            for method in self.ranked
+        }
+
+    @cached_property
+    def comparisons(self) -> dict[tuple[Method, Method], Estimate]:
+        """Each method against its baseline, on the games that the two share."""
+        found = {}
+        for method in self.ranked:
+            baseline = self.baseline_of(method, self.ranked)
+            if baseline and (games := self.games_of(method, baseline)):
+                found[method, baseline] = statistics.compare(
+                    self.normalized(method, games), self.normalized(baseline, games)
+                )
+        return found
+
+    def baseline_of(self, method: Method, rivals: Sequence[Method]) -> Method | None:
+        """The user's choice; else a DDQN, of the same origin if there is one; else the first."""
+        if self.options.baseline is not None:
+            choice = next((m for m in rivals if m.name == self.options.baseline), None)
+        else:
+            choice = min(
+                rivals, key=lambda m: (m.label != "DDQN", m.is_published != method.is_published)
+            )
+        return None if choice is method else choice
+
+    def score_by(self, method: Method) -> str:
+        """The paper does not say which evaluation its scores come from."""
+        return "published" if method.is_published else self.options.score_by
+
+    @property
+    def scoring(self) -> str:
+        """A sentence for captions, on where raw scores come from."""
+        if not self.runs:
+            return "Scores are the paper's Table 4, one run a game."
+        limit = f" in its first {self.options.at_steps:,} steps" if self.options.at_steps else ""
+        return f"A run's score is its {self.options.score_by} evaluation{limit}."
+
+    @property
+    def normalization(self) -> str:
+        """A sentence for captions, on where percentages come from."""
+        return (
+            "Normalized as 100 × (agent − random) / |human − random|, with "
+            f"{_REFERENCE_NAMES[self.options.reference]} reference scores."
+        )
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        found = [*self.setting_warnings, *self._length_warnings(), *self._coverage_warnings()]
+        if damaged := [str(run.path) for run in self.runs if run.remarks]:
+            found.append(f"Some lines or files could not be used in {listed(damaged, 3)}.")
+        return [printable(warning) for warning in found]
+
+    def _length_warnings(self) -> Iterator[str]:
+        if short := [run for run in self.runs if run.is_short]:
+            names = (f"{run.path} ({run.status}, at {run.steps:,} steps)" for run in short)
+            yield (
+                f"{counted(len(short), 'unfinished run')} scored on the evaluations so far: "
+                f"{listed(names, 3)}. --at_steps N scores every run at one length, and leaves out "
+                "those that are shorter."
+            )
+        lengths: dict[str, set[int]] = defaultdict(set)
+        for method in self.methods:
+            for game in method.raw:
+                planned = [run.planned_steps for run in method.runs.get(game, [])]
+                lengths[game].update(planned or [PUBLISHED_STEPS])
+        if unequal := [game for game in self.games if len(lengths[game]) > 1]:
+            steps = [f"{count:,}" for count in sorted(lengths[unequal[0]])]
+            yield (
+                f"Methods trained for different lengths are compared on {listed(unequal)} "
+                f"({unequal[0]}: {' against '.join(steps)} steps)."
+            )
+
+    def _coverage_warnings(self) -> Iterator[str]:
+        partial = [g for g in self.games if g in self.references and g not in self.shared_games]
+        if partial and self.shared_games:
+            yield (
+                f"Table 1 leaves out {counted(len(partial), 'game')} that not every method has "
+                f"played: {listed(partial)}."
+            )
+        elif partial:
+            yield "No game was played by every method, so the rows of Table 1 are not comparable."
+        if others := [game for game in self.games if game not in self.references]:
+            yield f"Left out of normalized results, having no reference scores: {listed(others)}."
+        for method, summary in self.summaries.items():
+            lone = [game for game in self.summary_games(method) if len(method.raw[game]) == 1]
+            if lone and summary.resampled == "runs":
+                yield f"{method.name} has one run on {listed(lone)}: its intervals are too narrow."
+
+
+def gather(folders: Sequence[Path], options: Options) -> Study:
+    scores = reference_scores(options.reference)
+    references = {r["game"]: scores[game_key(r["game"])] for r in read_table(options.reference)}
+    runs, omissions = find_runs(folders, options.at_steps)
+    if folders and not runs:
+        reasons = "".join(f"\n  {printable(f'{what}: {why}')}" for what, why in omissions[:3])
+        raise InputError(
+            f"No run with an evaluation was found under {listed(map(str, folders), 3)}. "
+            f"Name the folder that `vdqn fit` or `vdqn suite` wrote to.{reasons}"
+        )
+    methods, warnings, repeats = group_runs(runs, references, options.score_by, options.at_steps)
+    if options.paper:
+        methods += published_methods({run.game for run in runs}, methods)
+    names = [method.name for method in methods]
+    if options.baseline is not None and options.baseline not in names:
+        hint = nearest(options.baseline, names) or f" The methods: {listed(names)}."
+        raise InputError(f"--baseline {options.baseline} is not a method of this report.{hint}")
+    return Study(options, methods, references, warnings, repeats + omissions)

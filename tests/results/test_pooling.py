@@ -1,0 +1,91 @@
+import shutil
+
+import pytest
+
+from vdqn_lightning.results import build_report
+
+RETURNS = [1, 2, 3]
+
+
+def labels(report, records):
+    return [(row["label"], row["runs"]) for row in records(report, "summary")]
+
+
+def test_runs_with_different_settings_become_different_methods(root, make_run, records):
+    make_run("V-DQN", "Pong", RETURNS, 0)
+    make_run("V-DQN", "Pong", RETURNS, 1)
+    make_run("V-DQN", "Pong", RETURNS, 2, explore__c=0.5)
+    report = build_report(root)
+    assert labels(report, records) == [("V-DQN (explore.c=0.1)", 2), ("V-DQN (explore.c=0.5)", 1)]
+    assert "differ in explore.c" in report.warnings[0]
+
+
+def test_different_lengths_are_pooled_only_once_cut_to_one(root, make_run, records):
+    make_run("V-DQN", "Pong", RETURNS, 0, replay__beta_steps=3000)
+    make_run("V-DQN", "Pong", [1, 2, 3, 9], 1, replay__beta_steps=3000, train__total_steps=4000)
+    assert len(labels(build_report(root), records)) == 2
+    cut = build_report(root, at_steps=3000)
+    assert labels(cut, records) == [("V-DQN", 2)]
+    assert [row["raw"] for row in records(cut, "scores")] == [3, 3]
+
+
+def test_what_does_not_affect_learning_does_not_split(root, make_run, records):
+    make_run("V-DQN", "Pong", RETURNS, 0, env__count=1, replay__beta_steps=3000)
+    make_run(
+        "V-DQN",
+        "Pong",
+        RETURNS,
+        1,
+        run__root="elsewhere",
+        log__every_steps=5,
+        checkpoint__save_replay=False,
+        wandb__group="other",
+        trainer__accelerator="cuda",
+        trainer__threads=3,
+        eval__env_count=8,
+    )
+    report = build_report(root)
+    assert labels(report, records) == [("V-DQN", 2)]
+    assert report.warnings == []
+
+
+def test_a_key_that_an_older_run_lacks_counts_as_its_default(root, make_run, records):
+    make_run("V-DQN", "Pong", RETURNS, 0)
+    older = make_run("V-DQN", "Pong", RETURNS, 1) / "config.yaml"
+    text = older.read_text()
+    assert "  dueling: true\n" in text
+    older.write_text(text.replace("  dueling: true\n", ""))
+    assert labels(build_report(root), records) == [("V-DQN", 2)]
+
+
+def test_settings_that_differ_between_games_are_named(root, make_run, records):
+    make_run("V-DQN", "Pong", RETURNS)
+    make_run("V-DQN", "Breakout", RETURNS, optim__lr=0.001)
+    report = build_report(root)
+    assert labels(report, records) == [("V-DQN", 2)]
+    assert "different optim.lr" in report.warnings[0]
+
+
+def test_another_environment_does_not_split_the_atari_runs(root, make_run, records):
+    make_run("V-DQN", "Pong", RETURNS)
+    for size in (5, 10):
+        make_run("V-DQN", "Sea-v0", RETURNS, env__kwargs={"size": size})
+    report = build_report(root)
+    assert labels(report, records) == [("V-DQN", 1)]
+    assert {row["label"] for row in records(report, "other_environments")} == {
+        "V-DQN (env.kwargs.size=5)",
+        "V-DQN (env.kwargs.size=10)",
+    }
+
+
+@pytest.mark.parametrize("name", ["a_first_try", "z_first_try"])
+def test_a_repeated_seed_counts_once_by_its_longest_run(root, make_run, records, name):
+    whole = make_run("V-DQN", "Pong", RETURNS)
+    shutil.copytree(whole, root / "copy")
+    make_run("V-DQN", "Pong", [20], status="failed", name=name)
+    report = build_report(root)
+    assert [row["raw"] for row in records(report, "scores")] == [3]
+    assert ["Same settings and seed" in row["why"] for row in records(report, "left_out")] == [
+        True,
+        True,
+    ]

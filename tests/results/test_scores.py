@@ -1,0 +1,82 @@
+import pytest
+
+from vdqn_lightning.results import build_report
+
+
+@pytest.mark.parametrize(
+    ("options", "raw"),
+    [({}, 15.5), ({"score_by": "last"}, 3), ({"at_steps": "1K"}, -18)],
+)
+def test_a_run_is_scored_by_the_chosen_evaluation(root, make_run, records, options, raw):
+    make_run("V-DQN", "Pong", [-18, 15.5, 3], seed=7)
+    (row,) = records(build_report(root, **options), "scores")
+    assert row == {
+        "label": "V-DQN",
+        "game": "Pong",
+        "seed": 7,
+        "raw": raw,
+        "normalized": pytest.approx(100 * (raw + 18) / 33.5),
+        "reference": "paper",
+        "score_by": options.get("score_by", "best"),
+    }
+
+
+def test_a_better_videopinball_score_normalizes_higher(root, make_run, records):
+    make_run("V-DQN", "VideoPinball", [0, 0, 20452 + 4810.9])
+    assert records(build_report(root), "scores")[0]["normalized"] == pytest.approx(100)
+
+
+def test_spellings_of_a_game_are_one_game(root, make_run, records):
+    for seed, name in enumerate(["SpaceInvaders", "ALE/SpaceInvaders-v5", "space_invaders"]):
+        make_run("V-DQN", name, [0, 0, 100 * seed], seed)
+    (row,) = records(build_report(root), "table4_raw")
+    assert (row["game"], row["V-DQN"]) == ("SpaceInvaders", 100)
+
+
+def test_methods_are_summarized_on_the_games_that_all_have_played(root, make_run, records):
+    make_run("DDQN", "Pong", [-18, -18, 15.5])
+    make_run("V-DQN", "Pong", [-18, -18, -18])
+    make_run("V-DQN", "Breakout", [0, 0, 1.6 + 10 * 26.3])
+    report = build_report(root)
+    summary = [(row["label"], row["games"], row["mean"]) for row in records(report, "summary")]
+    assert summary == [("DDQN", 1, 100), ("V-DQN", 1, 0)]
+    assert [row["mean"] for row in records(report, "summary_own_games")] == [500]
+    assert any("leaves out 1 game" in text and "Breakout" in text for text in report.warnings)
+
+
+def test_methods_with_no_game_in_common_are_called_incomparable(root, make_run, records):
+    make_run("DDQN", "Pong", [1, 2, 3])
+    make_run("V-DQN", "Breakout", [1, 2, 3])
+    report = build_report(root)
+    assert len(records(report, "summary")) == 2
+    assert "comparisons" not in report.tables
+    assert any("not comparable" in warning for warning in report.warnings)
+
+
+def test_an_environment_without_reference_scores_is_compared_raw(root, make_run, records):
+    for seed, (ours, theirs) in enumerate([(300, 100), (150, 200)]):
+        make_run("V-DQN", "CartPole-v1", [0, 0, ours], seed)
+        make_run("DDQN", "CartPole-v1", [0, 0, theirs], seed)
+    report = build_report(root)
+    _, row = records(report, "other_environments")
+    assert (row["mean"], row["mean_low"], row["mean_high"]) == (225, 150, 300)
+    assert (row["baseline"], row["p_improvement"]) == ("DDQN", 0.75)
+    assert [row["normalized"] for row in records(report, "scores")] == [None] * 4
+    assert report.tables["summary"].rows == []
+    assert "iqm_high" in report.tables["summary"].columns
+
+
+def test_the_baseline_can_be_chosen(root, make_run, records):
+    make_run("DDQN", "Pong", [-18, -18, -18])
+    make_run("V-DQN", "Pong", [0, 0, 15.5])
+    (row,) = records(build_report(root, baseline="V-DQN"), "comparisons")
+    assert (row["label"], row["losses"], row["mean_gain"]) == ("DDQN", 1, -100)
+
+
+def test_a_game_with_one_seed_among_many_gets_a_warning(root, make_run):
+    for game, seeds in (("Pong", 2), ("Breakout", 3), ("Alien", 1)):
+        for seed in range(seeds):
+            make_run("V-DQN", game, [0, 0, seed], seed)
+    assert build_report(root).warnings == [
+        "V-DQN has one run on Alien: its intervals are too narrow."
+    ]

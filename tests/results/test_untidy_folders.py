@@ -1,0 +1,144 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from vdqn_lightning.core.errors import InputError
+from vdqn_lightning.results import build_report, discovery, logs
+
+RETURNS = [1, 5, 3]
+
+
+def left_out(report, records):
+    return {Path(row["folder"]).name: row["why"] for row in records(report, "left_out")}
+
+
+def test_each_unusable_folder_is_listed_with_its_reason(root, make_run, records):
+    make_run("V-DQN", "Pong", RETURNS)
+    (root / "notes.txt").write_text("to do")
+    (root / "config.yaml").write_text("games: [Pong]")
+    damage = {
+        "crashed": ("run.json", '{"format_version": 1, "status": "failed", "error": "OOM"}'),
+        "tabular": ("run.json", '{"format_version": 1, "kind": "tabular"}'),
+        "newer": ("run.json", '{"format_version": 99}'),
+        "bad_record": ("run.json", "{"),
+        "bad_config": ("config.yaml", "a: [1"),
+        "binary": ("evaluations.jsonl", "\x01\x02\x03"),
+    }
+    for name, (file, text) in damage.items():
+        (make_run("V-DQN", "Pong", [], name=name) / file).write_text(text)
+    (make_run("V-DQN", "Pong", RETURNS, name="no_config") / "config.yaml").unlink()
+
+    report = build_report(root)
+    assert len(records(report, "scores")) == 1
+    reasons = left_out(report, records)
+    expected = {
+        "crashed": "no evaluation (failed: OOM)",
+        "tabular": "vdqn tabular",
+        "newer": "format version 99",
+        "bad_record": "Cannot read run.json",
+        "bad_config": "not valid YAML",
+        "binary": "line 1",
+        "no_config": "no config.yaml",
+        "runs": "config.yaml, notes.txt",
+    }
+    assert reasons.keys() == expected.keys()
+    for name, words in expected.items():
+        assert words in reasons[name]
+        assert reasons[name] in str(report)
+
+
+def test_an_unfinished_run_is_used_and_marked_until_a_length_is_asked_for(root, make_run, records):
+    make_run("V-DQN", "Pong", RETURNS, 0)
+    make_run("V-DQN", "Pong", [-1], 1, status="stopped", name="preempted")
+    report = build_report(root)
+    assert [row["raw"] for row in records(report, "scores")] == [5, -1]
+    assert "preempted (stopped, at 1,000 steps)" in report.warnings[0]
+    assert "2.0†" in str(report.tables["table4_raw"])
+
+    cut = build_report(root, at_steps=2000)
+    assert [row["raw"] for row in records(cut, "scores")] == [5]
+    assert "reached 1,000 of the 2,000" in left_out(cut, records)["preempted"]
+
+
+def test_an_evaluation_that_fell_just_past_its_step_counts(root, make_run, records):
+    make_run("V-DQN", "Pong", RETURNS, env__count=8)
+    assert records(build_report(root, at_steps=1995), "scores")[0]["raw"] == 5
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '{"agent_steps": 4000, "frames": 16000, "return_mean": 99',
+        '{"agent_steps": 4000, "return_mean": NaN}',
+        '{"agent_steps": 4000, "return_mean": "99"}',
+        '{"agent_steps": 4000, "return_mean": 1' + "0" * 400 + "}",
+        "[" * 100_000,
+        "99",
+    ],
+    ids=["cut", "nan", "text", "huge", "nested", "bare"],
+)
+def test_a_damaged_line_is_skipped_and_named(root, make_run, records, line):
+    with (make_run("V-DQN", "Pong", RETURNS, name="run") / "evaluations.jsonl").open("a") as file:
+        file.write(line)
+    report = build_report(root, score_by="last")
+    assert records(report, "scores")[0]["raw"] == 3
+    assert "evaluations.jsonl, line 4" in left_out(report, records)["run"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_files_saved_on_windows_give_the_same_scores(root, make_run, encoding):
+    folder = make_run("V-DQN", "Pong", RETURNS)
+    clean = build_report(root).tables["scores"].rows
+    for file in folder.iterdir():
+        file.write_text(file.read_text() + "\n", encoding=encoding, newline="\r\n")
+    report = build_report(root)
+    assert report.tables["scores"].rows == clean
+    assert "left_out" not in report.tables
+
+
+def test_a_step_logged_again_after_a_resume_counts_by_its_later_line(root, make_run, records):
+    with (make_run("V-DQN", "Pong", RETURNS) / "evaluations.jsonl").open("a") as file:
+        file.write('{"agent_steps": 2000, "frames": 8000, "return_mean": 2}\n')
+    assert records(build_report(root), "scores")[0]["raw"] == 3
+
+
+def test_a_run_needs_neither_its_record_nor_its_metrics(root, make_run, records):
+    folder = make_run("V-DQN", "Pong", RETURNS)
+    (folder / "run.json").unlink()
+    (folder / "metrics.jsonl").unlink()
+    os.mkfifo(folder / "metrics.jsonl")  # opening it would wait for ever
+    assert records(build_report(root), "runs")[0]["status"] == "status unknown"
+
+
+def test_a_run_counts_once_however_many_paths_lead_to_it(root, make_run, records):
+    folder = make_run("V-DQN", "Pong", RETURNS, name="a/b/c/d/seed0")
+    (root / "latest").symlink_to(folder)
+    (root / "a" / "loop").symlink_to(root)
+    report = build_report([root, folder, root / "a"])
+    assert len(records(report, "scores")) == 1
+    assert "left_out" not in report.tables
+
+
+def test_a_long_log_is_thinned_evenly_up_to_its_last_line(tmp_path):
+    path = tmp_path / "metrics.jsonl"
+    lines = [{"agent_steps": step, "x": -step} for step in range(1, 101)]
+    del lines[49]["x"]
+    path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    series, damaged = logs.read_log(path, ["x"], max_lines=4)
+    assert (series["x"].values.tolist(), damaged) == ([-25, -75, -100], [])
+
+
+def test_an_oversized_log_costs_only_its_own_curves(root, make_run, records):
+    os.truncate(make_run("V-DQN", "Pong", RETURNS, name="run") / "metrics.jsonl", 129 << 20)
+    report = build_report(root)
+    assert records(report, "scores")[0]["raw"] == 5
+    assert "limit of 128 MiB" in left_out(report, records)["run"]
+
+
+def test_a_search_through_too_many_folders_is_refused(root, make_run, monkeypatch):
+    make_run("V-DQN", "Pong", RETURNS, name="a/b/c")
+    monkeypatch.setattr(discovery, "MAX_FOLDERS", 3)
+    with pytest.raises(InputError, match="limit of 3 folders"):
+        build_report(root)
