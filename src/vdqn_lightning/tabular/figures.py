@@ -53,9 +53,10 @@ def draw_sequences(returns: NDArray[np.float64], alpha: float, kind: str) -> Fig
     """Figs. 5–7: `returns` [count, visits] on the left, and their σ on the right."""
     figure, (left, right) = _panels(2, share_y=False)
     visits = np.arange(1, returns.shape[1] + 1)
-    for panel, lines in ((left, returns), (right, weighted_sigma(returns, alpha))):
-        panel.set_prop_cycle(color=COLOURS)
-        panel.plot(visits, lines.T, linewidth=0.8, marker="o" if len(visits) == 1 else "")
+    sigmas, marker = weighted_sigma(returns, alpha), "o" if len(visits) == 1 else ""
+    for row in np.argsort(-sigmas.mean(axis=1)):  # the noisiest at the back, to hide no other
+        for panel, lines in ((left, returns), (right, sigmas)):
+            panel.plot(visits, lines[row], color=COLOURS[row], linewidth=0.8, marker=marker)
     left.set(title=f"(a) {kind} return sequences", xlabel="Visits", ylabel="Return G")
     right.set(title="(b) Their σ", xlabel="Visits", ylabel="σ")
     return figure
