@@ -80,3 +80,10 @@ def test_a_game_with_one_seed_among_many_gets_a_warning(root, make_run):
     assert build_report(root).warnings == [
         "V-DQN has one run on Alien: its intervals are too narrow."
     ]
+
+
+def test_an_interval_from_a_few_games_gets_a_warning(root, make_run):
+    for game in ("Pong", "Breakout"):
+        make_run("V-DQN", game, [1, 2, 3])
+    (warning,) = build_report(root).warnings
+    assert "fewer than 10 games" in warning

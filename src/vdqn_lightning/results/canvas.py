@@ -13,7 +13,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import EngFormatter, MaxNLocator
+from matplotlib.ticker import EngFormatter, FixedLocator, MaxNLocator
 
 from vdqn_lightning.results.logs import Floats
 from vdqn_lightning.results.methods import MAX_DRAWN, PAPER_LABELS, Method
@@ -54,6 +54,7 @@ def house_style() -> Iterator[None]:
 def render(figure: Figure, title: str, caption: str) -> Picture:
     png, pdf = io.BytesIO(), io.BytesIO()
     figure.savefig(png, format="png", dpi=_DPI)
+    figure.set_layout_engine(None)  # the first drawing has laid it out
     figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     return Picture(title, caption, png.getvalue(), pdf.getvalue())
 
@@ -64,7 +65,8 @@ def assign_looks(methods: Sequence[Method]) -> dict[Method, Look]:
     The paper's three keep their colours from one report to the next, dashed where published.
     """
     own = [method for method in methods if not method.is_published][:MAX_DRAWN]
-    slots = {m: PAPER_LABELS.index(m.name) for m in own if m.name in PAPER_LABELS}
+    firsts = {method.label: method for method in reversed(own)}
+    slots = {firsts[label]: slot for slot, label in enumerate(PAPER_LABELS) if label in firsts}
     free = (slot for slot in range(MAX_DRAWN) if slot not in slots.values())
     looks = {}
     for method in methods:
@@ -95,7 +97,8 @@ def panels(
     lines = [name.splitlines() for name in names]
     entry_width = 0.7 + 0.075 * max(len(line) for entry in lines for line in entry)
     across = max(1, min(len(names), int(width / entry_width)))
-    legend_height = math.ceil(len(names) / across) * (0.07 + 0.16 * max(map(len, lines)))
+    tallest = sorted(map(len, lines), reverse=True)[: math.ceil(len(names) / across)]
+    legend_height = 0.07 * len(tallest) + 0.15 * sum(tallest)
     height = rows * size[1] + legend_height + 0.5
 
     figure = Figure(figsize=(width, height))
@@ -112,18 +115,24 @@ def panels(
     handles = [Line2D([], [], **look) for look in looks.values()]
     figure.legend(handles, names, loc="upper center", ncols=across, frameon=False)
     figure.supxlabel(xlabel, y=0.08 / height, fontsize="medium")
-    figure.supylabel(ylabel, x=0.08 / width, fontsize="medium")
+    figure.supylabel(
+        ylabel, x=0.08 / width, y=(rows * size[1] + 0.65) / 2 / height, fontsize="medium"
+    )
     return figure, [figure.add_subplot(grid[index]) for index in range(count)]
 
 
 def over_time(axes: Axes, title: str) -> None:
     """Dress a panel whose x axis counts frames."""
     axes.set_title(textwrap.fill(title, 36, max_lines=2, placeholder="…"), y=1)
-    axes.set_xlim(left=0)
-    axes.xaxis.set_major_locator(MaxNLocator(4))
+    axes.set(xlim=(0, axes.get_xlim()[1]), ylim=axes.get_ylim())
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.yaxis.set_major_locator(MaxNLocator(4))
     axes.ticklabel_format(axis="y", useOffset=False)
+    # Left to itself, Matplotlib finds the ticks and measures their labels several times a drawing.
+    for axis in (axes.xaxis, axes.yaxis):
+        low, high = axis.get_view_interval()
+        ticks = MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high)
+        axis.set_major_locator(FixedLocator([tick for tick in ticks if low <= tick <= high]))
+        axis.set_label_coords(0, 0)
 
 
 def line(axes: Axes, x: Floats, y: Floats, look: Look) -> None:

@@ -79,7 +79,8 @@ def _aggregates(study: Study, looks: Looks) -> Picture | None:
     panels[0].set_yticks(range(len(names)), names)
     panels[0].set_ylim(len(names) - 0.5, -0.5)
     figure.supxlabel(_percent_label(study), fontsize="medium")
-    return canvas.render(figure, "Aggregates", "Table 1, with its 95% intervals.")
+    caption = "Table 1, with its 95% intervals. Those over games are wider than those over runs."
+    return canvas.render(figure, "Aggregates", caption)
 
 
 def _profiles(study: Study, looks: Looks) -> Picture | None:
@@ -135,16 +136,17 @@ def _gain_bars(study: Study, method: Method, baseline: Method) -> Figure:
     games.sort(key=by_game.__getitem__)
     gains = [by_game[game] for game in games]
 
-    figure = Figure(figsize=(max(6, 1.5 + 0.18 * len(games)), 4.6), layout="constrained")
-    axes = figure.add_subplot()
+    width = max(6, 1.5 + 0.18 * len(games))
+    figure = Figure(figsize=(width, 5))
+    axes = figure.add_axes((0.9 / width, 0.26, 1 - 1.1 / width, 0.61))
     bars = axes.bar(games, gains, color=[canvas.COLOURS[int(gain < 0)] for gain in gains])
     axes.bar_label(bars, fmt="{:z,.0f}", rotation=90, padding=2, fontsize=7)
     axes.axhline(0, color="black", linewidth=0.6)
     axes.set_yscale("symlog", linthresh=10)
     axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.tick_params(axis="x", labelrotation=90, labelsize=8)
-    reach = 3 * max(4, *map(abs, gains))  # room for the numbers
-    axes.set(xlim=(-1, len(games)), ylim=(min(-10, 4 * gains[0]), reach))
+    # Ten times the longest bar leaves room for its number.
+    axes.set(xlim=(-1, len(games)), ylim=(10 * min(-1, gains[0]), 10 * max(1, gains[-1])))
     axes.set_ylabel(f"gain in points (reference: {study.options.reference})")
     axes.set_title(canvas.wrapped(f"{method.name} − {baseline.name}"))
     return figure

@@ -65,10 +65,12 @@ def _lines(path: Path) -> list[str]:
             return []
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path.name} is larger than the limit of {MAX_BYTES >> 20} MiB.")
-        content = path.read_bytes()
+        with path.open("rb") as file:
+            encoding = json.detect_encoding(file.read(4))
+        with path.open(encoding=encoding, errors="replace") as text:
+            return text.readlines()
     except OSError as error:
         raise InputError(f"Cannot read {path.name}: {error.strerror}.") from error
-    return content.decode(json.detect_encoding(content), errors="replace").splitlines()
 
 
 def _number(value: Any) -> float:

@@ -24,7 +24,7 @@ body { font: 15px/1.5 system-ui, sans-serif; color: #1a1a1a; background: white;
        max-width: 76rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word; }
 h2 { font-size: 1.15rem; margin: 2.2rem 0 0.2rem; }
 a { color: #005a8c; }
-nav ol { columns: 20rem; font-size: 0.9rem; }
+nav ol { columns: 20rem; column-gap: 2.5rem; font-size: 0.9rem; }
 p { margin: 0.2rem 0 0.8rem; max-width: 60rem; color: #444; }
 img { max-width: 100%; }
 .warnings { background: #fdf3e1; border-left: 4px solid #e69f00; padding: 0.6rem 1rem 0.6rem 2rem; }

@@ -64,7 +64,7 @@ class Report:
         write_files(out, files)
         return out / "index.html"
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         blocks = [self._lead()]
         blocks += [str(t) for name, t in self.tables.items() if name in _HEADLINES and t.cells]
         if "left_out" in self.tables:

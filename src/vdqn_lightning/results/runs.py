@@ -17,8 +17,8 @@ RETURN = "return_mean"
 SIGMA = "value/sigma_mean"
 EXPLORATION_RATE = "explore/nongreedy_rate"
 
-# More points than a panel has pixels. Parsing all of a run's 5,000 lines would be most of the work.
-METRIC_LINES = 500
+# About a point for each pixel of a panel. Parsing a run's 5,000 lines would be most of the work.
+METRIC_LINES = 250
 
 
 @dataclass(frozen=True)

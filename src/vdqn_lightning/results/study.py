@@ -19,6 +19,7 @@ from vdqn_lightning.results.runs import Run
 from vdqn_lightning.results.statistics import Estimate
 from vdqn_lightning.results.wording import counted, listed, printable
 
+_FEW_GAMES = 10
 _REFERENCE_NAMES = {"paper": "the paper's", "noop": "DQN Zoo's no-op"}
 
 
@@ -162,6 +163,15 @@ class Study:
             lone = [game for game in self.summary_games(method) if len(method.raw[game]) == 1]
             if lone and summary.resampled == "runs":
                 yield f"{method.name} has one run on {listed(lone)}: its intervals are too narrow."
+        if few := [
+            method.name
+            for method, summary in self.summaries.items()
+            if summary.resampled == "games" and len(self.summary_games(method)) < _FEW_GAMES
+        ]:
+            yield (
+                f"The intervals of {listed(few)} resample fewer than {_FEW_GAMES} games, for want "
+                "of seeds, and are only a rough guide."
+            )
 
 
 def gather(folders: Sequence[Path], options: Options) -> Study:

@@ -20,7 +20,7 @@ class Number(NamedTuple):
     interval: tuple[float, float] | None = None  # NaN in a column of intervals, where there is none
 
     def __str__(self) -> str:
-        form = f"z,.{self.digits}f"
+        form = f"z.{self.digits}f"  # a thousands comma would blur the ends of an interval
         text = f"{self.value:{form}}{self.suffix}"
         if self.interval is None or math.isnan(self.interval[0]):
             return text
