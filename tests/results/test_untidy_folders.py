@@ -24,6 +24,8 @@ def test_each_unusable_folder_is_listed_with_its_reason(root, make_run, records)
         "newer": ("run.json", '{"format_version": 99}'),
         "bad_record": ("run.json", "{"),
         "bad_config": ("config.yaml", "a: [1"),
+        "empty_config": ("config.yaml", ""),
+        "foreign_config": ("config.yaml", "epochs: 3"),
         "binary": ("evaluations.jsonl", "\x01\x02\x03"),
     }
     for name, (file, text) in damage.items():
@@ -39,6 +41,8 @@ def test_each_unusable_folder_is_listed_with_its_reason(root, make_run, records)
         "newer": "format version 99",
         "bad_record": "Cannot read run.json",
         "bad_config": "not valid YAML",
+        "empty_config": "no env.id",
+        "foreign_config": "config.yaml: epochs is not a key",
         "binary": "line 1",
         "no_config": "no config.yaml",
         "runs": "config.yaml, notes.txt",

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from vdqn_lightning.config import load_config
+from vdqn_lightning.config import load_config, yaml_io
+from vdqn_lightning.config.loading import flatten
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.games import game_key, read_table
@@ -47,9 +48,7 @@ def read_run(path: Path, at_steps: int | None = None) -> Run:
     record = folder.read_record()
     if record.get("kind", "fit") != "fit":
         raise InputError(f"A run of `vdqn {record['kind']}`, which draws its own figures.")
-    if not folder.config.is_file():
-        raise InputError("It has no config.yaml, so its method and game are unknown.")
-    config = load_config(folder.config)
+    config = _read_config(folder.config)
 
     series, damaged = read_log(folder.evaluations, [RETURN])
     remarks = _damage(folder.evaluations, damaged)
@@ -87,6 +86,20 @@ def read_run(path: Path, at_steps: int | None = None) -> Run:
 def game_name(env_id: str) -> str:
     """An Atari game as the score tables spell it; any other environment by its id."""
     return _atari_names().get(game_key(env_id)) or re.sub(r"^ALE/(\w+)-v5$", r"\1", env_id)
+
+
+def _read_config(path: Path) -> Config:
+    if not path.is_file():
+        raise InputError("It has no config.yaml, so its method and game are unknown.")
+    tree = yaml_io.read_mapping(path)
+    try:
+        stored = flatten(Config, tree)
+        config = load_config(overrides=stored)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    if "env.id" not in stored:  # the defaults would make an emptied file a run of V-DQN on Pong
+        raise InputError("Its config.yaml has no env.id, so its game is unknown.")
+    return config
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""Aggregates and their intervals, after Agarwal et al. (2021), arXiv 2108.13264.
+"""Aggregates and their intervals, defined as in Google Research's rliable.
 
 Scores come as one array `[runs]` a game. Games weigh the same, however many runs each has: a run
 weighs 1 / (games × its game's runs). A bootstrap resample is then just another set of weights.
