@@ -43,26 +43,33 @@ def load_settings(
     base: S | None = None,
 ) -> S:
     """Lay each source over `base` or the defaults, in order, and the overrides over them all."""
-    layers = [("", base.to_dict())] if base else []
-    for source in sources:
-        path = find_config(source, subfolder)
-        layers.append((f"{path}: ", yaml_io.read_mapping(path)))
-    layers.append(("", dict(overrides or {})))
-
-    values: dict[str, Any] = {}
+    values = base.to_flat() if base else {}
     origins: dict[str, str] = {}
-    for origin, tree in layers:
-        try:
-            for name, value in flatten(section, tree).items():
-                merges = keys(section)[name].is_mapping and value
-                values[name] = {**values.get(name, {}), **value} if merges else value
-                origins[name] = origin
-        except SettingError as error:
-            raise InputError(f"{origin}{error}") from None
+    for origin, layer in read_layers(section, sources, overrides, subfolder):
+        for name, value in layer.items():
+            merges = keys(section)[name].is_mapping and value
+            values[name] = {**values.get(name, {}), **value} if merges else value
+            origins[name] = origin
     try:
         return section(**_nest(values))
     except SettingError as error:
         raise InputError(f"{origins.get(error.key, '')}{error}") from None
+
+
+def read_layers(
+    section: type[Section],
+    sources: Iterable[Source],
+    overrides: Mapping[str, Any] | None,
+    subfolder: str = "",
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The keys that each source sets, then the overrides; each with its prefix for messages."""
+    for source in sources:
+        path = find_config(source, subfolder)
+        try:
+            yield f"{path}: ", flatten(section, yaml_io.read_mapping(path))
+        except SettingError as error:
+            raise InputError(f"{path}: {error}") from None
+    yield "", flatten(section, overrides or {})
 
 
 def flatten(section: type[Section], tree: Mapping[str, Any]) -> dict[str, Any]:

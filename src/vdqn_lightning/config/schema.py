@@ -87,6 +87,17 @@ class NetworkConfig(Section):
     )
     hidden_units: int = setting(512, "Width of each stream.", at_least=1, at_most=MAX_UNITS)
     dueling: bool = setting(True, "Separate value and advantage streams.")
+    noisy: bool = setting(False, "Noisy layers in the Q streams; the noise is off in evaluation.")
+    quantiles: int = setting(
+        0, "Quantiles of the return that Q learns; 0 learns its mean.", at_least=0, at_most=1024
+    )
+    heads: int = setting(
+        1, "Bootstrapped heads; one acts in each episode.", at_least=1, at_most=256
+    )
+    mask_prob: float = setting(
+        0.5, "Chance that each of several heads learns from a transition.", above=0, at_most=1
+    )
+    prior_scale: float = setting(0.0, "Weight of a fixed random network added to Q.", at_least=0)
 
 
 @dataclass(frozen=True)
@@ -101,6 +112,8 @@ class LossConfig(Section):
     kind: str = setting("squared", "The penalty on both terms.", choices=("squared", "huber"))
     double: bool = setting(True, "The online network picks the next action.")
     gamma: float = share(0.99, "Discount.")
+    n_step: int = setting(1, "Rewards summed before the bootstrap.", at_least=1, at_most=1000)
+    sigma_discount: float = share(0.0, "λ: how much of the next state's σ this one's takes on.")
 
 
 @dataclass(frozen=True)
@@ -110,6 +123,17 @@ class ExploreConfig(Section):
     epsilon_end: float = share(0.0, "ε once it has decayed.")
     epsilon_decay_steps: int = setting(250_000, "Steps of linear decay.", at_least=0)
     prefill: str = setting("random", "Who acts during the prefill.", choices=("random", "policy"))
+    count_bonus: float = setting(0.0, "Scale of the bonus b that σ takes on; 0 is off.", at_least=0)
+    bonus: str = setting(
+        "exact",
+        "Where b comes from: counts of `exact` observations, or of `hashed` ones (SimHash).",
+        choices=("exact", "hashed"),
+        plugin=True,
+    )
+    hash_bits: int = setting(32, "Bits of the SimHash; fewer is coarser.", at_least=1, at_most=256)
+    count_states: int = setting(
+        1_000_000, "States counted apart; later ones share their counts.", at_least=1
+    )
 
 
 @dataclass(frozen=True)
@@ -252,6 +276,14 @@ class Config(Section):
                 raise SettingError(
                     key, f"({value:,}) exceeds {limit_key} ({limit:,}). Change one of them."
                 )
+        for key, weight in (
+            ("explore.count_bonus", self.explore.count_bonus),
+            ("loss.sigma_discount", self.loss.sigma_discount),
+        ):
+            if weight and self.loss.sigma == "none":
+                raise SettingError(key, "works through σ, but loss.sigma is none. Change one.")
+        if self.explore.bonus != "exact" and not self.explore.count_bonus:
+            raise SettingError("explore.bonus", "has no effect while explore.count_bonus is 0")
         self.check_shares(self.trainer.world_size)
 
     def check_shares(self, ranks: int) -> None:

@@ -25,6 +25,9 @@ class SettingError(InputError):
         self.key = key
         self.problem = problem
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.key, self.problem)
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -101,11 +104,14 @@ class Section:
 
 
 @functools.cache
-def keys(section: type[Section]) -> Mapping[str, Key]:
+def _keys(section: type) -> Mapping[str, Key]:
     return {key.name: key for key in _walk(section, "")}
 
 
-def _walk(section: type[Section], prefix: str) -> Iterator[Key]:
+keys: Callable[[type[Section]], Mapping[str, Key]] = _keys
+
+
+def _walk(section: type, prefix: str) -> Iterator[Key]:
     for field in dataclasses.fields(section):
         hint = _hints(section)[field.name]
         if _is_section(hint):
@@ -125,7 +131,7 @@ def _is_section(hint: Any) -> bool:
     return isinstance(hint, type) and issubclass(hint, Section)
 
 
-def _subsection(name: str, section: type[Section], values: object) -> Section:
+def _subsection(name: str, section: type, values: object) -> object:
     if not isinstance(values, Mapping):
         raise SettingError(name, f"must be a section of keys, not {shown(values)}")
     try:

@@ -2,6 +2,7 @@
 
 import difflib
 import signal
+import traceback
 from collections.abc import Iterable
 
 
@@ -20,6 +21,9 @@ class Stopped(SystemExit):
         super().__init__(128 + signal_number)
         self.signal = signal.Signals(signal_number)
 
+    def __reduce__(self) -> tuple[type, tuple[int]]:
+        return type(self), (int(self.signal),)
+
 
 def nearest(word: str, known: Iterable[str]) -> str:
     """A sentence, led by a space, that offers the known names most like `word`; or nothing."""
@@ -32,3 +36,9 @@ def describe(error: BaseException) -> str:
     """An exception's type and first line, to quote inside a message of ours."""
     first_line = str(error).strip().partition("\n")[0][:300]
     return f"{type(error).__name__}: {first_line}" if first_line else type(error).__name__
+
+
+def locate(error: BaseException) -> str:
+    """`describe`, with the place where a user's code raised it."""
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{describe(error)} ({place.filename}, line {place.lineno})"

@@ -14,6 +14,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     """Write beside `path`, and take its place only once the bytes are on the disk."""
     aside = path.with_name(path.name + PARTIAL_SUFFIX)
     try:
+        aside.unlink(missing_ok=True)
         with aside.open("wb") as file:
             yield file
             file.flush()

@@ -112,7 +112,17 @@ class RunFolder:
             self.update_record(status="stopped")
             raise
         except BaseException as error:
-            with suppress(OSError):  # on a full disk, the first error is the one to report
-                self.update_record(status="failed", error=describe(error))
+            with suppress(OSError):  # the first error is the one to report
+                self._record_failure(describe(error))
             raise
         self.update_record(status="finished")
+
+    def _record_failure(self, error: str) -> None:
+        try:
+            self.update_record(status="failed", error=error)
+        except OSError:
+            # A full disk takes no new file, but this one's block can still be written over.
+            record = {**self.read_record(), "status": "failed", "error": error}
+            with self.record.open("r+b") as file:
+                file.write(json.dumps(record).encode())
+                file.truncate()

@@ -15,6 +15,9 @@ class Purpose(IntEnum):
     EVALUATION = 4
     GLOBAL = 5
     TABULAR = 6
+    NOISE = 7
+    BONUS = 8
+    MASKS = 9
 
 
 def generator(seed: int, purpose: Purpose, *index: int) -> np.random.Generator:

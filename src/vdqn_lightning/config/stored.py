@@ -1,0 +1,101 @@
+"""What may be done with the config that a run has stored."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from vdqn_lightning.config import Config, load_config, with_overrides
+from vdqn_lightning.config.loading import Source, load_settings, read_layers
+from vdqn_lightning.core.errors import InputError
+from vdqn_lightning.core.run_folder import RunFolder
+
+_MAY_CHANGE = ("train.total_steps", "log.", "checkpoint.", "wandb.", "trainer.accelerator")
+_PLACE = ("run.root", "run.name", "run.if_exists")  # where a run lies is no part of it
+_MAY_NAME_CODE = ("env.id", "network.torso", "loss.sigma", "explore.bonus")
+
+
+def folder_for(config: Config) -> RunFolder:
+    """With `if_exists: resume` and no name, the same settings always find the same folder."""
+    stem = f"{config.env.id.rpartition('/')[2]}-{config.label}"
+    stem = re.sub(r"[^a-z0-9_]+", "-", stem.lower()).strip("-")[:80] + f"-seed{config.seed}"
+    name = config.run.name
+    if name is None and config.run.if_exists == "resume":
+        # Only what differs from the defaults, so that a later release's new keys change no name.
+        defaults = _fixed_settings(Config())
+        chosen = {k: v for k, v in _fixed_settings(config).items() if v != defaults[k]}
+        digest = hashlib.sha256(json.dumps(chosen, sort_keys=True).encode()).hexdigest()
+        name = f"{stem}-{digest[:10]}"
+    return RunFolder.named(config.run.root, name, stem)
+
+
+def resolved(config: Config, beta_steps: int | None = None) -> Config:
+    """Fill in the defaults that follow other keys, which are fixed when a run starts."""
+    ranks, flat = config.trainer.world_size, config.to_flat()
+    derived = {
+        "env.count": ranks,
+        "eval.env_count": ranks,
+        "replay.beta_steps": config.train.total_steps if beta_steps is None else beta_steps,
+    }
+    return with_overrides(config, {key: v for key, v in derived.items() if flat[key] is None})
+
+
+def continued(stored: Config, wanted: Config) -> Config:
+    """`wanted`, as a continuation of `stored`. Refuses each change that would corrupt the run."""
+    wanted = resolved(wanted, stored.replay.beta_steps)
+    before, after = _fixed_settings(resolved(stored)), _fixed_settings(wanted)
+    changes = [f"{k} (from {before[k]} to {after[k]})" for k in before if before[k] != after[k]]
+    if changes:
+        more = f" and {len(changes) - 6} more" if len(changes) > 6 else ""
+        allowed = ", ".join(key.rstrip(".") for key in _MAY_CHANGE)
+        raise InputError(
+            f"A resumed run cannot change {', '.join(changes[:6])}{more}.\n"
+            f"It may change {allowed}. For other settings, start a new run."
+        )
+    return wanted
+
+
+def config_to_resume(
+    folder: RunFolder,
+    sources: Iterable[Source] = (),
+    overrides: Mapping[str, Any] | None = None,
+    trust: bool = False,
+) -> Config:
+    """The folder's own config, with the user's changes."""
+    if not folder.holds_run():
+        raise InputError(f"{folder.path} holds no run to resume: it has no config.yaml.")
+    stored = stored_config(folder)
+    sources = list(sources)
+    wanted = continued(stored, load_settings(Config, sources, overrides, base=stored))
+    named_again = {key for _, layer in read_layers(Config, sources, overrides) for key in layer}
+    require_trust(wanted, trust, folder.config, ignore=named_again)
+    return wanted
+
+
+def stored_config(folder: RunFolder) -> Config:
+    if (kind := folder.read_record().get("kind", "fit")) != "fit":
+        raise InputError(f"{folder.path} was made by vdqn {kind}, not by vdqn fit.")
+    return load_config(folder.config)
+
+
+def named_code(config: Config) -> dict[str, str]:
+    """The keys that would import users' code, and what each names."""
+    flat = config.to_flat()
+    names = {key: flat[key] for key in _MAY_NAME_CODE if ":" in flat[key]}
+    if callbacks := config.trainer.callbacks:
+        names["trainer.callbacks"] = ", ".join(entry["class_path"] for entry in callbacks)
+    return names
+
+
+def require_trust(config: Config, trust: bool, origin: object, ignore: Iterable[str] = ()) -> None:
+    names = [f"{key}: {name}" for key, name in named_code(config).items() if key not in ignore]
+    if names and not trust:
+        raise InputError(
+            f"{origin} names code to import ({'; '.join(names)}).\n"
+            "If you trust it, pass --trust (in Python, trust=True)."
+        )
+
+
+def _fixed_settings(config: Config) -> dict[str, Any]:
+    return {k: v for k, v in config.to_flat().items() if not k.startswith(_MAY_CHANGE + _PLACE)}

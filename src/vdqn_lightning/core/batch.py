@@ -1,0 +1,18 @@
+"""What flows from the replay to the loss."""
+
+from typing import NamedTuple
+
+from torch import Tensor
+
+
+class Batch(NamedTuple):
+    observation: Tensor  # [batch, *observation_shape]
+    action: Tensor  # [batch], counted from 0
+    reward: Tensor  # [batch], the discounted sum over the transition's k steps
+    discount: Tensor  # [batch], 0 at a true end and γᵏ otherwise
+    next_observation: Tensor  # [batch, *observation_shape], k steps later
+    mask: Tensor  # [batch, heads], 1 where the head learns from the transition
+    weight: Tensor  # [batch], importance weights
+    slot: Tensor  # [batch], places in the replay, for the new priorities
+    bonus: Tensor  # [batch, actions], b at the observation
+    next_bonus: Tensor  # [batch, actions]
