@@ -1,0 +1,37 @@
+"""The small interface behind which Atari and Gymnasium stand."""
+
+from typing import Any, NamedTuple, Protocol
+
+from vdqn_lightning.core.spec import Array, EnvSpec
+
+ATARI_EPISODE_STEPS = 27_000
+
+
+class Step(NamedTuple):
+    frame: Array
+    reward: float
+    terminated: bool
+    truncated: bool = False
+    life_lost: bool = False  # ends the return, though the episode goes on
+    success: bool | None = None  # the environment's own `is_success`, if it reports one
+
+
+class Simulator(Protocol):
+    """Gives single frames, takes actions counted from 0, and has no time limit of ours."""
+
+    spec: EnvSpec
+    max_episode_steps: int | None  # its own limit, which the caller enforces
+
+    def reset(self, seed: int | None) -> Array: ...
+
+    def step(self, action: int) -> Step: ...
+
+    def render(self) -> Array | None:
+        """[height, width, 3] uint8, if it can draw itself."""
+
+    def state_dict(self) -> dict[str, Any] | None:
+        """None if it cannot be restored in mid-episode."""
+
+    def load_state_dict(self, state: dict[str, Any]) -> None: ...
+
+    def close(self) -> None: ...

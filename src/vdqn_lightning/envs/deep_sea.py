@@ -1,0 +1,67 @@
+"""Deep Sea, the test of deep exploration in bsuite (Osband et al., 2020)."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from vdqn_lightning.core.spec import Array
+
+MAX_SIZE = 200
+
+
+class DeepSea(gym.Env[Array, int]):
+    """A diver sinks through a size × size grid from its top left, moving left or right each step.
+
+    A move to the right costs 0.01 / size. Moving right at every step pays 1 at the end, and no
+    other path pays at all. Which action means right differs from cell to cell, fixed by
+    `mapping_seed`. The observation is the one-hot position, and all zeros once the dive is over.
+    """
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012 - Gymnasium's form
+
+    def __init__(
+        self, size: int = 10, mapping_seed: int = 42, render_mode: str | None = None
+    ) -> None:
+        if not isinstance(size, int) or not 1 <= size <= MAX_SIZE:
+            raise ValueError(f"size must be a whole number from 1 to {MAX_SIZE}")
+        self.observation_space = gym.spaces.Box(0, 1, (size * size,), np.float32)
+        actions: gym.Space[Any] = gym.spaces.Discrete(2)
+        self.action_space = actions
+        self.render_mode = render_mode
+        self._size = size
+        self._right = np.random.default_rng(mapping_seed).integers(2, size=(size, size))
+        self._row = self._column = 0
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._row = self._column = 0
+        return self._grid().ravel(), {}
+
+    def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        goes_right = bool(action == self._right[self._row, self._column])
+        found = goes_right and self._column == self._size - 1
+        reward = found - goes_right * 0.01 / self._size
+        self._column = min(max(self._column + (1 if goes_right else -1), 0), self._size - 1)
+        self._row += 1
+        over = self._row == self._size
+        return self._grid().ravel(), reward, over, False, {"is_success": found} if over else {}
+
+    def _grid(self) -> Array:
+        grid = np.zeros((self._size, self._size), np.float32)
+        if self._row < self._size:
+            grid[self._row, self._column] = 1
+        return grid
+
+    def render(self) -> Any:
+        return (
+            (255 * self._grid()).astype(np.uint8).repeat(8, 0).repeat(8, 1)[..., None].repeat(3, 2)
+        )
+
+    def state_dict(self) -> dict[str, int]:
+        return {"row": self._row, "column": self._column}
+
+    def load_state_dict(self, state: dict[str, int]) -> None:
+        self._row, self._column = state["row"], state["column"]

@@ -1,0 +1,75 @@
+"""Episodes on a simulator: the frame stack, the time limit, the score, and the checks."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from vdqn_lightning.core.errors import RunError, locate
+from vdqn_lightning.core.spec import Array
+from vdqn_lightning.envs.base import Simulator, Step
+
+_FLOAT32_MAX = float(np.finfo(np.float32).max)
+
+
+class Environment:
+    """Never resets by itself, so the last frame of an episode is always seen."""
+
+    def __init__(self, name: str, simulator: Simulator, max_episode_steps: int | None) -> None:
+        self.name = name
+        self.spec = simulator.spec
+        self.simulator = simulator
+        self.observation: Array = np.zeros(self.spec.observation_shape, self.spec.dtype)
+        self.episode_steps = 0
+        self.episode_return = 0.0  # the whole game's, unclipped
+        self._max_episode_steps = max_episode_steps or math.inf
+
+    def reset(self, seed: int | None = None) -> Array:
+        """Start an episode and return its first frame, which fills the stack."""
+        try:
+            frame = self.simulator.reset(seed)
+        except Exception as error:
+            raise RunError(f"{self.name} failed in reset(): {locate(error)}") from error
+        self._check(frame, 0.0)
+        self.observation = np.concatenate([frame] * self.spec.stack)
+        self.episode_steps, self.episode_return = 0, 0.0
+        return frame
+
+    def step(self, action: int) -> Step:
+        try:
+            step = self.simulator.step(action)
+        except Exception as error:
+            raise RunError(f"{self.name} failed in step(): {locate(error)}") from error
+        self._check(step.frame, step.reward)
+        self.observation = np.concatenate([self.observation[len(step.frame) :], step.frame])
+        self.episode_steps += 1
+        self.episode_return += step.reward
+        if self.episode_steps >= self._max_episode_steps:
+            return step._replace(truncated=True)
+        return step
+
+    def _check(self, frame: Array, reward: float) -> None:
+        if not abs(reward) <= _FLOAT32_MAX:
+            raise RunError(f"{self.name} returned a reward that is NaN or infinite: {reward}.")
+        if frame.dtype != np.uint8 and not np.isfinite(frame).all():
+            raise RunError(f"{self.name} returned an observation that is NaN or infinite.")
+
+    def state_dict(self) -> dict[str, Any] | None:
+        """None if the simulator cannot be restored in mid-episode."""
+        if (simulator := self.simulator.state_dict()) is None:
+            return None
+        return {
+            "simulator": simulator,
+            "observation": self.observation,
+            "episode_steps": self.episode_steps,
+            "episode_return": self.episode_return,
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.simulator.load_state_dict(state["simulator"])
+        self.observation = state["observation"]
+        self.episode_steps = state["episode_steps"]
+        self.episode_return = state["episode_return"]
+
+    def close(self) -> None:
+        self.simulator.close()

@@ -1,0 +1,60 @@
+"""Our environments with Gymnasium's interface, for users' own loops."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from vdqn_lightning.config.schema import Config
+from vdqn_lightning.core.spec import Array
+from vdqn_lightning.envs.environment import Environment
+from vdqn_lightning.envs.factory import evaluation_env
+
+
+def make_env(
+    config: Config, seed: int | None = None, render_mode: str | None = None
+) -> gym.Env[Array, int]:
+    """The config's environment, preprocessed as in evaluation: whole games, rewards unclipped.
+
+    `seed` seeds the first `reset()`. `render_mode="rgb_array"` makes `render()` draw.
+    """
+    if render_mode not in (None, "rgb_array"):
+        raise ValueError(f"render_mode must be None or 'rgb_array', not {render_mode!r}")
+    return _GymView(evaluation_env(config, render=render_mode is not None), seed, render_mode)
+
+
+class _GymView(gym.Env[Array, int]):
+    def __init__(self, env: Environment, seed: int | None, render_mode: str | None) -> None:
+        self.metadata = {"render_modes": ["rgb_array"], "render_fps": 30}
+        self.render_mode = render_mode
+        self._env = env
+        self._first_seed = seed
+        spec = env.spec
+        low, high = (0, 255) if spec.dtype == "uint8" else (-np.inf, np.inf)
+        dtype = np.dtype(spec.dtype).type
+        self.observation_space = gym.spaces.Box(low, high, spec.observation_shape, dtype)
+        actions: gym.Space[Any] = gym.spaces.Discrete(
+            spec.actions, start=spec.first_action, seed=seed
+        )
+        self.action_space = actions
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        seed, self._first_seed = self._first_seed if seed is None else seed, None
+        super().reset(seed=seed)
+        self._env.reset(seed)
+        return self._env.observation.copy(), {}
+
+    def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        if not self.action_space.contains(int(action)):
+            raise ValueError(f"{action} is not in {self.action_space}")
+        step = self._env.step(int(action) - self._env.spec.first_action)
+        info = {} if step.success is None else {"is_success": step.success}
+        return self._env.observation.copy(), step.reward, step.terminated, step.truncated, info
+
+    def render(self) -> Any:
+        return self._env.simulator.render()
+
+    def close(self) -> None:
+        self._env.close()

@@ -1,0 +1,117 @@
+"""One rank's share of the replay: a ring of transitions that point into the frame store."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import torch
+
+from vdqn_lightning.config.schema import Config
+from vdqn_lightning.core.batch import Batch
+from vdqn_lightning.core.ranks import Ranks
+from vdqn_lightning.core.seeding import Purpose, generator
+from vdqn_lightning.core.spec import Array, EnvSpec
+from vdqn_lightning.replay.frames import FrameStore
+from vdqn_lightning.replay.sampling import PrioritizedSampler, UniformSampler
+from vdqn_lightning.replay.windows import Transition, Window
+
+ROW = np.dtype(
+    [
+        ("stream", "<i4"),
+        ("first_frame", "<i8"),
+        ("frame", "<i8"),
+        ("next_frame", "<i8"),
+        ("action", "<i4"),
+        ("reward", "<f4"),
+        ("discount", "<f4"),
+    ]
+)
+
+
+class Replay:
+    def __init__(self, config: Config, spec: EnvSpec, ranks: Ranks) -> None:
+        capacity = len(ranks.share(config.replay.capacity))
+        streams = len(ranks.share(config.env.count))
+        heads, alpha = config.network.heads, config.replay.alpha
+        rng = generator(config.seed, Purpose.REPLAY, ranks.rank)
+        self.sampler = (
+            PrioritizedSampler(rng, capacity, alpha, ranks) if alpha else UniformSampler(rng)
+        )
+        self._spec = spec
+        self._frames = FrameStore(spec, streams)
+        self._windows = [Window(config.loss.n_step, config.loss.gamma) for _ in range(streams)]
+        self._rows = np.zeros(capacity, ROW)
+        self._masks = np.zeros((capacity, heads), bool)
+        self._mask_prob = config.network.mask_prob if heads > 1 else 1.0
+        self._mask_rng = generator(config.seed, Purpose.MASKS, ranks.rank)
+        self._added = 0
+
+    def __len__(self) -> int:
+        return min(self._added, len(self._rows))
+
+    def begin_episode(self, stream: int, frame: Array) -> None:
+        self._store(stream, self._windows[stream].begin(self._frames.append(stream, frame)))
+
+    def add(self, stream: int, action: int, reward: float, frame: Array, terminal: bool) -> None:
+        """Record a step that led to `frame`. `terminal` ends the return; a time limit does not."""
+        number = self._frames.append(stream, frame)
+        self._store(stream, self._windows[stream].step(action, reward, number, terminal))
+
+    def _store(self, stream: int, transitions: Iterable[Transition]) -> None:
+        for transition in transitions:
+            slot = self._added % len(self._rows)
+            if self._added >= len(self._rows):
+                # A stream's transitions leave in order, so none that stays needs an older frame.
+                old_stream, _, old_frame, *_ = self._rows[slot].item()
+                self._frames.release_before(old_stream, old_frame - self._spec.stack + 1)
+            self._rows[slot] = (stream, *transition)
+            self._masks[slot] = self._mask_rng.random(self._masks.shape[1]) < self._mask_prob
+            self.sampler.add(slot)
+            self._added += 1
+
+    def sample(self, count: int, beta: float) -> Batch:
+        return self.batch(*self.sampler.sample(count, len(self), beta))
+
+    def batch(self, slots: Array, weights: Array) -> Batch:
+        """The transitions in these slots, with no bonus."""
+        rows = self._rows[slots]
+        newest = np.stack([rows["frame"], rows["next_frame"]])
+        numbers = newest[..., None] + np.arange(1 - self._spec.stack, 1)
+        numbers = np.maximum(numbers, rows["first_frame"][:, None]).reshape(-1, self._spec.stack)
+        both = torch.from_numpy(self._frames.observations(np.tile(rows["stream"], 2), numbers))
+        no_bonus = torch.zeros(len(slots), self._spec.actions)
+        return Batch(
+            observation=both[: len(slots)],
+            action=torch.from_numpy(rows["action"].astype(np.int64)),
+            reward=torch.from_numpy(rows["reward"].copy()),
+            discount=torch.from_numpy(rows["discount"].copy()),
+            next_observation=both[len(slots) :],
+            mask=torch.from_numpy(self._masks[slots].astype(np.float32)),
+            weight=torch.from_numpy(weights),
+            slot=torch.from_numpy(slots),
+            bonus=no_bonus,
+            next_bonus=no_bonus,
+        )
+
+    def state_dict(self) -> dict[str, Any]:
+        """Views of the live data, so that saving needs no second copy: write it out at once."""
+        size = len(self)
+        return {
+            "added": self._added,
+            "rows": self._rows[:size].view(np.uint8),
+            "masks": self._masks[:size],
+            "mask_rng": self._mask_rng.bit_generator.state,
+            "frames": self._frames.state_dict(),
+            "windows": [window.state_dict() for window in self._windows],
+            "sampler": self.sampler.state_dict(size),
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._added = state["added"]
+        self._rows[: len(self)] = state["rows"].view(ROW)
+        self._masks[: len(self)] = state["masks"]
+        self._mask_rng.bit_generator.state = state["mask_rng"]
+        self._frames.load_state_dict(state["frames"])
+        for window, saved in zip(self._windows, state["windows"], strict=True):
+            window.load_state_dict(saved)
+        self.sampler.load_state_dict(state["sampler"])
