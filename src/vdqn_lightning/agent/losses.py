@@ -1,0 +1,116 @@
+"""The losses, as pure functions with one value a sample. Equation numbers are the paper's."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from vdqn_lightning.agent.network import QNetwork, Values
+from vdqn_lightning.config.schema import Config
+from vdqn_lightning.core.batch import Batch
+from vdqn_lightning.core.plugins import import_callable
+
+Penalty = Callable[[Tensor], Tensor]
+
+
+def variance_residual(sigma: Tensor, td_error: Tensor, bonus: Tensor, ahead: Tensor) -> Tensor:
+    """Eq. 8, V-DQN. In the paper, `bonus` and `ahead` are 0."""
+    return td_error**2 + bonus**2 + ahead**2 - sigma**2
+
+
+def td_residual(sigma: Tensor, td_error: Tensor, bonus: Tensor, ahead: Tensor) -> Tensor:
+    """Eq. 11, TD-DQN. In the paper, `bonus` and `ahead` are 0."""
+    return td_error.abs() + bonus + ahead - sigma
+
+
+def huber(residual: Tensor) -> Tensor:
+    return functional.huber_loss(residual, torch.zeros_like(residual), reduction="none")
+
+
+def mean_loss(returns: Tensor, targets: Tensor, penalty: Penalty) -> Tensor:
+    """[..., 1] twice, to [...]."""
+    return penalty(targets - returns).squeeze(-1)
+
+
+def quantile_loss(returns: Tensor, targets: Tensor, penalty: Penalty) -> Tensor:
+    """Quantile regression (Dabney et al., 2018): [..., quantiles] twice, to [...]."""
+    count = returns.shape[-1]
+    levels = (torch.arange(count, device=returns.device)[:, None] + 0.5) / count
+    errors = targets[..., None, :] - returns[..., None]
+    return (torch.where(errors < 0, 1 - levels, levels) * penalty(errors)).mean((-2, -1))
+
+
+SIGMA_RESIDUALS = {"variance": variance_residual, "td": td_residual}
+PENALTIES: dict[str, Penalty] = {"squared": torch.square, "huber": huber}
+# A squared penalty would learn expectiles, whose mean is not the return's.
+QUANTILE_PENALTIES: dict[str, Penalty] = {"squared": torch.abs, "huber": huber}
+
+
+class LossOutput(NamedTuple):
+    total: Tensor  # the scalar to minimize
+    td_abs: Tensor  # [batch], for the priorities
+    metrics: dict[str, Tensor]  # scalars
+
+
+class Loss:
+    def __init__(self, config: Config) -> None:
+        self._config = config.loss
+        self._c = config.explore.c
+        self._penalty = PENALTIES[config.loss.kind]
+        self._q_loss, self._q_penalty = (
+            (quantile_loss, QUANTILE_PENALTIES[config.loss.kind])
+            if config.network.quantiles
+            else (mean_loss, self._penalty)
+        )
+        name = config.loss.sigma
+        self._sigma_residual = (
+            import_callable("loss.sigma", name) if ":" in name else SIGMA_RESIDUALS.get(name)
+        )
+
+    def __call__(self, online: QNetwork, target: QNetwork, batch: Batch) -> LossOutput:
+        targets, ahead = self._targets(online, target, batch)
+        values: Values = online(batch.observation)
+        action = batch.action[:, None]
+        returns = _at(values.returns, action)  # [batch, heads, quantiles]
+        q = returns.detach().mean(-1)
+        td_error = targets.mean(-1) - q  # δ, [batch, heads], with no gradient
+        weight = batch.weight[:, None] * batch.mask
+
+        total = (weight * self._q_loss(returns, targets, self._q_penalty)).mean()
+        td_abs = td_error.abs().mean(1)
+        metrics = {"loss/q": total, "value/q_mean": q.mean(), "value/td_abs_mean": td_abs.mean()}
+        if self._sigma_residual is not None and values.sigma is not None:
+            sigma = _at(values.sigma, action)
+            residual = self._sigma_residual(sigma, td_error, batch.bonus.gather(1, action), ahead)
+            sigma_loss = (weight * self._penalty(residual)).mean()
+            total = total + self._config.sigma_weight * sigma_loss
+            metrics |= {"loss/sigma": sigma_loss, "value/sigma_mean": sigma.detach().abs().mean()}
+        return LossOutput(total, td_abs, {"loss/total": total, **metrics})
+
+    @torch.no_grad()
+    def _targets(self, online: QNetwork, target: QNetwork, batch: Batch) -> tuple[Tensor, Tensor]:
+        """G of Eq. 9, [batch, heads, quantiles], and λ·d·σ′, [batch, heads]."""
+        looks_ahead = self._config.sigma_discount > 0
+        judge: Values = target(batch.next_observation, looks_ahead)
+        chooser: Values = (
+            online(batch.next_observation, looks_ahead) if self._config.double else judge
+        )
+        discount, q = batch.discount[:, None], chooser.q
+        best = _at(judge.returns, q.argmax(-1))
+        targets = batch.reward[:, None, None] + discount[..., None] * best
+        if judge.sigma is None or chooser.sigma is None:
+            return targets, torch.zeros_like(discount)
+        # As in acting, b is a floor under σ: an untried action has taught the network nothing.
+        floor = batch.next_bonus[:, None]
+        action = (q + self._c * chooser.sigma.abs().maximum(floor)).argmax(-1)  # Eq. 10
+        next_sigma = _at(judge.sigma.abs().maximum(floor), action)
+        return targets, self._config.sigma_discount * discount * next_sigma
+
+
+def _at(values: Tensor, action: Tensor) -> Tensor:
+    """[batch, heads, actions, ...] at the actions [batch, heads or 1], to [batch, heads, ...]."""
+    batch, heads, _, *rest = values.shape
+    index = action.view(batch, -1, *[1] * (values.ndim - 2)).expand(batch, heads, 1, *rest)
+    return values.gather(2, index).squeeze(2)

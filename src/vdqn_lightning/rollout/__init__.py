@@ -1,0 +1,1 @@
+"""Playing: the actor, the dataset that it fills, and evaluation."""

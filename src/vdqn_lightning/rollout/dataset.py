@@ -1,0 +1,119 @@
+"""Acting and sampling as a stream that a Trainer can read."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils.data import IterableDataset
+
+from vdqn_lightning.agent.network import QNetwork
+from vdqn_lightning.config.schema import Config
+from vdqn_lightning.core.batch import Batch
+from vdqn_lightning.core.clock import Clock, next_multiple
+from vdqn_lightning.core.ranks import Ranks
+from vdqn_lightning.core.schedules import Linear
+from vdqn_lightning.replay.buffer import Replay
+from vdqn_lightning.rollout.actor import Actor
+
+IDLE: tuple[()] = ()
+_MAX_STEPS_UNSEEN = 16  # of each environment; bounds the time it takes to answer a signal
+
+
+class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
+    """Steps the environments with `network`, and yields a batch for each update that is owed.
+
+    While none is owed, as in the prefill, it yields an empty tuple now and then, so that
+    callbacks get their turn. One pass, an epoch to Lightning, runs up to the next evaluation.
+    """
+
+    def __init__(self, config: Config, network: QNetwork) -> None:
+        self.ranks = Ranks.current()
+        config.check_shares(self.ranks.size)
+        self._config = config
+        self._env_count = config.env.count or self.ranks.size
+        # An n-step window must close before there is anything to sample.
+        prefill_steps = max(config.train.prefill_steps, self._env_count * (config.loss.n_step - 1))
+        self.clock = Clock(prefill_steps, config.train.update_every_steps)
+        self.replay = Replay(config, network.spec, self.ranks)
+        self.actor = Actor(config, network, self.replay, self.ranks)
+        replay, explore = config.replay, config.explore
+        beta_steps = config.train.total_steps if replay.beta_steps is None else replay.beta_steps
+        self.beta = Linear(replay.beta_start, replay.beta_end, beta_steps)
+        self.epsilon: Callable[[int], float] = Linear(
+            explore.epsilon_start, explore.epsilon_end, explore.epsilon_decay_steps
+        )
+        self.epoch_steps = config.eval.every_steps
+        self._first_pass = True
+        self._restored = False
+
+    @property
+    def finished(self) -> bool:
+        return self.clock.steps >= self._config.train.total_steps and not self.clock.updates_owed
+
+    def __len__(self) -> int:
+        """An upper bound. With no length, Lightning would act one batch ahead of the weights."""
+        steps = (self.epoch_steps or self._config.train.total_steps) + self._env_count
+        return min(2 + math.ceil(steps * (1 + 1 / self._config.train.update_every_steps)), 2**53)
+
+    def __iter__(self) -> Iterator[Batch | tuple[()]]:
+        clock, start = self.clock, self.clock.steps
+        if self._first_pass:
+            # A resumed run may owe an evaluation, or the end of the epoch that it closed.
+            self._first_pass = False
+            start = max(start - self._env_count, 0)
+            if clock.steps and not self._restored:
+                clock.refill()  # the clock came back from a checkpoint, and the replay did not
+            yield IDLE
+        end = min(next_multiple(start, self.epoch_steps), self._config.train.total_steps)
+        while clock.steps < end or clock.updates_owed:
+            self._act_until(min(end, clock.next_event()))
+            yield self._sample() if clock.updates_owed else IDLE
+
+    def _act_until(self, step: float) -> None:
+        clock = self.clock
+        random_prefill = self._config.explore.prefill == "random" and not clock.updates
+        for _ in range(_MAX_STEPS_UNSEEN):
+            if clock.steps >= step or clock.updates_owed:
+                return
+            self.actor.step(self.epsilon(clock.steps), random_prefill and clock.in_prefill)
+            clock.steps += self._env_count
+
+    def _sample(self) -> Batch:
+        count = self._config.train.batch_size // self.ranks.size
+        batch = self.replay.sample(count, self.beta(self.clock.steps))
+        self.clock.updates += 1
+        return batch._replace(
+            bonus=torch.from_numpy(self.actor.bonus(batch.observation.numpy())),
+            next_bonus=torch.from_numpy(self.actor.bonus(batch.next_observation.numpy())),
+        )
+
+    def update_priorities(self, slots: Tensor, td_errors: Tensor) -> None:
+        """Take back the TD errors [batch] of the batch last yielded, with its `slot`."""
+        self.replay.sampler.update(slots.cpu().numpy(), td_errors.detach().cpu().numpy())
+
+    def state_dict(self, with_replay: bool = True) -> dict[str, Any]:
+        """This rank's state, apart from the clock. It holds live data: write it out at once."""
+        envs = [env.state_dict() for env in self.actor.envs]
+        return {
+            "actor": self.actor.state_dict(),
+            "envs": None if None in envs or not with_replay else envs,
+            "replay": self.replay.state_dict() if with_replay else None,
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Restore a new dataset whose clock has been set."""
+        self.actor.load_state_dict(state["actor"])
+        if state["replay"] is not None:
+            self.replay.load_state_dict(state["replay"])
+            self._restored = True
+        if state["envs"] is not None:
+            for env, saved in zip(self.actor.envs, state["envs"], strict=True):
+                env.load_state_dict(saved)
+        else:
+            self.actor.restart_episodes(self.clock.steps)
+
+    def close(self) -> None:
+        for env in self.actor.envs:
+            env.close()

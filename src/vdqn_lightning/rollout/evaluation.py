@@ -1,0 +1,136 @@
+"""Playing whole episodes with a frozen network."""
+
+import statistics
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from vdqn_lightning.agent.exploration import epsilon_greedy
+from vdqn_lightning.agent.policy import Policy
+from vdqn_lightning.config.schema import EvalConfig
+from vdqn_lightning.core.ranks import Ranks
+from vdqn_lightning.core.seeding import Purpose, generator
+from vdqn_lightning.envs.environment import Environment
+
+_ROUND_STEPS = 16  # of each environment, between two exchanges among the ranks
+
+
+@dataclass(frozen=True)
+class Scores:
+    """The whole games of one evaluation, unclipped."""
+
+    returns: list[float]
+    lengths: list[int]
+
+    @property
+    def return_mean(self) -> float:
+        return statistics.fmean(self.returns)
+
+    @property
+    def return_std(self) -> float:
+        return statistics.pstdev(self.returns)
+
+
+class _Seat:
+    """One environment, which plays every `stride`-th episode from its own number on."""
+
+    def __init__(self, env: Environment, first: int, stride: int, key: tuple[int, int]) -> None:
+        self.env = env
+        self.episode = first - stride
+        self._stride = stride
+        self._key = key
+        self.begin_next()
+
+    def begin_next(self) -> None:
+        self.episode += self._stride
+        seed, evaluation = self._key
+        self.rng = generator(seed, Purpose.EVALUATION, evaluation, self.episode)
+        self.env.reset(int(self.rng.integers(2**32)))
+
+
+class _Ledger:
+    """Decides which episodes count: 0…k, in their own order, whichever finished first.
+
+    Counting the first to finish would favour short episodes.
+    """
+
+    def __init__(self, config: EvalConfig) -> None:
+        self._config = config
+        self.scores = Scores([], [])
+        self.steps = 0
+        self.closed = False
+        self._waiting: dict[int, tuple[int, float | None]] = {}
+
+    def enter(self, reports: dict[int, tuple[int, float | None]]) -> None:
+        """For each episode, its steps so far and, once it has ended, its return."""
+        self._waiting |= reports
+        while not self.closed and (next_up := len(self.scores.returns)) in self._waiting:
+            steps, episode_return = self._waiting[next_up]
+            if not self._config.episodes and next_up and self.steps + steps > self._config.steps:
+                self.closed = True
+            elif episode_return is None:
+                return
+            else:
+                del self._waiting[next_up]
+                self.scores.returns.append(episode_return)
+                self.scores.lengths.append(steps)
+                self.steps += steps
+                self.closed = next_up + 1 == self._config.episodes
+
+    def horizon(self) -> float:
+        """The first episode that is already known not to count."""
+        if self._config.episodes:
+            return self._config.episodes
+        steps = self.steps
+        for episode in sorted(self._waiting):
+            steps += self._waiting[episode][0]
+            if episode and steps > self._config.steps:
+                return episode
+        return np.inf
+
+    def progress(self) -> float:
+        if self._config.episodes:
+            return len(self.scores.returns) / self._config.episodes
+        played = self.steps + sum(steps for steps, _ in self._waiting.values())
+        return min(played / self._config.steps, 1.0)
+
+
+def play_evaluation(
+    policy: Policy,
+    envs: Sequence[Environment],
+    config: EvalConfig,
+    *,
+    seed: int,
+    evaluation: int,
+    ranks: Ranks = Ranks(),  # noqa: B008 - frozen
+    on_progress: Callable[[float], None] = lambda fraction: None,
+    on_step: Callable[[Environment, int], None] = lambda env, episode: None,
+) -> Scores:
+    """Play on this rank's `envs`. Episode i depends on (seed, evaluation, i) alone.
+
+    Every rank returns the same scores, and calls `on_progress` equally often.
+    """
+    stride = len(envs) * ranks.size
+    numbered = zip(envs, ranks.share(stride), strict=True)
+    seats = [_Seat(env, first, stride, (seed, evaluation)) for env, first in numbered]
+    ledger = _Ledger(config)
+    while not ledger.closed:
+        horizon = ledger.horizon()
+        reports: dict[int, tuple[int, float | None]] = {}
+        for _ in range(_ROUND_STEPS):
+            if not (playing := [seat for seat in seats if seat.episode < horizon]):
+                break
+            best = policy.best_actions(np.stack([s.env.observation for s in playing]), config.c)
+            for seat, action in zip(playing, best.tolist(), strict=True):
+                env = seat.env
+                step = env.step(epsilon_greedy(action, config.epsilon, env.spec.actions, seat.rng))
+                on_step(env, seat.episode)
+                ended = step.terminated or step.truncated
+                reports[seat.episode] = (env.episode_steps, env.episode_return if ended else None)
+                if ended:
+                    seat.begin_next()
+        for theirs in ranks.gather(reports):
+            ledger.enter(theirs)
+        on_progress(ledger.progress())
+    return ledger.scores
