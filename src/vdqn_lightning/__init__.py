@@ -1,1 +1,58 @@
 """Variance-guided exploration: V-DQN, TD-DQN and DDQN on Lightning."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from vdqn_lightning.config import Config, load_config
+from vdqn_lightning.core.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from vdqn_lightning.envs.gym_view import make_env
+    from vdqn_lightning.rollout.dataset import ExperienceDataset
+    from vdqn_lightning.training.callbacks.epsilon_warmup import EpsilonWarmup
+    from vdqn_lightning.training.callbacks.evaluation import FrozenEvaluation
+    from vdqn_lightning.training.callbacks.target_sync import TargetSync
+    from vdqn_lightning.training.fit import fit, resume
+    from vdqn_lightning.training.module import VDQNModule
+    from vdqn_lightning.training.trained import evaluate, load_policy
+
+__all__ = [
+    "Config",
+    "EpsilonWarmup",
+    "ExperienceDataset",
+    "FrozenEvaluation",
+    "InputError",
+    "RunError",
+    "TargetSync",
+    "VDQNModule",
+    "evaluate",
+    "fit",
+    "load_config",
+    "load_policy",
+    "make_env",
+    "resume",
+]
+
+# Imported on first use, so that `vdqn --help` and a config error do not wait for torch.
+_HOMES = {
+    "EpsilonWarmup": "training.callbacks.epsilon_warmup",
+    "ExperienceDataset": "rollout.dataset",
+    "FrozenEvaluation": "training.callbacks.evaluation",
+    "TargetSync": "training.callbacks.target_sync",
+    "VDQNModule": "training.module",
+    "evaluate": "training.trained",
+    "fit": "training.fit",
+    "load_policy": "training.trained",
+    "make_env": "envs.gym_view",
+    "resume": "training.fit",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -22,6 +22,7 @@ class Parser(ArgumentParser):
             usage="%(prog)s [options]",
             description=description,
             allow_abbrev=False,
+            print_config=None,  # ours prints the checked config
         )
 
     def error(self, message: str, *_: Any, **__: Any) -> NoReturn:

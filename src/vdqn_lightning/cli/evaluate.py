@@ -1,0 +1,75 @@
+"""`vdqn evaluate`"""
+
+import json
+import os
+from collections.abc import Sequence
+
+from tqdm import tqdm
+
+from vdqn_lightning.cli.parser import Parser
+from vdqn_lightning.config import load_config
+from vdqn_lightning.config.section import SettingError
+from vdqn_lightning.core.errors import InputError
+
+
+def main(arguments: Sequence[str]) -> int:
+    parser = Parser("evaluate", "Play whole episodes with a trained agent.")
+    parser.add_argument(
+        "source", metavar="RUN_DIR|CHECKPOINT", help="A folder gives its best.ckpt."
+    )
+    parser.add_argument("--episodes", default="10", metavar="N", help="How many to play.")
+    parser.add_argument("--epsilon", metavar="E", help="ε, in place of the run's eval.epsilon.")
+    parser.add_argument("--seed", metavar="S", help="In place of the run's seed.")
+    parser.add_argument("--video", metavar="FILE", help="Film the first: .mp4, .webm or .gif.")
+    parser.add_argument("--json", action="store_true", help="Print the result as JSON.")
+    parser.add_argument("--trust", action="store_true", help="Import the code that the run names.")
+    options = parser.parse_args(list(arguments))
+    flags = {
+        "eval.episodes": options.episodes,
+        "eval.epsilon": options.epsilon,
+        "seed": options.seed,
+    }
+    try:
+        checked = load_config(overrides={k: v for k, v in flags.items() if v is not None})
+    except InputError as error:
+        raise InputError(f"--{str(error).removeprefix('eval.')}") from None
+    if checked.eval.episodes is None:
+        raise SettingError("--episodes", "must be a whole number")
+    if not os.path.exists(os.path.expanduser(options.source)):  # noqa: PTH110, PTH111 - never raise
+        raise InputError(f"{options.source} does not exist.")
+
+    from vdqn_lightning.training.trained import open_checkpoint, play
+
+    checkpoint = open_checkpoint(options.source)
+    with tqdm(total=1.0, disable=None, leave=False, bar_format="{l_bar}{bar}| {remaining}") as bar:
+
+        def show(fraction: float) -> None:
+            bar.update(fraction - bar.n)
+
+        scores = play(
+            checkpoint,
+            checked.eval.episodes,
+            options.epsilon and checked.eval.epsilon,
+            options.seed and checked.seed,
+            options.video,
+            options.trust,
+            show,
+        )
+    if options.json:
+        result = {
+            "checkpoint": str(checkpoint.path),
+            "agent_steps": checkpoint.agent_steps,
+            "episodes": len(scores.returns),
+            "return_mean": scores.return_mean,
+            "return_std": scores.return_std,
+            "returns": scores.returns,
+            "lengths": scores.lengths,
+        }
+        print(json.dumps(result))
+    else:
+        print(f"{checkpoint.path}, from step {checkpoint.agent_steps:,}")
+        print(
+            f"Return {scores.return_mean:.2f} ± {scores.return_std:.2f} (standard deviation) "
+            f"over {len(scores.returns)} episodes of {checkpoint.config.env.id}"
+        )
+    return 0

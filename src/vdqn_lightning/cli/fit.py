@@ -1,0 +1,33 @@
+"""`vdqn fit`"""
+
+from collections.abc import Sequence
+
+from vdqn_lightning.cli.parser import Parser, parse_settings
+from vdqn_lightning.config import Config, load_config, stored
+from vdqn_lightning.core.errors import InputError
+from vdqn_lightning.core.run_folder import RunFolder
+from vdqn_lightning.core.signals import deferring_stops
+
+
+def main(arguments: Sequence[str]) -> int:
+    parser = Parser("fit", "Train an agent, or resume a run. Counts may be written 1e6 or 1M.")
+    parser.add_argument("--resume", metavar="RUN_DIR", help="Go on with this run.")
+    parser.add_argument("--trust", action="store_true", help="Import what the resumed run names.")
+    call = parse_settings(parser, Config, arguments)
+    folder = None if call.options.resume is None else RunFolder(call.options.resume)
+    if folder:
+        config = stored.config_to_resume(folder, call.sources, call.overrides, call.options.trust)
+    elif arguments:
+        config = load_config(call.sources, overrides=call.overrides)
+    else:
+        raise InputError("Say what to train, as in `vdqn fit --config vdqn_atari` (or `smoke`).")
+    if call.options.print_config:
+        print(config.to_yaml(), end="")
+        return 0
+
+    with deferring_stops():  # from before the slow import
+        from vdqn_lightning.training.fit import fit, run_in
+
+        run = run_in(folder, config, may_resume=True) if folder else fit(config)
+    print(run.dir)
+    return 0

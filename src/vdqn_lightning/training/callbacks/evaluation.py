@@ -1,0 +1,84 @@
+"""Periodic evaluation of the frozen network."""
+
+from contextlib import ExitStack, closing
+from typing import Any
+
+from lightning.pytorch.utilities.seed import isolate_rng
+
+from vdqn_lightning.agent.policy import Policy
+from vdqn_lightning.core.games import game_key, reference_scores
+from vdqn_lightning.envs.factory import evaluation_env
+from vdqn_lightning.rollout.evaluation import Scores, play_evaluation
+from vdqn_lightning.training.callbacks.base import PeriodicCallback
+
+
+class FrozenEvaluation(PeriodicCallback):
+    """Plays the config's `eval` protocol every `every_steps` (default `eval.every_steps`).
+
+    Each evaluation ends an epoch, so `EarlyStopping` and `ModelCheckpoint` can monitor
+    `eval/return_mean` as they are. One that a signal cuts short is played anew on resuming.
+    """
+
+    def __init__(self, every_steps: int | None = None) -> None:
+        super().__init__(every_steps)
+        self.count = 0
+        self.latest: dict[str, float] = {}
+
+    def configured_steps(self) -> int:
+        return self.module.config.eval.every_steps
+
+    def on_fit_start(self, *_: Any) -> None:
+        super().on_fit_start()
+        self.module.dataset.epoch_steps = self.every_steps
+
+    def fire(self) -> None:
+        with self.module.stopwatch.paused():
+            scores = self._play()
+            best = self.latest.get("eval/return_best")
+            is_best = best is None or scores.return_mean > best
+            self.count += 1
+            self.latest = {
+                "eval/return_mean": scores.return_mean,
+                "eval/return_std": scores.return_std,
+                "eval/episodes": len(scores.returns),
+                "eval/return_best": scores.return_mean if best is None or is_best else best,
+            }
+            game = game_key(self.module.online.spec.game or "")
+            if reference := reference_scores("paper").get(game):
+                self.latest["eval/human_normalized"] = reference.normalize(scores.return_mean)
+            for listener in self.listeners():
+                listener.on_evaluation_end(scores, self.latest, is_best)
+
+    def _play(self) -> Scores:
+        config, ranks = self.module.config, self.module.dataset.ranks
+        # New environments each time, so that nothing of an earlier evaluation needs saving.
+        with isolate_rng(include_cuda=False), ExitStack() as stack:
+            envs = [
+                stack.enter_context(closing(evaluation_env(config)))
+                for _ in ranks.share(config.eval.env_count)
+            ]
+            return play_evaluation(
+                Policy(self.module.online),
+                envs,
+                config.eval,
+                seed=config.seed,
+                evaluation=self.count + 1,
+                ranks=ranks,
+                on_progress=self._report,
+            )
+
+    def _report(self, fraction: float) -> None:
+        for listener in self.listeners():
+            listener.on_evaluation_progress(fraction)
+
+    def on_train_epoch_end(self, *_: Any) -> None:
+        # Already the same on every rank; sync_dist only spares users Lightning's warning.
+        for name, value in self.latest.items():
+            self.module.log(name, float(value), logger=False, sync_dist=True, reduce_fx="max")
+
+    def state_dict(self) -> dict[str, Any]:
+        return {**super().state_dict(), "count": self.count, "latest": self.latest}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        super().load_state_dict(state_dict)
+        self.count, self.latest = state_dict["count"], state_dict["latest"]

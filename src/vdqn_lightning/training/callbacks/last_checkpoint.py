@@ -1,0 +1,138 @@
+"""`last.ckpt` and the ranks' states: saved on schedule, at a signal and at the end."""
+
+import shlex
+import shutil
+from pathlib import Path
+from typing import Any
+
+from lightning.pytorch.callbacks import Checkpoint
+
+from vdqn_lightning.config.stored import named_code
+from vdqn_lightning.core.errors import RunError, Stopped
+from vdqn_lightning.core.files import PARTIAL_SUFFIX, sync
+from vdqn_lightning.core.messages import say, warn
+from vdqn_lightning.core.run_folder import RunFolder
+from vdqn_lightning.core.signals import stop_signal
+from vdqn_lightning.training import global_rng, rank_state
+from vdqn_lightning.training.callbacks.base import PeriodicCallback
+from vdqn_lightning.training.machine import describe_machine
+
+
+class LastCheckpoint(PeriodicCallback, Checkpoint):
+    """Replacing `last.ckpt` commits a save: the ranks' states go to a new folder before it, and
+    the old folder is removed after it. As a `Checkpoint`, it runs after all other callbacks.
+    """
+
+    def __init__(self, folder: RunFolder) -> None:
+        super().__init__()
+        self._folder = folder
+        self._saved_steps: int | None = None
+        self._manifests: list[rank_state.Manifest] = []  # by rank
+        self._saved_machine: dict[str, str] = {}
+
+    def configured_steps(self) -> int:
+        return self.module.config.checkpoint.every_steps
+
+    def on_train_start(self, *_: Any) -> None:
+        if self._saved_steps is not None:
+            self._restore(self._saved_steps)
+        if self.trainer.is_global_zero:
+            self._folder.checkpoints.mkdir(exist_ok=True)
+            self._remove_leftovers()
+        self.module.dataset.ranks.gather(None)  # no rank saves until the leftovers are gone
+
+    def on_train_batch_end(self, *_: Any) -> None:
+        if not self.module.clock.updates_owed:
+            self._stop_if_asked()
+        super().on_train_batch_end()
+
+    def on_evaluation_progress(self, fraction: float) -> None:
+        self._stop_if_asked()
+
+    def on_train_end(self, *_: Any) -> None:
+        self.fire()
+
+    def fire(self) -> None:
+        module, ranks, steps = self.module, self.module.dataset.ranks, self.module.clock.steps
+        if not all(weight.isfinite().all() for weight in module.online.parameters()):
+            raise RunError("Training diverged: a weight is NaN or infinite. Try a lower optim.lr.")
+        with module.stopwatch.paused():
+            # A rank's state changes only as the clock moves, so one folder a step is enough.
+            if steps != self._saved_steps:
+                state = {
+                    "dataset": module.dataset.state_dict(module.config.checkpoint.save_replay),
+                    "global_rng": global_rng.state_dict(),
+                }
+                self._manifests = ranks.gather(rank_state.save(self._rank_folder(steps), state))
+                sync(self._folder.checkpoints)
+            self._saved_steps = self.last_step = steps
+            self.trainer.save_checkpoint(self._folder.last, weights_only=False)
+            if self.trainer.is_global_zero:
+                self._folder.update_record(agent_steps=steps, checkpoint_steps=steps)
+                self._remove_leftovers()
+            ranks.gather(None)
+
+    def _stop_if_asked(self) -> None:
+        (number,) = self.module.dataset.ranks.maximum(stop_signal())
+        if not number:
+            return
+        self.fire()
+        if self.trainer.is_global_zero:
+            command = ["vdqn", "fit", "--resume", str(self._folder.path)]
+            command += ["--trust"] if named_code(self.module.config) else []
+            say(f"Stopped and saved at step {self.module.clock.steps:,}. To go on:")
+            say(f"  {shlex.join(command)}")
+        raise Stopped(int(number))
+
+    def _restore(self, steps: int) -> None:
+        dataset, folder = self.module.dataset, self._rank_folder(steps)
+        state = rank_state.load(folder) if folder.exists() else None
+        if state is None:  # deleted to save space; the checks before the start allow this
+            dataset.actor.restart_episodes(steps)
+            self._saved_steps = None
+        else:
+            dataset.load_state_dict(state["dataset"])
+            global_rng.load_state_dict(state["global_rng"])
+        if not self.trainer.is_global_zero:
+            return
+        say(f"Resuming at step {steps:,}.")
+        if state is None or state["dataset"]["replay"] is None:
+            warn("The replay was not saved. New episodes refill it before learning goes on.")
+        elif state["dataset"]["envs"] is None:
+            warn(
+                f"{self.module.config.env.id} has no state_dict() and load_state_dict(), so it "
+                "starts a new episode: this resume is not exact."
+            )
+        machine = describe_machine(self.module.online)
+        differences = [
+            f"{name} was {before} and is {machine.get(name)}"
+            for name, before in self._saved_machine.items()
+            if machine.get(name) != before
+        ]
+        if differences:
+            warn(f"This resume may not be exact: {'; '.join(differences)}.")
+
+    def _rank_folder(self, steps: int) -> Path:
+        return rank_state.folder(self._folder, steps, self.module.dataset.ranks.rank)
+
+    def _remove_leftovers(self) -> None:
+        keep = None if self._saved_steps is None else self._rank_folder(self._saved_steps).parent
+        for path in self._folder.checkpoints.glob("resume-*"):
+            if path != keep and path.name.removeprefix("resume-").isdigit():
+                shutil.rmtree(path)
+        for path in self._folder.checkpoints.glob(f"*{PARTIAL_SUFFIX}"):
+            path.unlink()
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            **super().state_dict(),
+            "saved_steps": self._saved_steps,
+            "manifests": self._manifests,
+            "machine": describe_machine(self.module.online),
+        }
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        super().load_state_dict(state_dict)
+        self._saved_steps = state_dict["saved_steps"]
+        self._manifests = state_dict["manifests"]
+        self._saved_machine = state_dict["machine"]

@@ -1,0 +1,61 @@
+"""Turning the accumulated metrics into lines of the log."""
+
+from typing import Any
+
+from vdqn_lightning.rollout.evaluation import Scores
+from vdqn_lightning.training.callbacks.base import PeriodicCallback
+
+
+class MetricsLogging(PeriodicCallback):
+    """Makes a line every `log.every_steps`, after each evaluation, and at the end.
+
+    The lines go to the Trainer's loggers and to each callback's `on_metrics`.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._evaluation: dict[str, float] = {}
+        self._timed_from = (0, 0.0)  # steps, seconds
+
+    def configured_steps(self) -> int:
+        return self.module.config.log.every_steps
+
+    def on_train_start(self, *_: Any) -> None:
+        self._timed_from = (self.module.clock.steps, self.module.stopwatch.seconds)
+
+    def on_evaluation_end(self, scores: Scores, metrics: dict[str, float], is_best: bool) -> None:
+        self._evaluation = metrics
+
+    def is_due(self) -> bool:
+        return bool(self._evaluation) or super().is_due()
+
+    def fire(self) -> None:
+        self._log()
+        self.module.metrics.start_window()
+
+    def on_train_end(self, *_: Any) -> None:
+        # The window stays open, so an extended run's later lines are those of an unbroken one.
+        if self.last_step < self.module.clock.steps:
+            self._log()
+            self.last_step = self.module.clock.steps
+
+    def _log(self) -> None:
+        module, dataset, steps = self.module, self.module.dataset, self.module.clock.steps
+        line = {
+            "agent_steps": steps,
+            "frames": steps * module.online.spec.frame_skip,
+            "updates": module.clock.updates,
+            **module.metrics.compute(),
+            "explore/epsilon": dataset.epsilon(steps),
+            "replay/size": sum(dataset.ranks.gather(len(dataset.replay))),
+            "replay/beta": dataset.beta(steps),
+            **self._evaluation,
+        }
+        (steps_then, seconds_then), seconds = self._timed_from, module.stopwatch.seconds
+        if steps > steps_then:
+            line["time/agent_steps_per_second"] = (steps - steps_then) / (seconds - seconds_then)
+        self._evaluation, self._timed_from = {}, (steps, seconds)
+        for logger in self.trainer.loggers:
+            logger.log_metrics(line, step=steps)
+        for listener in self.listeners():
+            listener.on_metrics(line)

@@ -1,0 +1,16 @@
+"""Keeping the target network behind the online one."""
+
+from vdqn_lightning.training.callbacks.base import PeriodicCallback
+
+
+class TargetSync(PeriodicCallback):
+    """Copies the online weights to the target every `every_steps` agent steps.
+
+    The default is the config's `train.target_sync_every_steps`.
+    """
+
+    def configured_steps(self) -> int:
+        return self.module.config.train.target_sync_every_steps
+
+    def fire(self) -> None:
+        self.module.target.load_state_dict(self.module.online.state_dict())

@@ -1,0 +1,56 @@
+"""Joining the ranks, and Lightning's DDP over them."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+import torch.distributed as dist
+from lightning.pytorch.plugins.environments import LightningEnvironment
+from lightning.pytorch.strategies import DDPStrategy
+from torch.nn.parallel import DistributedDataParallel
+
+from vdqn_lightning.config.schema import TrainerConfig
+from vdqn_lightning.core.errors import RunError, describe
+
+
+@contextmanager
+def joined(config: TrainerConfig, rank: int, accelerator: str) -> Iterator[None]:
+    node, local_rank = divmod(rank, config.devices)
+    os.environ.update(LOCAL_RANK=str(local_rank), NODE_RANK=str(node), GROUP_RANK=str(node))
+    if accelerator == "cuda":
+        torch.cuda.set_device(local_rank)
+    backend = "nccl" if accelerator == "cuda" else "gloo"
+    try:
+        dist.init_process_group(backend, rank=rank, world_size=config.world_size)
+        yield
+    except RuntimeError as error:
+        if isinstance(error, dist.DistError) or "gloo" in str(error):
+            raise RunError(f"Rank {rank} lost the other ranks ({describe(error)}).") from error
+        raise
+    dist.destroy_process_group()
+
+
+class RepeatableDDP(DDPStrategy):
+    def __init__(self) -> None:
+        super().__init__(cluster_environment=LightningEnvironment())
+
+    def configure_ddp(self) -> None:
+        super().configure_ddp()
+        if self.root_device.type == "cpu" and self.world_size > 2:
+            assert isinstance(self.model, DistributedDataParallel)
+            self.model.register_comm_hook(None, _mean_in_rank_order)
+
+
+def _mean_in_rank_order(_: object, bucket: dist.GradBucket) -> torch.futures.Future[torch.Tensor]:
+    """All-reduce adds in an order that follows the bucket's layout, which DDP changes after a
+    process's first update. With three or more terms, a resumed run would round differently.
+    """
+    parts = [torch.empty_like(bucket.buffer()) for _ in range(dist.get_world_size())]
+    work = dist.all_gather(parts, bucket.buffer(), async_op=True)
+
+    def mean(gathered: torch.futures.Future[torch.Tensor]) -> torch.Tensor:
+        gathered.wait()  # raises if a rank was lost
+        return sum(parts[1:], parts[0]) / len(parts)
+
+    return work.get_future().then(mean)

@@ -1,0 +1,91 @@
+"""Starting a run, or going on with one."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from lightning.pytorch.utilities.seed import isolate_rng
+
+from vdqn_lightning.config import Config, stored, with_overrides
+from vdqn_lightning.core.files import replace_text
+from vdqn_lightning.core.messages import say
+from vdqn_lightning.core.run_folder import RunFolder
+from vdqn_lightning.core.signals import deferring_stops
+from vdqn_lightning.training import launcher, preflight, session
+from vdqn_lightning.training.placement import Placement
+
+
+@dataclass(frozen=True)
+class Run:
+    dir: Path
+    config: Config  # as resolved
+
+
+def fit(config: Config) -> Run:
+    """Train in a new run folder or, with `run.if_exists: resume`, go on in the one there is.
+
+    SIGTERM, SIGUSR1 and Ctrl-C save the run and raise `SystemExit(128 + signal)`.
+    """
+    folder = stored.folder_for(config)
+    name = config.run.name or folder.path.name
+    may_resume = config.run.if_exists == "resume"
+    return run_in(folder, with_overrides(config, {"run.name": name}), may_resume)
+
+
+def resume(
+    run_dir: str | os.PathLike[str],
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    trust: bool = False,
+) -> Run:
+    """Go on with a run from its last checkpoint. `trust` allows the imports that it names."""
+    folder = RunFolder(run_dir)
+    return run_in(folder, stored.config_to_resume(folder, (), overrides, trust), may_resume=True)
+
+
+def run_in(folder: RunFolder, wanted: Config, may_resume: bool) -> Run:
+    with deferring_stops():
+        place = Placement.find(wanted.trainer)
+        config = _settle(folder, wanted, may_resume or place.rank > 0)
+        with isolate_rng(include_cuda=False):
+            network = preflight.check_config(config)
+        if place.rank > 0:  # the folder is rank 0's to keep
+            done = _is_finished(folder, config)
+            return Run(folder.path if done else _train(config, folder, place), config)
+        with folder.locked():
+            config = _settle(folder, wanted, may_resume)  # again, now that no one else can write
+            if _is_finished(folder, config):
+                say(f"{folder.path} has finished. Raise train.total_steps to extend it.")
+                return Run(folder.path, config)
+            preflight.check_resumable(config, folder, network)
+            preflight.warn_of_oddities(config)
+            if not folder.holds_run():
+                replace_text(folder.config, config.to_yaml())
+            with folder.running("fit"):
+                # Only now: beside the status `finished`, more steps would pass for done.
+                replace_text(folder.config, config.to_yaml())
+                _train(config, folder, place)
+        return Run(folder.path, config)
+
+
+def _settle(folder: RunFolder, wanted: Config, may_resume: bool) -> Config:
+    if may_resume and folder.holds_run():
+        return stored.continued(stored.stored_config(folder), wanted)
+    folder.require_unused("Choose another run.name, or continue it with --resume.")
+    return stored.resolved(wanted)
+
+
+def _is_finished(folder: RunFolder, config: Config) -> bool:
+    return (
+        folder.read_record().get("status") == "finished"
+        and stored.stored_config(folder).train.total_steps == config.train.total_steps
+    )
+
+
+def _train(config: Config, folder: RunFolder, place: Placement) -> Path:
+    if not place.starts_ranks:
+        return session.train(config, folder.path, place.rank)
+    launcher.run_ranks(config, folder.path, place.rank)
+    return folder.path

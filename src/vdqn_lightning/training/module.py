@@ -1,0 +1,117 @@
+"""The LightningModule: the network, its target copy and the loss."""
+
+import copy
+import dataclasses
+from typing import Any
+
+import torch
+from lightning import Callback, LightningModule
+
+from vdqn_lightning.agent.losses import Loss
+from vdqn_lightning.agent.network import QNetwork
+from vdqn_lightning.agent.optimizer import ClippedAdam
+from vdqn_lightning.config.schema import Config
+from vdqn_lightning.core.batch import Batch
+from vdqn_lightning.core.clock import Clock, Stopwatch
+from vdqn_lightning.core.run_folder import FORMAT_VERSION
+from vdqn_lightning.envs.factory import env_spec
+from vdqn_lightning.rollout.dataset import ExperienceDataset
+from vdqn_lightning.training.callbacks.epsilon_warmup import EpsilonWarmup
+from vdqn_lightning.training.callbacks.evaluation import FrozenEvaluation
+from vdqn_lightning.training.callbacks.metrics_logging import MetricsLogging
+from vdqn_lightning.training.callbacks.target_sync import TargetSync
+from vdqn_lightning.training.metrics import TrainingMetrics
+
+
+class VDQNModule(LightningModule):
+    """V-DQN, TD-DQN or DDQN, as `config` says. `Trainer(...).fit(VDQNModule(config))` trains it.
+
+    `trainer.global_step` counts updates, and an epoch runs from one evaluation to the next.
+    """
+
+    dataset: ExperienceDataset  # from `setup` on, since it depends on the rank
+    metrics: TrainingMetrics
+
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self.automatic_optimization = False  # the prefill's turns have no loss, which DDP refuses
+        self.config = config
+        self.online = QNetwork(config, env_spec(config))
+        shared = {id(self.online.noise): self.online.noise}
+        self.target = copy.deepcopy(self.online, shared).requires_grad_(False)
+        self.loss = Loss(config)
+        self.stopwatch = Stopwatch()
+
+    @property
+    def clock(self) -> Clock:
+        return self.dataset.clock
+
+    def training_step(self, batch: Batch | tuple[()], batch_idx: int) -> None:
+        self.metrics.add_acting(self.dataset.actor.take_tally())
+        if not isinstance(batch, Batch):
+            return
+        loss = self.loss(self.online, self.target, batch)
+        optimizer: Any = self.optimizers()
+        optimizer.zero_grad()
+        self.manual_backward(loss.total)
+        optimizer.step()  # raises on a NaN, before it can reach the weights or the replay
+        self.dataset.update_priorities(batch.slot, loss.td_abs)
+        self.metrics.add_update(loss.metrics)
+
+    def configure_optimizers(self) -> ClippedAdam:
+        return ClippedAdam(self.online.parameters(), self.config.optim)
+
+    def configure_callbacks(self) -> list[Callback]:
+        """What the algorithm needs, unless the Trainer already has one of that class."""
+        needed = [TargetSync(), EpsilonWarmup(), FrozenEvaluation(), MetricsLogging()]
+        present = self.trainer.callbacks  # type: ignore[attr-defined]
+        return [ours for ours in needed if not any(isinstance(c, type(ours)) for c in present)]
+
+    def setup(self, stage: str) -> None:
+        loader = self.trainer.fit_loop._data_source.instance
+        given = getattr(loader, "dataset", loader) if loader is not self else None
+        if isinstance(given, ExperienceDataset):
+            self.dataset = given
+        elif not hasattr(self, "dataset"):
+            self.dataset = ExperienceDataset(self.config, self.online)
+        if not hasattr(self, "metrics"):
+            self.metrics = TrainingMetrics(self.dataset.ranks)
+
+    def train_dataloader(self) -> ExperienceDataset:
+        return self.dataset  # it makes whole batches, so a DataLoader would add only overhead
+
+    def transfer_batch_to_device(
+        self, batch: Any, device: torch.device, dataloader_idx: int
+    ) -> Any:
+        if not isinstance(batch, Batch) or device.type == "cpu":
+            return batch
+        moved = Batch(*(tensor.to(device, non_blocking=device.type == "cuda") for tensor in batch))
+        return moved._replace(slot=batch.slot)
+
+    def on_fit_start(self) -> None:
+        for network in (self.online, self.target):
+            network.set_precision(self.config.trainer.precision)
+
+    def on_train_epoch_end(self) -> None:
+        if self.dataset.finished:
+            self.trainer.should_stop = True
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["vdqn"] = {
+            "format_version": FORMAT_VERSION,
+            "config": self.config.to_dict(),
+            "spec": dataclasses.asdict(self.online.spec),
+            "clock": self.clock.state_dict(),
+            "metrics": self.dataset.ranks.gather(self.metrics.state_dict()),
+        }
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        if self._trainer is None:  # load_from_checkpoint, which wants only the weights
+            return
+        saved = checkpoint["vdqn"]
+        self.clock.load_state_dict(saved["clock"])
+        self.metrics.load_state_dict(saved["metrics"][self.dataset.ranks.rank])
+        # The clock says where training stands. Lightning's count of batches in the epoch does not.
+        checkpoint.pop("loops", None)
+        optimization = self.trainer.fit_loop.epoch_loop.manual_optimization
+        optimization.optim_step_progress.total.completed = self.clock.updates

@@ -1,0 +1,114 @@
+"""Everything that can be refused before a run writes its first byte."""
+
+from contextlib import closing
+
+from lightning import Callback
+
+from vdqn_lightning.agent.bonus import make_novelty
+from vdqn_lightning.agent.losses import Loss
+from vdqn_lightning.agent.network import QNetwork
+from vdqn_lightning.config.schema import Config
+from vdqn_lightning.config.stored import continued
+from vdqn_lightning.core.errors import InputError, RunError, describe
+from vdqn_lightning.core.messages import warn
+from vdqn_lightning.core.plugins import import_callable
+from vdqn_lightning.core.run_folder import RunFolder
+from vdqn_lightning.core.seeding import Purpose, generator
+from vdqn_lightning.core.spec import EnvSpec
+from vdqn_lightning.envs.factory import training_env
+from vdqn_lightning.training import footprint, machine, rank_state, serialization
+from vdqn_lightning.training.callbacks.last_checkpoint import LastCheckpoint
+from vdqn_lightning.training.checkpoint import Checkpoint, reading
+
+
+def check_config(config: Config) -> QNetwork:
+    """Build each part that the config names once. Returns the network, untrained."""
+    machine.choose_accelerator(config.trainer)
+    spec = _check_environment(config)
+    network = QNetwork(config, spec)
+    Loss(config)
+    users_callbacks(config)
+    _check_memory(config, network)
+    make_novelty(config.explore, spec, generator(config.seed, Purpose.BONUS, 0))
+    return network
+
+
+def warn_of_oddities(config: Config) -> None:
+    explore, network = config.explore, config.network
+    by_sigma = config.loss.sigma != "none" and explore.c > 0
+    by_chance = explore.epsilon_start or explore.epsilon_end or network.noisy or network.heads > 1
+    if not (by_sigma or by_chance):
+        warn(
+            "This agent has no way to explore: ε is 0, and σ is off or has no weight. "
+            "For the ε-greedy baseline, start from the preset ddqn_atari or set explore.epsilon_*."
+        )
+    if config.eval.every_steps > config.train.total_steps:
+        warn("eval.every_steps exceeds train.total_steps, so this run is never evaluated.")
+
+
+def users_callbacks(config: Config) -> list[Callback]:
+    callbacks = []
+    for entry in config.trainer.callbacks:
+        name = entry["class_path"]
+        kind = import_callable("trainer.callbacks", name)
+        if not (isinstance(kind, type) and issubclass(kind, Callback)):
+            raise InputError(f"trainer.callbacks: {name} is not a lightning.Callback class.")
+        try:
+            callbacks.append(kind(**entry["init_args"]))
+        except Exception as error:
+            raise InputError(
+                f"trainer.callbacks: cannot build {name} ({describe(error)})."
+            ) from error
+    return callbacks
+
+
+def check_resumable(config: Config, folder: RunFolder, network: QNetwork) -> None:
+    """Refuse a checkpoint that is not whole, or not this config's."""
+    if not folder.last.exists():
+        if (steps := folder.read_record().get("checkpoint_steps")) is not None:
+            raise InputError(f"{folder.last} is missing, though it was saved at step {steps}.")
+        return  # ended before its first checkpoint, so it starts again
+    checkpoint = Checkpoint.read(folder.last)
+    continued(checkpoint.config, config)
+    checkpoint.require_spec(network.spec)
+    total_steps = config.train.total_steps
+    if total_steps < min(checkpoint.agent_steps, checkpoint.config.train.total_steps):
+        raise InputError(
+            f"train.total_steps ({total_steps:,}) is below the {checkpoint.agent_steps:,} steps "
+            "that the run has already made."
+        )
+    checkpoint.load_into(network)
+    with reading(folder.last):
+        manifests = checkpoint.content["callbacks"][LastCheckpoint.__qualname__]["manifests"]
+    for rank, manifest in enumerate(manifests):
+        path = rank_state.folder(folder, checkpoint.agent_steps, rank)
+        if path.parent.exists():
+            rank_state.verify(path, manifest)
+        elif config.checkpoint.save_replay:
+            raise InputError(
+                f"{path.parent} is missing. To go on without the replay, which is then refilled, "
+                "pass --checkpoint.save_replay false."
+            )
+
+
+def _check_environment(config: Config) -> EnvSpec:
+    with closing(training_env(config)) as env:
+        env.reset(0)
+        try:
+            serialization.pack(env.state_dict())
+        except RunError as error:
+            raise InputError(f"{config.env.id}: {error}") from error
+        return env.spec
+
+
+def _check_memory(config: Config, network: QNetwork) -> None:
+    available = machine.memory_bytes() * config.trainer.num_nodes
+    if footprint.estimate(config, network, probe=False).memory <= available:
+        return
+    needed = footprint.estimate(config, network)
+    if needed.memory > available:
+        raise InputError(
+            f"replay.capacity {config.replay.capacity:,} would take about "
+            f"{needed.replay / 1e9:,.1f} GB of memory and the whole run {needed.memory / 1e9:,.1f} "
+            f"GB, but {available / 1e9:,.1f} GB are available. Lower replay.capacity."
+        )

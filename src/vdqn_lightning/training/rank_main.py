@@ -1,0 +1,41 @@
+"""The process of one rank that `launcher` has started. Its order comes on standard input."""
+
+import json
+import os
+import signal
+import sys
+import threading
+from pathlib import Path
+
+from vdqn_lightning.config import load_config
+from vdqn_lightning.core.errors import InputError, RunError
+from vdqn_lightning.core.messages import say
+from vdqn_lightning.core.signals import STOP_SIGNALS, deferring_stops
+
+
+def _die_with_launcher() -> None:
+    os.read(sys.stdin.fileno(), 1)  # returns once the launcher's end of the pipe has closed
+    os._exit(1)
+
+
+def main() -> int:
+    with deferring_stops():
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the launcher answers Ctrl-C for all
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+        order = json.loads(sys.stdin.readline())
+        threading.Thread(target=_die_with_launcher, daemon=True).start()
+
+        from vdqn_lightning.training.session import train
+
+        try:
+            train(load_config(overrides=order["config"]), Path(order["path"]), order["rank"])
+        except (InputError, RunError) as error:
+            say(f"vdqn: error on rank {order['rank']}: {error}")
+            return 1
+        finally:
+            signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

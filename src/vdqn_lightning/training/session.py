@@ -1,0 +1,102 @@
+"""One rank's training, from building the Trainer to the last checkpoint."""
+
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import torch
+from lightning import Trainer
+from lightning.pytorch.plugins.environments import LightningEnvironment
+from lightning.pytorch.utilities.seed import isolate_rng
+
+from vdqn_lightning.config.schema import Config
+from vdqn_lightning.core.errors import RunError
+from vdqn_lightning.core.messages import say
+from vdqn_lightning.core.ranks import Ranks
+from vdqn_lightning.core.run_folder import RunFolder
+from vdqn_lightning.core.seeding import Purpose, derive_seed
+from vdqn_lightning.training import ddp, global_rng, machine
+from vdqn_lightning.training.callbacks.best_checkpoint import BestCheckpoint
+from vdqn_lightning.training.callbacks.last_checkpoint import LastCheckpoint
+from vdqn_lightning.training.callbacks.progress import Progress
+from vdqn_lightning.training.callbacks.run_logs import RunLogs
+from vdqn_lightning.training.checkpoint import SafeCheckpointIO
+from vdqn_lightning.training.module import VDQNModule
+from vdqn_lightning.training.preflight import users_callbacks
+
+_UNACTIONABLE_WARNINGS = (
+    r".*GPU available but not used",
+    r".*The `srun` command is available",
+    r".*isinstance\(treespec, LeafSpec\)",
+)
+
+
+def train(config: Config, path: Path, rank: int) -> Path:
+    """Train in the folder that rank 0 was given, from its checkpoint if it has one; return it."""
+    accelerator = machine.choose_accelerator(config.trainer)
+    with ExitStack() as stack:
+        stack.enter_context(_quiet_lightning())
+        stack.enter_context(isolate_rng(include_cuda=False))
+        stack.callback(torch.set_num_threads, torch.get_num_threads())
+        if config.trainer.world_size > 1:
+            stack.enter_context(ddp.joined(config.trainer, rank, accelerator))
+            path = Ranks.current().gather(path)[0]
+        folder = RunFolder(path)
+        global_rng.seed(derive_seed(config.seed, Purpose.GLOBAL, rank))
+        module = VDQNModule(config)
+        torch.set_num_threads(machine.choose_threads(config.trainer, module.online))
+        trainer = _trainer(config, folder, accelerator)
+        if rank == 0:
+            say(f"{config.label} on {config.env.id}, {accelerator}. Run folder: {folder.path}")
+        try:
+            trainer.fit(module, ckpt_path=folder.last if folder.last.exists() else None)
+        except OSError as error:
+            raise RunError(
+                f"Cannot write {error.filename or folder.path}: {error.strerror}. "
+                "The last checkpoint, if there is one, is whole: mend the cause and resume."
+            ) from error
+        finally:
+            if hasattr(module, "dataset"):
+                module.dataset.close()
+    return path
+
+
+def _trainer(config: Config, folder: RunFolder, accelerator: str) -> Trainer:
+    alone = config.trainer.world_size == 1
+    trainer = Trainer(
+        accelerator=accelerator,
+        devices=config.trainer.devices,
+        num_nodes=config.trainer.num_nodes,
+        strategy="auto" if alone else ddp.RepeatableDDP(),
+        # Naming the environment keeps Lightning from acting on a Slurm job's variables.
+        plugins=[SafeCheckpointIO(), LightningEnvironment()] if alone else [SafeCheckpointIO()],
+        callbacks=[
+            *users_callbacks(config),
+            RunLogs(folder),
+            BestCheckpoint(folder),
+            Progress(),
+            LastCheckpoint(folder),
+        ],
+        max_epochs=-1,
+        logger=False,
+        enable_progress_bar=False,
+        enable_model_summary=False,
+        use_distributed_sampler=False,
+        default_root_dir=folder.path / "callbacks",  # so that a ModelCheckpoint spares our files
+    )
+    # Lightning's SIGTERM handler would end the run with code 0 and no checkpoint.
+    trainer._signal_connector.register_signal_handlers = lambda: None  # type: ignore[method-assign]
+    return trainer
+
+
+@contextmanager
+def _quiet_lightning() -> Iterator[None]:
+    with warnings.catch_warnings(), ExitStack() as stack:
+        for pattern in _UNACTIONABLE_WARNINGS:
+            warnings.filterwarnings("ignore", pattern)
+        for logger in map(logging.getLogger, ("lightning.pytorch", "lightning.fabric")):
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.WARNING)
+        yield
