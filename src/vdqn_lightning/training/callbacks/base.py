@@ -20,6 +20,9 @@ class RunCallback(Callback):
         self.trainer = trainer
         self.module = pl_module  # type: ignore[assignment]
 
+    def on_evaluation_start(self) -> None:
+        """Called before an evaluation has drawn anything from the process-wide generators."""
+
     def on_evaluation_progress(self, fraction: float) -> None:
         """Called often during an evaluation."""
 
