@@ -9,18 +9,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from vdqn_lightning.agent.precision import WeightCopies
+from vdqn_lightning.agent.precision import cast
 
 
 class Conv(nn.Conv2d):
     def __init__(self, inputs: int, outputs: int, kernel: int, stride: int) -> None:
         super().__init__(inputs, outputs, kernel, stride)
         self.weight.data = self.weight.data.contiguous(memory_format=torch.channels_last)
-        self._cast = WeightCopies()
 
     def forward(self, x: Tensor) -> Tensor:
         assert self.bias is not None
-        weight, bias = self._cast(self.weight, x.dtype), self._cast(self.bias, x.dtype)
+        weight, bias = cast(self.weight, x.dtype), cast(self.bias, x.dtype)
         rows, columns = self.stride
         if self.in_channels >= 16:
             return functional.conv2d(x, weight, bias, (rows, columns))
@@ -47,13 +46,12 @@ class Dense(nn.Module):
         bound = 1 / math.sqrt(inputs)  # as torch.nn.Linear
         self.weight = nn.Parameter(torch.empty(groups * outputs, inputs).uniform_(-bound, bound))
         self.bias = nn.Parameter(torch.empty(groups * outputs).uniform_(-bound, bound))
-        self._cast = WeightCopies()
 
     def forward(self, x: Tensor) -> Tensor:
         return self._affine(x, self.weight, self.bias)
 
     def _affine(self, x: Tensor, weights: nn.Parameter, biases: nn.Parameter) -> Tensor:
-        weight, bias = self._cast(weights, x.dtype), self._cast(biases, x.dtype)
+        weight, bias = cast(weights, x.dtype), cast(biases, x.dtype)
         if self.groups == 1:
             return functional.linear(x, weight, bias)
         grouped = x.reshape(len(x), self.groups, -1).transpose(0, 1)

@@ -95,7 +95,9 @@ class Loss:
         looks_ahead = self._config.sigma_discount > 0
         judge: Values = target(batch.next_observation, looks_ahead)
         chooser: Values = (
-            online(batch.next_observation, looks_ahead) if self._config.double else judge
+            online(batch.next_observation, looks_ahead, with_value=False)
+            if self._config.double
+            else judge
         )
         discount, q = batch.discount[:, None], chooser.q
         best = _at(judge.returns, q.argmax(-1))

@@ -16,6 +16,8 @@ from vdqn_lightning.config.schema import Config, NetworkConfig
 from vdqn_lightning.core.seeding import Purpose, derive_seed, generator
 from vdqn_lightning.core.spec import Array, EnvSpec
 
+_LARGE_WEIGHTS = 2**18
+
 
 class Values(NamedTuple):
     """Always float32. Without bootstrapped heads or quantiles, those axes have length 1."""
@@ -59,9 +61,9 @@ class QStreams(nn.Module):
         self.advantage = Stream(features, (actions, quantiles), config, layer)
         self.value = Stream(features, (1, quantiles), config, layer) if config.dueling else None
 
-    def forward(self, features: Tensor) -> Tensor:
+    def forward(self, features: Tensor, with_value: bool = True) -> Tensor:
         advantage: Tensor = self.advantage(features)
-        if self.value is None:
+        if self.value is None or not with_value:
             return advantage
         value: Tensor = self.value(features)
         return value + (advantage - advantage.mean(2, keepdim=True))  # Eq. 4
@@ -104,24 +106,35 @@ class QNetwork(nn.Module):
     def device(self) -> torch.device:
         return self.q.advantage.output.weight.device
 
-    def set_precision(self, precision: str) -> None:
-        """Choose for the device that the network is on. The weights stay float32."""
+    def set_precision(self, precision: str, device: torch.device | None = None) -> None:
+        """Choose for `device`, else for the one that the network is on. Weights stay float32."""
         if precision == "auto":
-            fast = self.torso.convolutional and has_native_bf16(self.device)
+            fast = self.torso.convolutional and has_native_bf16(device or self.device)
             precision = "bf16" if fast else "32"
         self.compute_dtype = torch.bfloat16 if precision == "bf16" else torch.float32
 
-    def forward(self, observation: Tensor, with_sigma: bool = True) -> Values:
+    def large_bf16_weights(self) -> list[nn.Parameter]:
+        if self.compute_dtype != torch.bfloat16:
+            return []
+        hidden = [stream.hidden for stream in self.modules() if isinstance(stream, Stream)]
+        weights = [weight for layer in hidden for weight in layer.parameters()]
+        return [w for w in weights if w.requires_grad and w.numel() >= _LARGE_WEIGHTS]
+
+    def forward(
+        self, observation: Tensor, with_sigma: bool = True, with_value: bool = True
+    ) -> Values:
+        """Without the value stream, Q is off by one amount a state: enough to choose an action."""
         if torch.is_autocast_enabled(observation.device.type):
             with torch.autocast(observation.device.type, enabled=False):  # outputs stay float32
-                return self.forward(observation, with_sigma)
-        x = observation.to(self.compute_dtype)
-        if self.spec.input_scale != 1:
-            x = x * self.spec.input_scale
+                return self.forward(observation, with_sigma, with_value)
+        scale = self.spec.input_scale
+        x = observation.to(self.compute_dtype, copy=scale != 1)
+        if scale != 1:
+            x.mul_(scale)
         features = self.torso(x)
         if features.requires_grad:
             features.register_hook(lambda gradient: gradient * self._torso_gradient_scale)
-        returns = self.q(features)
+        returns = self.q(features, with_value)
         if self.prior is not None:
             with torch.no_grad():
                 prior = self._prior_scale * self.prior(x)
@@ -129,8 +142,11 @@ class QNetwork(nn.Module):
         return Values(returns, self.sigma(features) if with_sigma and self.sigma else None)
 
     @torch.no_grad()
-    def predict(self, observations: Array, with_sigma: bool = True) -> tuple[Array, Array | None]:
+    def predict(
+        self, observations: Array, with_sigma: bool = True, with_value: bool = True
+    ) -> tuple[Array, Array | None]:
         """Q and |σ| on the host, each [batch, heads, actions]."""
-        values = self.forward(torch.from_numpy(observations).to(self.device), with_sigma)
+        batch = torch.from_numpy(observations).to(self.device)
+        values = self.forward(batch, with_sigma, with_value)
         sigma = None if values.sigma is None else abs(values.sigma.cpu().numpy())
         return values.returns.cpu().numpy().mean(-1), sigma

@@ -30,11 +30,13 @@ class Policy:
 
     def best_actions(self, observations: Array, c: float) -> Array:
         """For a batch of observations, actions counted from 0."""
-        return upper_bound_actions(*self._values(observations, with_sigma=c > 0), c)
+        return upper_bound_actions(*self._values(observations, c > 0, with_value=False), c)
 
-    def _values(self, observations: Array, with_sigma: bool) -> tuple[Array, Array | None]:
+    def _values(
+        self, observations: Array, with_sigma: bool, with_value: bool = True
+    ) -> tuple[Array, Array | None]:
         with self._network.noise.off():
-            q, sigma = self._network.predict(observations, with_sigma)
+            q, sigma = self._network.predict(observations, with_sigma, with_value)
         return q.mean(1), None if sigma is None else sigma.mean(1)
 
     def _as_batch(self, observation: Any) -> Array:

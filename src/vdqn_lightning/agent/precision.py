@@ -1,9 +1,17 @@
-"""bf16 arithmetic on float32 weights."""
+"""bf16 arithmetic on float32 weights.
 
+A weight is cast once per change, and not once per use as autocast does: between two updates the
+actor reads it several times, and the target network's stay the same for thousands of updates.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils.weak import WeakIdKeyDictionary
 
 
 def has_native_bf16(device: torch.device) -> bool:
@@ -12,8 +20,18 @@ def has_native_bf16(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
+@dataclass
+class _Copy:
+    values: Tensor
+    address: int  # the weight's, which changes when it moves to another device
+    version: int = -1
+
+
+_copies = WeakIdKeyDictionary()
+
+
 class _Substitute(torch.autograd.Function):
-    """Computes with `copy`, and hands the gradient to `weight`."""
+    """Computes with `copy`, and hands the gradient to `weight`, in that one's `grad_dtype`."""
 
     @staticmethod
     def forward(ctx: Any, weight: Tensor, copy: Tensor) -> Tensor:
@@ -21,30 +39,35 @@ class _Substitute(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return gradient.float(), None
+        return gradient, None
 
 
-class WeightCopies:
-    """Weights in a lower precision, cast once per change and not once per use as autocast does.
+def cast(weight: Tensor, dtype: torch.dtype) -> Tensor:
+    """The weight itself, or its bf16 copy."""
+    if dtype == weight.dtype:
+        return weight
+    copy = _copy_of(weight)
+    if copy.version != weight._version:
+        copy.values.copy_(weight.detach())
+        copy.version = weight._version
+    if torch.is_grad_enabled() and weight.requires_grad:
+        return _Substitute.apply(weight, copy.values)
+    return copy.values
 
-    Between two updates the actor reads the weights several times, and the target network's stay
-    the same for thousands of updates.
-    """
 
-    def __init__(self) -> None:
-        self._copies: dict[int, tuple[tuple[int, int], Tensor]] = {}
+@contextmanager
+def writing_both(weight: Tensor) -> Iterator[Tensor]:
+    """Yields the bf16 copy, to a caller that rewrites it together with the weight."""
+    copy = _copy_of(weight)
+    yield copy.values
+    torch.autograd.graph.increment_version(weight)
+    copy.version = weight._version
 
-    def __reduce__(self) -> tuple[type, tuple[()]]:
-        return type(self), ()  # a copied layer starts with an empty cache
 
-    def __call__(self, weight: Tensor, dtype: torch.dtype) -> Tensor:
-        if dtype == weight.dtype:
-            return weight
-        stamp = (weight._version, weight.data_ptr())
-        cached = self._copies.get(id(weight))
-        if cached is None or cached[0] != stamp:
-            with torch.inference_mode(False):
-                cached = self._copies[id(weight)] = (stamp, weight.detach().to(dtype))
-        if torch.is_grad_enabled() and weight.requires_grad:
-            return _Substitute.apply(weight, cached[1])
-        return cached[1]
+def _copy_of(weight: Tensor) -> _Copy:
+    copy: _Copy | None = _copies.get(weight)
+    if copy is None or copy.address != weight.data_ptr():
+        with torch.inference_mode(False):
+            values = torch.empty_like(weight, dtype=torch.bfloat16)
+        copy = _copies[weight] = _Copy(values, weight.data_ptr())
+    return copy

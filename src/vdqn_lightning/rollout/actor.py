@@ -78,7 +78,7 @@ class Actor:
         return tally
 
     def _choose(self, observations: Array, epsilon: float) -> Array:
-        q, sigma = self._network.predict(observations)
+        q, sigma = self._network.predict(observations, with_value=False)
         acting = np.arange(len(q)), self._heads
         q = q[acting]
         if sigma is not None:

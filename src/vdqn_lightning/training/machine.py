@@ -1,5 +1,6 @@
 """What this machine has: devices, threads and memory."""
 
+import ctypes
 import platform
 import re
 from pathlib import Path
@@ -37,6 +38,16 @@ def choose_threads(config: TrainerConfig, network: QNetwork) -> int:
     if not network.torso.convolutional:
         return 1
     return min(max(torch.get_num_threads() // config.devices, 1), _MAX_THREADS)
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse large blocks. It would hand each back to the system when it is freed, and
+    every update would spend a third of its time faulting the same pages in again.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3  # from malloc.h
+        ctypes.CDLL(None).mallopt(trim_threshold, 256 << 20)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 32 << 20)  # the most that it takes
 
 
 def describe_machine(network: QNetwork) -> dict[str, str]:

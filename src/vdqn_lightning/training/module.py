@@ -13,14 +13,18 @@ from vdqn_lightning.agent.optimizer import ClippedAdam
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.clock import Clock, Stopwatch
+from vdqn_lightning.core.ranks import Ranks
 from vdqn_lightning.core.run_folder import FORMAT_VERSION
 from vdqn_lightning.envs.factory import env_spec
 from vdqn_lightning.rollout.dataset import ExperienceDataset
+from vdqn_lightning.training import machine
 from vdqn_lightning.training.callbacks.epsilon_warmup import EpsilonWarmup
 from vdqn_lightning.training.callbacks.evaluation import FrozenEvaluation
 from vdqn_lightning.training.callbacks.metrics_logging import MetricsLogging
 from vdqn_lightning.training.callbacks.target_sync import TargetSync
 from vdqn_lightning.training.metrics import TrainingMetrics
+
+_ONE_PASS_MAX_THREADS = 4
 
 
 class VDQNModule(LightningModule):
@@ -59,7 +63,11 @@ class VDQNModule(LightningModule):
         self.metrics.add_update(loss.metrics)
 
     def configure_optimizers(self) -> ClippedAdam:
-        return ClippedAdam(self.online.parameters(), self.config.optim)
+        # The one-pass kernel has one thread, and leaves bf16 gradients, which DDP cannot average.
+        alone = self.device.type == "cpu" and Ranks.current().size == 1
+        pays = alone and torch.get_num_threads() <= _ONE_PASS_MAX_THREADS
+        one_pass = self.online.large_bf16_weights() if pays else []
+        return ClippedAdam(self.online.parameters(), self.config.optim, one_pass)
 
     def configure_callbacks(self) -> list[Callback]:
         """What the algorithm needs, unless the Trainer already has one of that class."""
@@ -76,6 +84,10 @@ class VDQNModule(LightningModule):
             self.dataset = ExperienceDataset(self.config, self.online)
         if not hasattr(self, "metrics"):
             self.metrics = TrainingMetrics(self.dataset.ranks)
+        for network in (self.online, self.target):
+            network.set_precision(self.config.trainer.precision, self.trainer.strategy.root_device)
+        if self.online.torso.convolutional:
+            machine.keep_freed_memory()
 
     def train_dataloader(self) -> ExperienceDataset:
         return self.dataset  # it makes whole batches, so a DataLoader would add only overhead
@@ -87,10 +99,6 @@ class VDQNModule(LightningModule):
             return batch
         moved = Batch(*(tensor.to(device, non_blocking=device.type == "cuda") for tensor in batch))
         return moved._replace(slot=batch.slot)
-
-    def on_fit_start(self) -> None:
-        for network in (self.online, self.target):
-            network.set_precision(self.config.trainer.precision)
 
     def on_train_epoch_end(self) -> None:
         if self.dataset.finished:

@@ -33,6 +33,8 @@ class FrozenEvaluation(PeriodicCallback):
 
     def fire(self) -> None:
         with self.module.stopwatch.paused():
+            for listener in self.listeners():
+                listener.on_evaluation_start()
             scores = self._play()
             best = self.latest.get("eval/return_best")
             is_best = best is None or scores.return_mean > best
