@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from vdqn_lightning.training.callbacks.epsilon_warmup import EpsilonWarmup
     from vdqn_lightning.training.callbacks.evaluation import FrozenEvaluation
     from vdqn_lightning.training.callbacks.target_sync import TargetSync
+    from vdqn_lightning.training.callbacks.wandb_logging import WandbLogging
     from vdqn_lightning.training.fit import fit, resume
     from vdqn_lightning.training.module import VDQNModule
     from vdqn_lightning.training.trained import evaluate, load_policy
@@ -25,6 +26,7 @@ __all__ = [
     "RunError",
     "TargetSync",
     "VDQNModule",
+    "WandbLogging",
     "evaluate",
     "fit",
     "load_config",
@@ -40,6 +42,7 @@ _HOMES = {
     "FrozenEvaluation": "training.callbacks.evaluation",
     "TargetSync": "training.callbacks.target_sync",
     "VDQNModule": "training.module",
+    "WandbLogging": "training.callbacks.wandb_logging",
     "evaluate": "training.trained",
     "fit": "training.fit",
     "load_policy": "training.trained",
