@@ -1,0 +1,34 @@
+"""`vdqn suite`"""
+
+from collections.abc import Sequence
+
+from vdqn_lightning.cli.parser import Parser, parse_settings
+from vdqn_lightning.config import yaml_io
+from vdqn_lightning.core.errors import InputError
+from vdqn_lightning.suite.config import SuiteFile
+from vdqn_lightning.suite.plan import load_suite
+
+
+def main(arguments: Sequence[str]) -> int:
+    parser = Parser(
+        "suite",
+        "Run games × methods × seeds, here or on Slurm. Run it again to go on with what has not "
+        "finished. A key of `vdqn fit` applies to every run.",
+    )
+    parser.add_argument(
+        "--dry_run", action="store_true", help="Check and list the runs, with memory and disk."
+    )
+    call = parse_settings(parser, SuiteFile, arguments)
+    if not arguments:
+        raise InputError("Say what to run, as in `vdqn suite --config paper` (or `smoke`).")
+    suite = load_suite(call.sources, call.overrides)
+    if call.options.print_config:
+        print(yaml_io.dump({run.name: run.config.to_dict() for run in suite.runs}), end="")
+        return 0
+
+    from vdqn_lightning.suite import driver
+
+    if call.options.dry_run:
+        driver.dry_run(suite)
+        return 0
+    return 0 if driver.run_suite(suite) else 1

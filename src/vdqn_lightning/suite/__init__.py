@@ -1,0 +1,1 @@
+"""Games × methods × seeds, handed to submitit."""

@@ -1,0 +1,65 @@
+"""The keys of a suite file."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from vdqn_lightning.config.scalars import shown
+from vdqn_lightning.config.schema import Config
+from vdqn_lightning.config.section import Section, SettingError, setting
+
+# The suite finds its jobs by their name, and its requeue and logs rest on the others.
+_OWN_SBATCH_OPTIONS = ("job-name", "array", "signal", "output", "error", "no-requeue", "wait")
+
+
+@dataclass(frozen=True)
+class SlurmConfig(Section):
+    partition: str | None = setting(None, "Partition; null is the cluster's default.")
+    account: str | None = setting(None, "Account to charge; null is your default.")
+    time_minutes: int = setting(1440, "A job's time limit; then it saves and requeues.", at_least=5)
+    max_requeues: int = setting(100, "Requeues of a job at its time limit.", at_least=0)
+    cpus: int = setting(4, "CPUs a run.", at_least=1, at_most=1024)
+    memory_gb: float | None = setting(
+        None, "Memory a run; null is 1.5 times the largest estimate.", at_least=0.1
+    )
+    options: dict[str, Any] = setting(  # noqa: RUF009 - a field, not a shared default
+        {}, "More sbatch options by their long names; true is a bare option, and null removes one."
+    )
+
+    def check(self) -> None:
+        for name, value in self.options.items():
+            if not re.fullmatch(r"[a-z][a-z0-9_-]+", name):
+                raise SettingError("options", f"takes long names such as qos, not {shown(name)}")
+            if name.replace("_", "-") in _OWN_SBATCH_OPTIONS:
+                raise SettingError(f"options.{name}", "is the suite's to set; remove it")
+            if isinstance(value, list | dict) or not str(value).isprintable():
+                raise SettingError(f"options.{name}", f"must be one line, not {shown(value)}")
+
+
+@dataclass(frozen=True)
+class SuiteConfig(Section):
+    """Which runs there are, and where they run."""
+
+    games: tuple[Any, ...] = setting((), "Environments; as a flag, also names from the file.")
+    methods: Any = setting(  # noqa: RUF009 - a field, not a shared default
+        None, "Labels, each with its presets and keys; as a flag, the labels to keep."
+    )
+    seeds: tuple[int, ...] = setting((0,), "The seeds, as a list.", at_least=0)
+    launcher: str = setting("local", "Where the runs go.", choices=("local", "slurm"))
+    parallel: int | None = setting(
+        None,
+        "Runs at once; null is one a GPU, or else one a core. On Slurm, null is no limit.",
+        at_least=1,
+    )
+    slurm: SlurmConfig = field(default_factory=SlurmConfig)
+
+    def check(self) -> None:
+        if not self.seeds:
+            raise SettingError("seeds", "must list at least one seed")
+        if len(set(self.seeds)) < len(self.seeds):
+            raise SettingError("seeds", "holds a seed twice; keep one")
+
+
+@dataclass(frozen=True)
+class SuiteFile(Config, SuiteConfig):
+    """Every key that a suite file or a flag may set. Those of `Config` go to all runs."""
