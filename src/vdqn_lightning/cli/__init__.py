@@ -16,6 +16,7 @@ COMMANDS = {
     "fit": "Train an agent, or resume a run",
     "evaluate": "Play episodes with a trained agent",
     "suite": "Run games × methods × seeds, here or on Slurm",
+    "sweep": "Check a W&B sweep file and create the sweep",
     "report": "Turn run folders into tables and figures",
     "tabular": "Run tabular Variance Estimation on CartPole",
 }

@@ -2,7 +2,10 @@
 
 import json
 import os
+import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
+from pathlib import Path
 
 from tqdm import tqdm
 
@@ -14,8 +17,9 @@ from vdqn_lightning.core.errors import InputError
 
 def main(arguments: Sequence[str]) -> int:
     parser = Parser("evaluate", "Play whole episodes with a trained agent.")
+    parser.usage = "%(prog)s RUN_DIR|CHECKPOINT [options]"
     parser.add_argument(
-        "source", metavar="RUN_DIR|CHECKPOINT", help="A folder gives its best.ckpt."
+        "source", metavar="RUN_DIR|CHECKPOINT", help="A folder gives its best.ckpt, else last.ckpt."
     )
     parser.add_argument("--episodes", default="10", metavar="N", help="How many to play.")
     parser.add_argument("--epsilon", metavar="E", help="ε, in place of the run's eval.epsilon.")
@@ -37,11 +41,18 @@ def main(arguments: Sequence[str]) -> int:
         raise SettingError("--episodes", "must be a whole number")
     if not os.path.exists(os.path.expanduser(options.source)):  # noqa: PTH110, PTH111 - never raise
         raise InputError(f"{options.source} does not exist.")
+    if options.video is not None:
+        from vdqn_lightning.rollout.video import check_video_path
+
+        check_video_path(Path(options.video))
 
     from vdqn_lightning.training.trained import open_checkpoint, play
 
     checkpoint = open_checkpoint(options.source)
-    with tqdm(total=1.0, disable=None, leave=False, bar_format="{l_bar}{bar}| {remaining}") as bar:
+    with (
+        redirect_stdout(sys.stderr),  # what an environment prints is no part of the result
+        tqdm(total=1.0, disable=None, leave=False, bar_format="{l_bar}{bar}| {remaining}") as bar,
+    ):
 
         def show(fraction: float) -> None:
             bar.update(fraction - bar.n)
@@ -67,9 +78,10 @@ def main(arguments: Sequence[str]) -> int:
         }
         print(json.dumps(result))
     else:
+        count = len(scores.returns)
         print(f"{checkpoint.path}, from step {checkpoint.agent_steps:,}")
         print(
             f"Return {scores.return_mean:.2f} ± {scores.return_std:.2f} (standard deviation) "
-            f"over {len(scores.returns)} episodes of {checkpoint.config.env.id}"
+            f"over {count} episode{'s' * (count > 1)} of {checkpoint.config.env.id}"
         )
     return 0

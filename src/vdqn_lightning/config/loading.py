@@ -23,7 +23,7 @@ def presets_folder() -> Path:
 
 def find_config(source: Source, subfolder: str = "") -> Path:
     """A file, or else the preset of that name."""
-    path = Path(source).expanduser()
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 - never raises
     if os.path.exists(path) and not os.path.isdir(path):  # noqa: PTH110, PTH112 - never raise
         return path
     presets = {file.stem: file for file in sorted((presets_folder() / subfolder).glob("*.yaml"))}
@@ -31,7 +31,7 @@ def find_config(source: Source, subfolder: str = "") -> Path:
     if name in presets:
         return presets[name]
     hint = nearest(path.stem, presets) or f" The presets: {', '.join(presets)}."
-    raise InputError(f"{source} is neither a config file nor a preset.{hint}")
+    raise InputError(f"{source or 'An empty name'} is neither a config file nor a preset.{hint}")
 
 
 def load_settings(
@@ -94,7 +94,8 @@ def _leaves(
         if name in known:
             yield name, _mapping(name, value) if known[name].is_mapping else value
         elif parent in known and known[parent].is_mapping:
-            yield parent, {last: value}
+            is_yaml = isinstance(value, Plain) and value.startswith(("[", "{", "'", '"'))
+            yield parent, {last: yaml_io.parse(value, name) if is_yaml else value}
         elif any(key.startswith(f"{name}.") for key in known):
             yield from _leaves(section, _mapping(name, value), f"{name}.")
         else:
@@ -116,7 +117,7 @@ def _nearest_key(section: type[Section], name: str) -> str:
     elsewhere = [key for key in known if key.rpartition(".")[2] == name.rpartition(".")[2]]
     if elsewhere:
         return f" Did you mean {' or '.join(elsewhere)}?"
-    return nearest(name, [*known, *(key.rpartition(".")[0] for key in known)])
+    return nearest(name, [*known, *(key.rpartition(".")[0] for key in known if "." in key)])
 
 
 def _nest(values: Mapping[str, Any]) -> dict[str, Any]:

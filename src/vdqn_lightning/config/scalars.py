@@ -86,8 +86,8 @@ def infer(value: object) -> object:
 def _infer_plain(text: Plain) -> object:
     if is_null(text):
         return None
-    if text.lower() in ("true", "false"):
-        return text.lower() == "true"
+    if text.lower() in _TRUTH:  # as text, "no" would pass for true
+        return _TRUTH[text.lower()]
     if _NOT_FINITE.fullmatch(text):
         raise ValueError(f"must hold finite numbers, not {text}")
     if len(text) > _MAX_DIGITS or not (match := _NUMBER.fullmatch(text)):

@@ -1,9 +1,11 @@
 """Every key of `vdqn fit`. The defaults are the paper's V-DQN."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
+from vdqn_lightning.config import yaml_io
 from vdqn_lightning.config.callbacks import callback_entry
 from vdqn_lightning.config.section import Section, SettingError, setting
 
@@ -26,7 +28,7 @@ class FolderConfig(Section):
         if self.name is None:
             return
         path = PurePosixPath(self.name)
-        if not path.parts or path.is_absolute() or ".." in path.parts:
+        if not path.parts or path.parts[0].startswith(("/", "~")) or ".." in path.parts:
             raise SettingError("name", f"must name a folder inside run.root, not {self.name!r}")
         if any(len(part.encode()) > 200 for part in path.parts):
             raise SettingError("name", "is longer than the limit of 200 bytes")
@@ -72,6 +74,10 @@ class EnvConfig(Section):
         choices=("auto", "sign", "none"),
     )
     atari: AtariConfig = field(default_factory=AtariConfig)
+
+    def check(self) -> None:
+        if "max_episode_steps" in self.kwargs:
+            raise SettingError("kwargs", "cannot hold the time limit. Set env.max_episode_steps.")
 
 
 @dataclass(frozen=True)
@@ -207,6 +213,13 @@ class WandbConfig(Section):
     log_video: bool = setting(False, "Log a video of an episode after each evaluation.")
     log_model: bool = setting(False, "Log `best.ckpt` as an artifact when the run finishes.")
 
+    def check(self) -> None:
+        """W&B's own rules, which it would apply only once the run has begun."""
+        if self.project is not None and not re.fullmatch(r"[^/\\#?%:]{1,128}", self.project):
+            raise SettingError("project", "must be 1 to 128 characters, with none of / \\ # ? % :")
+        if not all(1 <= len(tag) <= 64 for tag in self.tags):
+            raise SettingError("tags", "must each be 1 to 64 characters")
+
 
 @dataclass(frozen=True)
 class TrainerConfig(Section):
@@ -285,6 +298,9 @@ class Config(Section):
         if self.explore.bonus != "exact" and not self.explore.count_bonus:
             raise SettingError("explore.bonus", "has no effect while explore.count_bonus is 0")
         self.check_shares(self.trainer.world_size)
+        if self.env.kwargs or self.trainer.callbacks:
+            # These trees have no bound of their own, and a resume must be able to read them back.
+            yaml_io.parse(self.to_yaml().encode(), "This run's config.yaml")
 
     def check_shares(self, ranks: int) -> None:
         """Refuse what `ranks` processes cannot share equally."""

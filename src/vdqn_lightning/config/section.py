@@ -40,6 +40,10 @@ class Rule:
     choices: tuple[str, ...] = ()
     plugin: bool = False  # also takes `module:name`
 
+    @property
+    def allowed(self) -> tuple[str, ...]:
+        return (*self.choices, "module:name") if self.plugin else self.choices
+
 
 def setting(default: Any, help: str, **limits: Any) -> Any:
     """Declare a key; `limits` are the fields of `Rule`."""
@@ -61,6 +65,13 @@ class Key:
     @property
     def is_mapping(self) -> bool:
         return typing.get_origin(self.type) is dict
+
+    @property
+    def default_text(self) -> str:
+        """The default as a user would type it."""
+        if type(self.default) is int:
+            return f"{self.default:_}" if self.default >= 10_000 else str(self.default)
+        return yaml_io.inline(_plain(self.default))
 
 
 @dataclass(frozen=True)
@@ -103,12 +114,13 @@ class Section:
         return yaml_io.dump(self.to_dict())
 
 
-@functools.cache
 def _keys(section: type) -> Mapping[str, Key]:
     return {key.name: key for key in _walk(section, "")}
 
 
-keys: Callable[[type[Section]], Mapping[str, Key]] = _keys
+# Not decorators: mypy does not take a dataclass's type for hashable.
+keys: Callable[[type[Section]], Mapping[str, Key]] = functools.cache(_keys)
+_hints: Callable[[type], dict[str, Any]] = functools.cache(typing.get_type_hints)
 
 
 def _walk(section: type, prefix: str) -> Iterator[Key]:
@@ -120,11 +132,6 @@ def _walk(section: type, prefix: str) -> Iterator[Key]:
             factory = field.default_factory
             default = field.default if factory is dataclasses.MISSING else factory()
             yield Key(prefix + field.name, hint, default, field.metadata["rule"])
-
-
-@functools.cache
-def _hints(section: type) -> dict[str, Any]:
-    return typing.get_type_hints(section)
 
 
 def _is_section(hint: Any) -> bool:
@@ -157,10 +164,15 @@ def _convert(value: Any, hint: Any, rule: Rule) -> Any:
         null = is_null(Plain(value) if isinstance(value, str) and str not in arguments else value)
         return None if null else _convert(value, arguments[0], rule)
     if origin is tuple:
-        return tuple(_convert(item, arguments[0], rule) for item in _items(value))
+        return tuple(_convert(item, arguments[0], rule) for item in _items(value, arguments[0]))
     if origin is dict:
         if not isinstance(value, dict):
             raise ValueError(f"must be a mapping such as {{size: 10}}, not {shown(value)}")
+        for name in value:
+            if not str(name).isidentifier():
+                raise ValueError(
+                    f"has {shown(name)} for a name. Write {{size: 10}}, with the space"
+                )
         return {str(name): scalars.infer(item) for name, item in value.items()}
     if hint is str:
         return _text(value, rule)
@@ -173,19 +185,25 @@ def _convert(value: Any, hint: Any, rule: Rule) -> Any:
     return _bounded(readers[hint](value), rule)
 
 
-def _items(value: Any) -> list[Any]:
+def _items(value: Any, item_hint: Any) -> list[Any]:
     """A list, `[a, b]` or `a,b` from a flag, or one item alone."""
+    if isinstance(value, str) and item_hint in (int, float):
+        value = Plain(value)  # quotes change nothing where no item is text
     if is_null(value):
         return []
     if isinstance(value, Plain):
-        return list(yaml_io.parse(value if value.startswith("[") else f"[{value}]", "as a list"))
+        text = value.strip()
+        bracketed = text.startswith("[") and text.endswith("]")
+        value = yaml_io.parse(text if bracketed else f"[{text}]", "as a list")
     return list(value) if isinstance(value, list | tuple | range) else [value]
 
 
 def _text(value: Any, rule: Rule) -> str:
-    if "none" in rule.choices and is_null(value):
+    if "none" in rule.choices and is_null(Plain(value)):
         return "none"
-    if is_null(value) or not isinstance(value, str | int | os.PathLike):
+    if is_null(value) and not rule.choices:
+        raise ValueError("needs a value")
+    if isinstance(value, bool) or not isinstance(value, str | int | os.PathLike):
         raise ValueError(f"must be text, not {shown(value)}")
     text = str(value)
     if not text.isprintable():
@@ -194,8 +212,7 @@ def _text(value: Any, rule: Rule) -> str:
         return text
     if text.strip().lower() in rule.choices:
         return text.strip().lower()
-    allowed = [*rule.choices, *(["module:name"] if rule.plugin else [])]
-    raise ValueError(f"must be one of {', '.join(allowed)}; not {shown(text)}")
+    raise ValueError(f"must be one of {', '.join(rule.allowed)}; not {shown(text)}")
 
 
 def _bounded(number: float, rule: Rule) -> float:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from vdqn_lightning.config import Config, load_config, with_overrides
 from vdqn_lightning.config.loading import Source, load_settings, read_layers
 from vdqn_lightning.core.errors import InputError
+from vdqn_lightning.core.games import game_key, reference_scores
 from vdqn_lightning.core.run_folder import RunFolder
 
 _MAY_CHANGE = ("train.total_steps", "log.", "checkpoint.", "wandb.", "trainer.accelerator")
@@ -18,13 +20,15 @@ _MAY_NAME_CODE = ("env.id", "network.torso", "loss.sigma", "explore.bonus")
 
 def folder_for(config: Config) -> RunFolder:
     """With `if_exists: resume` and no name, the same settings always find the same folder."""
-    stem = f"{config.env.id.rpartition('/')[2]}-{config.label}"
+    stem = f"{_env_key(config.env.id).rpartition('/')[2]}-{config.label}"
     stem = re.sub(r"[^a-z0-9_]+", "-", stem.lower()).strip("-")[:80] + f"-seed{config.seed}"
     name = config.run.name
     if name is None and config.run.if_exists == "resume":
         # Only what differs from the defaults, so that a later release's new keys change no name.
         defaults = _fixed_settings(Config())
         chosen = {k: v for k, v in _fixed_settings(config).items() if v != defaults[k]}
+        if os.environ.get("WANDB_SWEEP_ID"):  # trials with equal values are still different runs
+            chosen["trial"] = os.environ.get("WANDB_RUN_ID")
         digest = hashlib.sha256(json.dumps(chosen, sort_keys=True).encode()).hexdigest()
         name = f"{stem}-{digest[:10]}"
     return RunFolder.named(config.run.root, name, stem)
@@ -98,4 +102,12 @@ def require_trust(config: Config, trust: bool, origin: object, ignore: Iterable[
 
 
 def _fixed_settings(config: Config) -> dict[str, Any]:
-    return {k: v for k, v in config.to_flat().items() if not k.startswith(_MAY_CHANGE + _PLACE)}
+    flat = config.to_flat() | {"env.id": _env_key(config.env.id)}
+    return {k: v for k, v in flat.items() if not k.startswith(_MAY_CHANGE + _PLACE)}
+
+
+def _env_key(env_id: str) -> str:
+    """One name for the spellings of one environment. A user's module keeps its letter case."""
+    if game_key(env_id) in reference_scores("noop"):
+        return game_key(env_id)
+    return env_id if ":" in env_id else env_id.strip().lower()

@@ -44,6 +44,10 @@ def parse(content: bytes | str, origin: str) -> Any:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{origin}, line {line}: not valid YAML: {error.problem}.") from error
+    except InputError:
+        raise
+    except (ValueError, OverflowError) as error:  # PyYAML's, on an escape such as "\UFFFFFFFF"
+        raise InputError(f"{origin} is not valid YAML: {error}.") from error
 
 
 class _Reader:
@@ -132,7 +136,7 @@ class _Dumper(yaml.SafeDumper):
 def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
     # Quote whatever our reader could take for something else, such as 1e6, 5K or None.
     bare = re.fullmatch(r"[A-Za-z_/][\w./:-]*", text) and not re.fullmatch(
-        r"none|null|true|false|nan|inf|infinity", text, re.I
+        r"none|null|true|false|yes|no|on|off|nan|inf|infinity", text, re.I
     )
     return dumper.represent_scalar("tag:yaml.org,2002:str", text, style=None if bare else "'")
 
@@ -142,3 +146,9 @@ _Dumper.add_representer(str, _represent_text)
 
 def dump(tree: object) -> str:
     return yaml.dump(tree, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+
+
+def inline(value: object) -> str:
+    """One value on one line, as a flag takes it."""
+    listed = yaml.dump([value], Dumper=_Dumper, default_flow_style=True, width=MAX_BYTES)
+    return listed.strip()[1:-1]

@@ -15,6 +15,7 @@ from vdqn_lightning.core.spec import Array, EnvSpec
 from vdqn_lightning.envs.base import ATARI_EPISODE_STEPS, Step
 
 SCREEN_SIZE = 84
+_FRAMES_PER_SECOND = 60
 _OPTIONS = ("mode", "difficulty", "full_action_space")
 # The emulator ends the process when it is given one of these two-player ROMs.
 _TWO_PLAYER = {"combat", "joust", "maze_craze", "warlords"}
@@ -31,6 +32,7 @@ class Atari:
 
     def __init__(self, game: str, config: AtariConfig, options: dict[str, Any]) -> None:
         self._config = config
+        self.steps_per_second = _FRAMES_PER_SECOND / config.frame_skip
         self._ale = _load(game, options)
         full = options.get("full_action_space")
         self._actions = self._ale.getLegalActionSet() if full else self._ale.getMinimalActionSet()
@@ -131,6 +133,8 @@ def _load(game: str, options: dict[str, Any]) -> ale_py.ALEInterface:
             f"env.kwargs.{name} is not an option of Atari games, which take {', '.join(_OPTIONS)} "
             f"and the keys of env.atari.{nearest(name, _OPTIONS)}"
         )
+    if options.get("full_action_space") not in (None, False, True):
+        raise InputError("env.kwargs.full_action_space must be true or false.")
     ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
     ale = ale_py.ALEInterface()
     ale.setInt("random_seed", 0)

@@ -21,6 +21,7 @@ class Simulator(Protocol):
 
     spec: EnvSpec
     max_episode_steps: int | None  # its own limit, which the caller enforces
+    steps_per_second: float  # at which its pictures are meant to be watched
 
     def reset(self, seed: int | None) -> Array: ...
 

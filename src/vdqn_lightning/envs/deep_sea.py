@@ -1,5 +1,6 @@
 """Deep Sea, the test of deep exploration in bsuite (Osband et al., 2020)."""
 
+import numbers
 from typing import Any
 
 import gymnasium as gym
@@ -23,8 +24,9 @@ class DeepSea(gym.Env[Array, int]):
     def __init__(
         self, size: int = 10, mapping_seed: int = 42, render_mode: str | None = None
     ) -> None:
-        if not isinstance(size, int) or not 1 <= size <= MAX_SIZE:
-            raise ValueError(f"size must be a whole number from 1 to {MAX_SIZE}")
+        size = _whole("size", size, 1, MAX_SIZE)
+        # Not None: training, evaluation and a resume must all meet the same mapping.
+        mapping_seed = _whole("mapping_seed", mapping_seed, 0, 2**32 - 1)
         self.observation_space = gym.spaces.Box(0, 1, (size * size,), np.float32)
         actions: gym.Space[Any] = gym.spaces.Discrete(2)
         self.action_space = actions
@@ -65,3 +67,12 @@ class DeepSea(gym.Env[Array, int]):
 
     def load_state_dict(self, state: dict[str, int]) -> None:
         self._row, self._column = state["row"], state["column"]
+
+
+def _whole(name: str, value: object, lowest: int, highest: int) -> int:
+    """Also 20.0, as a sweep may write it."""
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        number = float(value)
+        if number.is_integer() and lowest <= number <= highest:
+            return int(number)
+    raise ValueError(f"{name} must be a whole number from {lowest} to {highest}")

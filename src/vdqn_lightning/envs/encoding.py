@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from vdqn_lightning.config.scalars import shown
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.spec import Array
 
@@ -13,12 +14,17 @@ class Encoder:
     """Bytes stay bytes and are scaled by the network; all else becomes float32."""
 
     def __init__(self, space: spaces.Space[Any]) -> None:
-        if not space.is_np_flattenable:
-            raise InputError(f"Observations of varying size are not supported: {space}.")
+        try:
+            size = spaces.flatdim(space)
+        except (ValueError, NotImplementedError) as error:
+            raise InputError(
+                f"Observations of {shown(space)} are not arrays of a fixed size. Wrap the "
+                "environment so that it gives Box or Discrete ones, or a Dict or Tuple of those."
+            ) from error
         self._space = space
         self._axes: tuple[int, ...] | None = None
         self.dtype, self.input_scale = "float32", 1.0
-        self.shape: tuple[int, ...] = (spaces.flatdim(space),)
+        self.shape: tuple[int, ...] = (size,)
         if isinstance(space, spaces.Box):
             self._axes = _channels_first(space.shape)
             if space.dtype == np.uint8:

@@ -40,7 +40,7 @@ def _simulator(config: EnvConfig, render: bool) -> Simulator:
     module, _, name = config.id.strip().rpartition(":")
     if module:
         import_module("env.id", module)
-    game = atari.games().get(game_key(name))
+    game = atari.games().get(game_key(name)) if module in ("", "ale_py") else None
     # A user's own Pong-v0 is theirs, and Gymnasium's Blackjack-v1 is not the Atari cartridge.
     registered = gym.registry.get(name)
     if game and (registered is None or "ale_py" in str(registered.entry_point)):

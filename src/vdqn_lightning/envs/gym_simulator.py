@@ -5,6 +5,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from vdqn_lightning.config.scalars import shown
 from vdqn_lightning.core.errors import InputError, describe
 from vdqn_lightning.core.spec import Array, EnvSpec
 from vdqn_lightning.envs import gym_state
@@ -22,7 +23,8 @@ class GymSimulator:
             self._env = gym.make(env_id, max_episode_steps=-1, disable_env_checker=True, **kwargs)
         except Exception as error:
             raise InputError(
-                f"Cannot create env.id {env_id} with env.kwargs {kwargs} ({describe(error)})."
+                f"Cannot create env.id {env_id} with env.kwargs {shown(kwargs)} "
+                f"({describe(error)})."
             ) from error
         actions = self._env.action_space
         if not isinstance(actions, gym.spaces.Discrete):
@@ -31,6 +33,7 @@ class GymSimulator:
                 f"env.id {env_id} has {kind} actions, {actions}. Q-learning needs a Discrete "
                 "action space: choose another environment, or wrap this one."
             )
+        self.steps_per_second = float(self._env.metadata.get("render_fps") or 30)
         self._encode = Encoder(self._env.observation_space)
         self.spec = EnvSpec(
             frame_shape=self._encode.shape,

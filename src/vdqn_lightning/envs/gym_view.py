@@ -25,7 +25,10 @@ def make_env(
 
 class _GymView(gym.Env[Array, int]):
     def __init__(self, env: Environment, seed: int | None, render_mode: str | None) -> None:
-        self.metadata = {"render_modes": ["rgb_array"], "render_fps": 30}
+        self.metadata = {
+            "render_modes": ["rgb_array"],
+            "render_fps": env.simulator.steps_per_second,
+        }
         self.render_mode = render_mode
         self._env = env
         self._first_seed = seed
@@ -54,7 +57,7 @@ class _GymView(gym.Env[Array, int]):
         return self._env.observation.copy(), step.reward, step.terminated, step.truncated, info
 
     def render(self) -> Any:
-        return self._env.simulator.render()
+        return self._env.simulator.render() if self.render_mode else None
 
     def close(self) -> None:
         self._env.close()

@@ -1,14 +1,18 @@
 """An episode as a video file."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import av
+import numpy as np
 
-from vdqn_lightning.core.errors import InputError
+from vdqn_lightning.core.errors import InputError, RunError, locate
 from vdqn_lightning.core.files import replacing
+from vdqn_lightning.core.spec import Array
 from vdqn_lightning.envs.environment import Environment
 
 _CODECS = {
@@ -16,14 +20,18 @@ _CODECS = {
     ".webm": ("libvpx-vp9", "yuv420p"),
     ".gif": ("gif", "rgb8"),
 }
-_ATARI_FRAMES_PER_SECOND = 60
 
 
-def check_video_path(path: Path) -> None:
+def check_video_path(path: Path) -> Path:
+    """The path with `~` written out, if a video can be written there."""
+    path = Path(os.path.expanduser(path))  # noqa: PTH111 - never raises
     if path.suffix.lower() not in _CODECS:
-        raise InputError(f"The video's name must end in {', '.join(_CODECS)}; not {path.name}.")
-    if not path.parent.is_dir() or path.is_dir():
+        raise InputError(f"The video's name must end in {', '.join(_CODECS)}; not {path.name!r}.")
+    if not os.path.isdir(path.parent) or os.path.isdir(path):  # noqa: PTH112 - never raises
         raise InputError(f"Cannot write the video {path}: name a file in a folder that exists.")
+    if not os.access(path.parent, os.W_OK):
+        raise InputError(f"Cannot write the video {path}: its folder is read-only.")
+    return path
 
 
 class Recorder:
@@ -37,24 +45,36 @@ class Recorder:
     def __call__(self, env: Environment, episode: int) -> None:
         if episode:
             return
-        if (picture := env.simulator.render()) is None:
-            raise InputError(f"{env.name} cannot draw itself (render mode rgb_array): no video.")
+        picture = _picture(env)
         if self._stream is None:
-            rate = max(_ATARI_FRAMES_PER_SECOND // env.spec.frame_skip, 1) if env.spec.game else 30
+            rate = Fraction(env.simulator.steps_per_second).limit_denominator(100)
             self._stream = self._container.add_stream(self._codec, rate=rate)
             self._stream.pix_fmt = self._pixel_format
-            # The encoders take only even sizes.
-            self._stream.height, self._stream.width = (n + n % 2 for n in picture.shape[:2])
-        frame = av.VideoFrame.from_ndarray(picture.copy(), format="rgb24")
+            self._stream.height, self._stream.width = picture.shape[:2]
+        frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
         self._container.mux(self._stream.encode(frame))
 
     def finish(self) -> None:
         self._container.mux(self._stream.encode())
 
 
+def _picture(env: Environment) -> Array:
+    """[height, width, 3], padded to the even sizes that the encoders need."""
+    try:
+        picture = env.simulator.render()
+    except Exception as error:
+        raise RunError(f"{env.name} failed in render(): {locate(error)}") from error
+    if picture is None:
+        raise InputError(f"{env.name} cannot draw itself (render mode rgb_array): no video.")
+    if picture.ndim != 3 or picture.shape[2] != 3:
+        raise InputError(f"{env.name} draws shape {picture.shape}, not [height, width, 3].")
+    height, width, _ = picture.shape
+    return np.ascontiguousarray(np.pad(picture, ((0, height % 2), (0, width % 2), (0, 0)), "edge"))
+
+
 @contextmanager
 def recording(path: Path) -> Iterator[Recorder]:
-    check_video_path(path)
+    path = check_video_path(path)
     suffix = path.suffix.lower()
     with replacing(path) as file, av.open(file, "w", format=suffix[1:]) as container:
         recorder = Recorder(container, suffix)
