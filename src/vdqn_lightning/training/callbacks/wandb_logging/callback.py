@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from lightning import LightningModule, Trainer
 from lightning.pytorch.utilities.exceptions import SIGTERMException
-from lightning.pytorch.utilities.seed import isolate_rng
 
 from vdqn_lightning.core.errors import Stopped, describe
 from vdqn_lightning.core.messages import warn
 from vdqn_lightning.core.run_folder import RunFolder
 from vdqn_lightning.rollout.evaluation import Scores
+from vdqn_lightning.training import global_rng
 from vdqn_lightning.training.callbacks.base import RunCallback
 from vdqn_lightning.training.callbacks.wandb_logging.filming import film_episode
 
@@ -46,7 +46,7 @@ class WandbLogging(RunCallback):
         if self._folder:
             record = self._folder.read_record()
             self._identity = {key: record[key] for key in _IDENTITY if key in record}
-        with self.module.stopwatch.paused(), isolate_rng(include_cuda=False):
+        with self.module.stopwatch.paused(), global_rng.isolated():
             self._start()
 
     def _start(self) -> None:

@@ -6,13 +6,12 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lightning.pytorch.utilities.seed import isolate_rng
-
 from vdqn_lightning.agent.policy import Policy
 from vdqn_lightning.core.errors import Stopped
 from vdqn_lightning.core.signals import stop_signal
 from vdqn_lightning.envs.factory import evaluation_env
 from vdqn_lightning.rollout.evaluation import play_evaluation
+from vdqn_lightning.training import global_rng
 
 if TYPE_CHECKING:
     from vdqn_lightning.training.module import VDQNModule
@@ -25,7 +24,7 @@ def film_episode(module: "VDQNModule") -> bytes | None:
     config = module.config
     with (
         suppress(Stopped),
-        isolate_rng(include_cuda=False),
+        global_rng.isolated(),
         tempfile.TemporaryDirectory() as folder,
         closing(evaluation_env(config, render=True)) as env,
     ):

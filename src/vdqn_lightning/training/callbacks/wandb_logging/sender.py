@@ -52,11 +52,12 @@ class Sender:
         self._resumed_at = resumed_at
         self._earlier = earlier
         self._users_run = wandb.run
+        self._goes_online = wandb.run is None and settings.mode not in ("offline", "dryrun")
         self._last_step = 0  # the highest that W&B has
         self._end_seconds = self._effective.finish_timeout or END_SECONDS
         self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._opened, self._done = threading.Event(), threading.Event()
-        self._connecting = threading.Lock()  # held by whoever may call off the online start
+        self._connecting = threading.Lock()  # taken by the first to end the online start
         self._closing = self._stop_asked = self._faulty = False
 
     def start(self) -> None:
@@ -84,11 +85,11 @@ class Sender:
         if self._users_run is None:
             self._jobs.put(partial(self._finish, exit_code, preempted))
         self._jobs.put(None)
-        if not _wait(self._opened, min(seconds, SIGNAL_SECONDS)) and self._connecting.acquire(
-            False
-        ):
+        began = time.monotonic()
+        opened = _wait(self._opened, min(seconds, END_SECONDS) / 2, SIGNAL_SECONDS / 2)
+        if not opened and self._goes_online and self._connecting.acquire(False):
             _kill_service()  # fails the online start, so that the thread goes on offline
-            seconds = max(seconds - SIGNAL_SECONDS, LOCAL_SECONDS)
+        seconds = max(seconds - (time.monotonic() - began), LOCAL_SECONDS)
         if not _wait(self._done, seconds, after_signal=SIGNAL_SECONDS):
             self._give_up()
 
@@ -137,6 +138,7 @@ class Sender:
             self._run = self._users_run
             given = self._run.config.keys()  # a sweep's values, or the user's
             self._run.config.update({k: v for k, v in self._config.items() if k not in given})
+            self._last_step = self._run.summary.get("agent_steps", 0) if self._resumed_at else 0
         else:
             self._start_run()
         self._run.define_metric("agent_steps")
@@ -147,7 +149,7 @@ class Sender:
     def _start_run(self) -> None:
         stretches = local_files.stretches(self._effective.wandb_dir, str(self._effective.run_id))
         self._settings.stop_fn = self._ask_to_stop
-        if self._settings.mode in ("offline", "dryrun") or not self._connect():
+        if not (self._goes_online and self._connect()):
             self._run = wandb.init(settings=self._settings, config=self._config, mode="offline")
             # Without files, they were synced and cleaned away.
             self._last_step = max(map(local_files.last_step, stretches), default=self._resumed_at)
@@ -189,7 +191,7 @@ class Sender:
         self._run.finish(exit_code)
 
 
-def _wait(event: threading.Event, seconds: float, after_signal: float = float("inf")) -> bool:
+def _wait(event: threading.Event, seconds: float, after_signal: float) -> bool:
     """Wait up to `seconds`, and up to `after_signal` from the time that a stop signal is seen."""
     deadline = time.monotonic() + seconds
     while not event.wait(_POLL_SECONDS) and time.monotonic() < deadline:
