@@ -10,21 +10,28 @@ PARTIAL_SUFFIX = ".partial"
 
 
 @contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put `path` into an OSError: a failed write() or fsync() names no file."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Write beside `path`, and take its place only once the bytes are on the disk."""
     aside = path.with_name(path.name + PARTIAL_SUFFIX)
-    try:
-        aside.unlink(missing_ok=True)
-        with aside.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        aside.replace(path)
-    except OSError as error:
-        error.filename = str(path)  # a failed write() names no file
-        raise
-    finally:
-        aside.unlink(missing_ok=True)
+    with naming(path):
+        try:
+            aside.unlink(missing_ok=True)
+            with aside.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            aside.replace(path)
+        finally:
+            aside.unlink(missing_ok=True)
     sync(path.parent)
 
 
@@ -37,6 +44,7 @@ def sync(path: Path) -> None:
     """Flush a file's bytes, or a folder's entries, to the disk."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        with naming(path):
+            os.fsync(descriptor)
     finally:
         os.close(descriptor)

@@ -5,6 +5,7 @@ import json
 import os
 import platform
 import secrets
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -64,14 +65,18 @@ class RunFolder:
             raise InputError(f"{self.path} holds the files of another run. {advice}")
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Create the folder and hold it. The system frees the lock however the process ends."""
+    def locked(self) -> Iterator[int]:
+        """Create the folder and hold it. The system frees the lock however the process ends.
+
+        Yields the lock's descriptor: a child that inherits it holds the folder too.
+        """
         try:
             self.path.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self.path).close()  # the lock file may be an old one
             file = self._lock.open("a")
         except OSError as error:
             raise InputError(
-                f"Cannot write to {self.path}: {error.strerror}. Check run.root."
+                f"Cannot write to {self.path}: {error.strerror}. Mend that, or use another folder."
             ) from error
         with file:
             try:
@@ -80,7 +85,7 @@ class RunFolder:
                 raise InputError(f"Another process is training in {self.path}.") from None
             for leftover in self.path.glob(f"*{PARTIAL_SUFFIX}"):
                 leftover.unlink()
-            yield
+            yield file.fileno()
 
     def read_record(self) -> dict[str, Any]:
         """The contents of `run.json`, or nothing if the run died before it wrote one."""

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
+from typing import Any
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1)
 _received: list[int] = []
@@ -22,6 +23,11 @@ def _note(number: int, _frame: FrameType | None) -> None:
     _received.append(number)
 
 
+def note_stops() -> dict[signal.Signals, Any]:
+    """Catch the stop signals from now on. Returns their former handlers."""
+    return {number: signal.signal(number, _note) for number in STOP_SIGNALS}
+
+
 @contextmanager
 def deferring_stops() -> Iterator[None]:
     """Note stop signals for the work to act on when it can. A second Ctrl-C exits at once."""
@@ -29,7 +35,7 @@ def deferring_stops() -> Iterator[None]:
     if nested or threading.current_thread() is not threading.main_thread():
         yield
         return
-    previous = {number: signal.signal(number, _note) for number in STOP_SIGNALS}
+    previous = note_stops()
     try:
         yield
     finally:

@@ -35,6 +35,9 @@ class RepeatableDDP(DDPStrategy):
     def __init__(self) -> None:
         super().__init__(cluster_environment=LightningEnvironment())
 
+    def _configure_launcher(self) -> None:
+        """The ranks are running already, and Lightning's launcher would reset their threads."""
+
     def configure_ddp(self) -> None:
         super().configure_ddp()
         if self.root_device.type == "cpu" and self.world_size > 2:

@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lightning.pytorch.utilities.seed import isolate_rng
-
 from vdqn_lightning.config import Config, stored, with_overrides
+from vdqn_lightning.core.errors import Stopped
 from vdqn_lightning.core.files import replace_text
 from vdqn_lightning.core.messages import say
 from vdqn_lightning.core.run_folder import RunFolder
-from vdqn_lightning.core.signals import deferring_stops
-from vdqn_lightning.training import launcher, preflight, session
+from vdqn_lightning.core.signals import deferring_stops, stop_signal
+from vdqn_lightning.training import global_rng, launcher, preflight, session
 from vdqn_lightning.training.placement import Placement
 
 
@@ -46,28 +45,44 @@ def resume(
 
 
 def run_in(folder: RunFolder, wanted: Config, may_resume: bool) -> Run:
-    with deferring_stops():
+    with deferring_stops(), global_rng.isolated():
         place = Placement.find(wanted.trainer)
-        config = _settle(folder, wanted, may_resume or place.rank > 0)
-        with isolate_rng(include_cuda=False):
-            network = preflight.check_config(config)
-        if place.rank > 0:  # the folder is rank 0's to keep
-            done = _is_finished(folder, config)
-            return Run(folder.path if done else _train(config, folder, place), config)
-        with folder.locked():
-            config = _settle(folder, wanted, may_resume)  # again, now that no one else can write
-            if _is_finished(folder, config):
-                say(f"{folder.path} has finished. Raise train.total_steps to extend it.")
-                return Run(folder.path, config)
-            preflight.check_resumable(config, folder, network)
-            preflight.warn_of_oddities(config)
-            if not folder.holds_run():
-                replace_text(folder.config, config.to_yaml())
-            with folder.running("fit"):
-                # Only now: beside the status `finished`, more steps would pass for done.
-                replace_text(folder.config, config.to_yaml())
-                _train(config, folder, place)
+        if place.rank == 0:
+            run = _lead(folder, wanted, may_resume, place)
+        else:
+            run = _follow(folder, wanted, place)
+        if number := stop_signal():  # too late to stop this run, but a caller's loop must end
+            say(f"Stopped. {run.dir} has finished, so there is nothing to resume.")
+            raise Stopped(number)
+        return run
+
+
+def _lead(folder: RunFolder, wanted: Config, may_resume: bool, place: Placement) -> Run:
+    config = _settle(folder, wanted, may_resume)
+    if _is_finished(folder, config):
+        say(f"{folder.path} has finished. Raise train.total_steps to extend it.")
         return Run(folder.path, config)
+    network = preflight.check_config(config)
+    with folder.locked() as lock:
+        config = _settle(folder, wanted, may_resume)  # again, now that no one else can write
+        preflight.check_resumable(config, folder, network)
+        preflight.warn_of_oddities(config)
+        if not folder.holds_run():
+            replace_text(folder.config, config.to_yaml())
+        with folder.running("fit"):
+            # Only now: beside the status `finished`, more steps would pass for done.
+            replace_text(folder.config, config.to_yaml())
+            return Run(_train(config, folder, place, lock), config)
+
+
+def _follow(folder: RunFolder, wanted: Config, place: Placement) -> Run:
+    """The folder is rank 0's to keep, which may be filling it at this moment."""
+    held = folder.holds_run()
+    config = _settle(folder, wanted, may_resume=True) if held else stored.resolved(wanted)
+    if held and _is_finished(folder, config):
+        return Run(folder.path, config)
+    preflight.check_config(config)
+    return Run(_train(config, folder, place), config)
 
 
 def _settle(folder: RunFolder, wanted: Config, may_resume: bool) -> Config:
@@ -78,14 +93,15 @@ def _settle(folder: RunFolder, wanted: Config, may_resume: bool) -> Config:
 
 
 def _is_finished(folder: RunFolder, config: Config) -> bool:
+    # In the reverse order of `_lead`'s writes, so that it needs no lock.
     return (
-        folder.read_record().get("status") == "finished"
+        folder.holds_run()
         and stored.stored_config(folder).train.total_steps == config.train.total_steps
+        and folder.read_record().get("status") == "finished"
     )
 
 
-def _train(config: Config, folder: RunFolder, place: Placement) -> Path:
-    if not place.starts_ranks:
-        return session.train(config, folder.path, place.rank)
-    launcher.run_ranks(config, folder.path, place.rank)
-    return folder.path
+def _train(config: Config, folder: RunFolder, place: Placement, lock: int | None = None) -> Path:
+    if place.starts_ranks:
+        return launcher.run_ranks(config, folder.path, place.rank, lock)
+    return session.train(config, folder.path, place.rank)

@@ -1,6 +1,8 @@
 """The process-wide generators. We never draw from them, but users' environments and layers may."""
 
 import random
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -25,3 +27,13 @@ def load_state_dict(state: dict[str, Any]) -> None:
     random.setstate(state["python"])
     np.random.set_state(state["numpy"])
     torch.set_rng_state(state["torch"])
+
+
+@contextmanager
+def isolated() -> Iterator[None]:
+    """Leave the generators as they were, after an exception too."""
+    state = state_dict()
+    try:
+        yield
+    finally:
+        load_state_dict(state)

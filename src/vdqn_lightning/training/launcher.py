@@ -6,9 +6,12 @@ Lightning's launcher runs the whole command line again, which a caller of `fit()
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
+import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 from lightning.fabric.plugins.environments.lightning import find_free_network_port
@@ -21,37 +24,39 @@ _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 10.0  # for the survivors to report the failure, to W&B too
 
 
-def run_ranks(config: Config, path: Path, first_rank: int) -> None:
+def run_ranks(config: Config, path: Path, first_rank: int, lock: int | None) -> Path:
+    """Returns the run folder, which rank 0 chooses. The ranks hold its `lock` while they live."""
     env = {**os.environ, "PYTHONPATH": os.pathsep.join(os.path.realpath(p) for p in sys.path)}
     if config.trainer.num_nodes == 1:
         env |= {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(find_free_network_port())}
-    ranks: dict[int, subprocess.Popen[bytes]] = {}
-    try:
+        # Loopback. Left to itself, gloo listens on whatever the host's name resolves to.
+        env.setdefault("GLOO_SOCKET_IFNAME", socket.if_indextoname(1))
+    with tempfile.TemporaryFile() as reply, ExitStack() as stack:
+        order = {"config": config.to_dict(), "path": str(path), "reply": reply.fileno()}
+        inherited = [reply.fileno()] if lock is None else [reply.fileno(), lock]
+        ranks = {}
         for rank in range(first_rank, first_rank + config.trainer.devices):
-            ranks[rank] = _start(config, path, rank, env)
+            process = ranks[rank] = stack.enter_context(_start(rank, env, inherited))
+            stack.callback(process.kill)
+            assert process.stdin is not None
+            process.stdin.write(json.dumps({**order, "rank": rank}).encode() + b"\n")
         _wait(ranks)
-    finally:
-        for process in ranks.values():
-            with process:
-                process.kill()
+        return Path(os.fsdecode(reply.read()))
 
 
-def _start(config: Config, path: Path, rank: int, env: dict[str, str]) -> subprocess.Popen[bytes]:
+def _start(rank: int, env: dict[str, str], inherited: list[int]) -> subprocess.Popen[bytes]:
     # The child inherits the mask, so a signal waits until the child is ready for it.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
     try:
-        process = subprocess.Popen(
+        return subprocess.Popen(
             [sys.executable, "-P", "-m", "vdqn_lightning.training.rank_main"],
             stdin=subprocess.PIPE,
             bufsize=0,
             env={**env, "RANK": str(rank)},
+            pass_fds=inherited,
         )
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-    assert process.stdin is not None
-    order = {"config": config.to_dict(), "path": str(path), "rank": rank}
-    process.stdin.write(json.dumps(order).encode() + b"\n")
-    return process
 
 
 def _wait(ranks: dict[int, subprocess.Popen[bytes]]) -> None:

@@ -6,6 +6,7 @@ from typing import Self
 
 from vdqn_lightning.config.schema import TrainerConfig
 from vdqn_lightning.core.errors import InputError
+from vdqn_lightning.core.messages import warn
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,11 @@ class Placement:
         """One process a rank, as torchrun or srun start them; or else one a node."""
         env, size = os.environ, config.world_size
         if size == 1:
+            if "LOCAL_RANK" in env and env.get("WORLD_SIZE", "1") != "1":
+                warn(
+                    f"WORLD_SIZE is {env['WORLD_SIZE']}, but trainer.devices is 1, so each process "
+                    "trains a run of its own."
+                )
             return cls(0, starts_ranks=False)
         if "RANK" in env and "LOCAL_RANK" in env:
             if env.get("WORLD_SIZE") != str(size):

@@ -1,20 +1,22 @@
 """Everything that can be refused before a run writes its first byte."""
 
+import dataclasses
 from contextlib import closing
 
 from lightning import Callback
 
-from vdqn_lightning.agent.bonus import make_novelty
+from vdqn_lightning.agent.bonus import Novelty, make_novelty
 from vdqn_lightning.agent.losses import Loss
 from vdqn_lightning.agent.network import QNetwork
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.config.stored import continued
-from vdqn_lightning.core.errors import InputError, RunError, describe
+from vdqn_lightning.core.errors import InputError, RunError, describe, locate
 from vdqn_lightning.core.messages import warn
 from vdqn_lightning.core.plugins import import_callable
 from vdqn_lightning.core.run_folder import RunFolder
 from vdqn_lightning.core.seeding import Purpose, generator
 from vdqn_lightning.core.spec import EnvSpec
+from vdqn_lightning.envs.environment import Environment
 from vdqn_lightning.envs.factory import training_env
 from vdqn_lightning.training import footprint, machine, rank_state, serialization
 from vdqn_lightning.training.callbacks.last_checkpoint import LastCheckpoint
@@ -22,14 +24,23 @@ from vdqn_lightning.training.checkpoint import Checkpoint, reading
 
 
 def check_config(config: Config) -> QNetwork:
-    """Build each part that the config names once. Returns the network, untrained."""
+    """Refuse what cannot run on this machine. Returns the network, untrained."""
     machine.choose_accelerator(config.trainer)
+    network = check_parts(config)
+    _check_memory(config, network)
+    return network
+
+
+def check_parts(config: Config) -> QNetwork:
+    """Build each part that the config names once. Returns the network, untrained."""
     spec = _check_environment(config)
     network = QNetwork(config, spec)
     Loss(config)
     users_callbacks(config)
-    _check_memory(config, network)
-    make_novelty(config.explore, spec, generator(config.seed, Purpose.BONUS, 0))
+    # A table of one row: whether the whole one fits is a question of memory.
+    explore = dataclasses.replace(config.explore, count_states=1)
+    novelty = make_novelty(explore, spec, generator(config.seed, Purpose.BONUS, 0))
+    _check_savable(config.explore.bonus, novelty)
     return network
 
 
@@ -94,11 +105,18 @@ def check_resumable(config: Config, folder: RunFolder, network: QNetwork) -> Non
 def _check_environment(config: Config) -> EnvSpec:
     with closing(training_env(config)) as env:
         env.reset(0)
-        try:
-            serialization.pack(env.state_dict())
-        except RunError as error:
-            raise InputError(f"{config.env.id}: {error}") from error
+        _check_savable(config.env.id, env)
         return env.spec
+
+
+def _check_savable(name: str, part: Environment | Novelty) -> None:
+    """Now, and not at the first checkpoint, hours into the run."""
+    try:
+        serialization.pack(part.state_dict())
+    except RunError as error:
+        raise InputError(f"{name}: {error}") from error
+    except Exception as error:
+        raise InputError(f"{name} failed in state_dict(): {locate(error)}") from error
 
 
 def _check_memory(config: Config, network: QNetwork) -> None:
@@ -107,8 +125,11 @@ def _check_memory(config: Config, network: QNetwork) -> None:
         return
     needed = footprint.estimate(config, network)
     if needed.memory > available:
+        replay_alone = needed.memory - needed.replay < available
+        others = "trainer.devices, explore.count_states or the network's size"
         raise InputError(
             f"replay.capacity {config.replay.capacity:,} would take about "
             f"{needed.replay / 1e9:,.1f} GB of memory and the whole run {needed.memory / 1e9:,.1f} "
-            f"GB, but {available / 1e9:,.1f} GB are available. Lower replay.capacity."
+            f"GB, but {available / 1e9:,.1f} GB are available. "
+            f"Lower {'replay.capacity' if replay_alone else others}."
         )

@@ -10,7 +10,7 @@ from pathlib import Path
 from vdqn_lightning.config import load_config
 from vdqn_lightning.core.errors import InputError, RunError
 from vdqn_lightning.core.messages import say
-from vdqn_lightning.core.signals import STOP_SIGNALS, deferring_stops
+from vdqn_lightning.core.signals import STOP_SIGNALS, note_stops
 
 
 def _die_with_launcher() -> None:
@@ -19,21 +19,23 @@ def _die_with_launcher() -> None:
 
 
 def main() -> int:
-    with deferring_stops():
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the launcher answers Ctrl-C for all
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
-        order = json.loads(sys.stdin.readline())
-        threading.Thread(target=_die_with_launcher, daemon=True).start()
+    note_stops()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the launcher answers Ctrl-C for all
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+    order = json.loads(sys.stdin.readline())
+    threading.Thread(target=_die_with_launcher, daemon=True).start()
 
-        from vdqn_lightning.training.session import train
+    from vdqn_lightning.training.session import train
 
-        try:
-            train(load_config(overrides=order["config"]), Path(order["path"]), order["rank"])
-        except (InputError, RunError) as error:
-            say(f"vdqn: error on rank {order['rank']}: {error}")
-            return 1
-        finally:
-            signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    try:
+        path = train(load_config(overrides=order["config"]), Path(order["path"]), order["rank"])
+    except (InputError, RunError, OSError) as error:
+        say(f"vdqn: error on rank {order['rank']}: {error}")
+        return 1
+    finally:
+        for number in STOP_SIGNALS:  # a late one would pass for a rank's death
+            signal.signal(number, signal.SIG_IGN)
+    os.pwrite(order["reply"], bytes(path), 0)
     return 0
 
 

@@ -15,6 +15,7 @@ from vdqn_lightning.core.errors import InputError, RunError, describe
 from vdqn_lightning.core.files import replacing
 
 _TAG = "__vdqn__"
+_PLAIN = (type(None), bool, int, float, str)
 _BIT_GENERATORS = {
     kind.__name__: kind
     for kind in (
@@ -37,10 +38,12 @@ def pack(value: Any) -> Any:
             "shape": np.shape(value),
             "bytes": torch.from_numpy(array.reshape(-1).view(np.uint8)),
         }
-    if type(value) in (type(None), bool, int, float, str) or isinstance(value, torch.Tensor):
+    if type(value) in _PLAIN or isinstance(value, torch.Tensor):
         return value
     if isinstance(value, dict):
-        return {_pack_key(key): pack(item) for key, item in value.items()}
+        if all(type(key) in _PLAIN for key in value) and _TAG not in value:
+            return {key: pack(item) for key, item in value.items()}
+        return {_TAG: "dict", "items": pack(list(value.items()))}
     if type(value) in (list, tuple):
         return type(value)(map(pack, value))
     if isinstance(value, Enum):  # such as the state of Lightning's Timer
@@ -57,12 +60,6 @@ def pack(value: Any) -> Any:
         f"A state_dict() holds a {type(value).__name__}, which cannot be saved safely. Use "
         "numbers, text, bytes, arrays, tensors, NumPy generators and plain containers of them."
     )
-
-
-def _pack_key(key: Any) -> Any:
-    if isinstance(key, tuple):
-        return tuple(map(_pack_key, key))
-    return pack(key.item() if isinstance(key, np.generic) else key)
 
 
 def unpack(value: Any) -> Any:
@@ -89,6 +86,7 @@ _UNPACKERS: dict[str, Callable[[dict[str, Any]], Any]] = {
     "array": _array,
     "scalar": lambda fields: _array(fields)[()],
     "bytes": lambda fields: fields["items"].tobytes(),
+    "dict": lambda fields: dict(fields["items"]),
     "set": lambda fields: set(fields["items"]),
     "deque": lambda fields: deque(fields["items"], fields["maxlen"]),
     "generator": _generator,

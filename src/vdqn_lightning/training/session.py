@@ -9,11 +9,10 @@ from pathlib import Path
 import torch
 from lightning import Trainer
 from lightning.pytorch.plugins.environments import LightningEnvironment
-from lightning.pytorch.utilities.seed import isolate_rng
 
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.errors import RunError
-from vdqn_lightning.core.messages import say
+from vdqn_lightning.core.messages import say, warn
 from vdqn_lightning.core.ranks import Ranks
 from vdqn_lightning.core.run_folder import RunFolder
 from vdqn_lightning.core.seeding import Purpose, derive_seed
@@ -22,6 +21,7 @@ from vdqn_lightning.training.callbacks.best_checkpoint import BestCheckpoint
 from vdqn_lightning.training.callbacks.last_checkpoint import LastCheckpoint
 from vdqn_lightning.training.callbacks.progress import Progress
 from vdqn_lightning.training.callbacks.run_logs import RunLogs
+from vdqn_lightning.training.callbacks.wandb_logging import WandbLogging
 from vdqn_lightning.training.checkpoint import SafeCheckpointIO
 from vdqn_lightning.training.module import VDQNModule
 from vdqn_lightning.training.preflight import users_callbacks
@@ -38,12 +38,14 @@ def train(config: Config, path: Path, rank: int) -> Path:
     accelerator = machine.choose_accelerator(config.trainer)
     with ExitStack() as stack:
         stack.enter_context(_quiet_lightning())
-        stack.enter_context(isolate_rng(include_cuda=False))
+        stack.enter_context(global_rng.isolated())
         stack.callback(torch.set_num_threads, torch.get_num_threads())
         if config.trainer.world_size > 1:
             stack.enter_context(ddp.joined(config.trainer, rank, accelerator))
             path = Ranks.current().gather(path)[0]
         folder = RunFolder(path)
+        if not folder.holds_run():
+            warn(f"Rank {rank} does not see {path}. A resume needs it shared by all nodes.")
         global_rng.seed(derive_seed(config.seed, Purpose.GLOBAL, rank))
         module = VDQNModule(config)
         torch.set_num_threads(machine.choose_threads(config.trainer, module.online))
@@ -53,8 +55,10 @@ def train(config: Config, path: Path, rank: int) -> Path:
         try:
             trainer.fit(module, ckpt_path=folder.last if folder.last.exists() else None)
         except OSError as error:
+            if not (error.filename and Path(error.filename).is_relative_to(folder.path)):
+                raise  # a user's callback's
             raise RunError(
-                f"Cannot write {error.filename or folder.path}: {error.strerror}. "
+                f"Cannot write {error.filename}: {error.strerror}. "
                 "The last checkpoint, if there is one, is whole: mend the cause and resume."
             ) from error
         finally:
@@ -77,6 +81,7 @@ def _trainer(config: Config, folder: RunFolder, accelerator: str) -> Trainer:
             RunLogs(folder),
             BestCheckpoint(folder),
             Progress(),
+            WandbLogging(folder),
             LastCheckpoint(folder),
         ],
         max_epochs=-1,

@@ -2,6 +2,7 @@
 
 import shlex
 import shutil
+import signal
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,10 @@ from vdqn_lightning.core.files import PARTIAL_SUFFIX, sync
 from vdqn_lightning.core.messages import say, warn
 from vdqn_lightning.core.run_folder import RunFolder
 from vdqn_lightning.core.signals import stop_signal
+from vdqn_lightning.rollout.evaluation import Scores
 from vdqn_lightning.training import global_rng, rank_state
 from vdqn_lightning.training.callbacks.base import PeriodicCallback
+from vdqn_lightning.training.checkpoint import reading
 from vdqn_lightning.training.machine import describe_machine
 
 
@@ -29,6 +32,8 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
         self._saved_steps: int | None = None
         self._manifests: list[rank_state.Manifest] = []  # by rank
         self._saved_machine: dict[str, str] = {}
+        self._training_rng: dict[str, Any] = {}  # as the evaluation under way found it
+        self._ends_early = False
 
     def configured_steps(self) -> int:
         return self.module.config.checkpoint.every_steps
@@ -42,12 +47,22 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
         self.module.dataset.ranks.gather(None)  # no rank saves until the leftovers are gone
 
     def on_train_batch_end(self, *_: Any) -> None:
-        if not self.module.clock.updates_owed:
+        # Saves are made between agent steps, so a callback that ends the run waits for one too.
+        between_steps = not self.module.clock.updates_owed
+        self._ends_early |= self.trainer.should_stop
+        self.trainer.should_stop = self._ends_early and between_steps
+        if between_steps:
             self._stop_if_asked()
         super().on_train_batch_end()
 
+    def on_evaluation_start(self) -> None:
+        self._training_rng = global_rng.state_dict()
+
     def on_evaluation_progress(self, fraction: float) -> None:
         self._stop_if_asked()
+
+    def on_evaluation_end(self, scores: Scores, metrics: dict[str, float], is_best: bool) -> None:
+        self._training_rng = {}
 
     def on_train_end(self, *_: Any) -> None:
         self.fire()
@@ -61,7 +76,7 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
             if steps != self._saved_steps:
                 state = {
                     "dataset": module.dataset.state_dict(module.config.checkpoint.save_replay),
-                    "global_rng": global_rng.state_dict(),
+                    "global_rng": self._training_rng or global_rng.state_dict(),
                 }
                 self._manifests = ranks.gather(rank_state.save(self._rank_folder(steps), state))
                 sync(self._folder.checkpoints)
@@ -76,6 +91,8 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
         (number,) = self.module.dataset.ranks.maximum(stop_signal())
         if not number:
             return
+        if self.trainer.is_global_zero:
+            say("Saving." + (" Ctrl-C again exits at once." if number == signal.SIGINT else ""))
         self.fire()
         if self.trainer.is_global_zero:
             command = ["vdqn", "fit", "--resume", str(self._folder.path)]
@@ -86,13 +103,14 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
 
     def _restore(self, steps: int) -> None:
         dataset, folder = self.module.dataset, self._rank_folder(steps)
-        state = rank_state.load(folder) if folder.exists() else None
-        if state is None:  # deleted to save space; the checks before the start allow this
+        if folder.exists():
+            with reading(folder):
+                state = rank_state.load(folder)
+                dataset.load_state_dict(state["dataset"])
+                global_rng.load_state_dict(state["global_rng"])
+        else:  # deleted to save space; the checks before the start allow this
+            state = self._saved_steps = None
             dataset.actor.restart_episodes(steps)
-            self._saved_steps = None
-        else:
-            dataset.load_state_dict(state["dataset"])
-            global_rng.load_state_dict(state["global_rng"])
         if not self.trainer.is_global_zero:
             return
         say(f"Resuming at step {steps:,}.")

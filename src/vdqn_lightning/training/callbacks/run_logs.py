@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from vdqn_lightning.core.files import replacing, sync
+from vdqn_lightning.core.files import naming, replacing, sync
 from vdqn_lightning.core.messages import warn
 from vdqn_lightning.core.run_folder import RunFolder
 from vdqn_lightning.rollout.evaluation import Scores
@@ -38,7 +38,7 @@ class RunLogs(RunCallback):
 
     def _append(self, path: Path, line: dict[str, Any]) -> None:
         if self.trainer.is_global_zero:
-            with path.open("ab") as file:
+            with naming(path), path.open("ab") as file:
                 file.write(json.dumps(line).encode() + b"\n")
             self._lines[path] += 1
 
