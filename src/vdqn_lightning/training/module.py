@@ -105,6 +105,7 @@ class VDQNModule(LightningModule):
             self.trainer.should_stop = True
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint.pop("loops", None)  # Lightning puts the dataset's state there, replay and all
         checkpoint["vdqn"] = {
             "format_version": FORMAT_VERSION,
             "config": self.config.to_dict(),
@@ -120,6 +121,5 @@ class VDQNModule(LightningModule):
         self.clock.load_state_dict(saved["clock"])
         self.metrics.load_state_dict(saved["metrics"][self.dataset.ranks.rank])
         # The clock says where training stands. Lightning's count of batches in the epoch does not.
-        checkpoint.pop("loops", None)
         optimization = self.trainer.fit_loop.epoch_loop.manual_optimization
         optimization.optim_step_progress.total.completed = self.clock.updates
