@@ -1,0 +1,97 @@
+"""Whole trainings, whose Q and σ must settle where the closed form says."""
+
+import numpy as np
+import pytest
+import torch
+from lightning import Callback
+from tiny import tiny_config
+from training import train
+
+UPDATES = 300
+
+
+class Anneal(Callback):
+    """Lets the weights settle."""
+
+    def on_train_batch_start(self, trainer, module, *_):
+        left = 1 - module.clock.updates / UPDATES
+        trainer.optimizers[0].param_groups[0]["lr"] = 0.01 * max(left, 0.02)
+
+
+def learned(settings, prefill_steps=64, batch_size=32, **chain):
+    config = tiny_config(
+        {
+            "env.id": "known_answers:KnownChain-v0",
+            "env.kwargs": chain,
+            "replay.capacity": prefill_steps + UPDATES,
+            "replay.alpha": 0,
+            "train.prefill_steps": prefill_steps,
+            "train.total_steps": prefill_steps + UPDATES,
+            "train.update_every_steps": 1,
+            "train.batch_size": batch_size,
+            "train.target_sync_every_steps": 3,
+            "eval.every_steps": 0,
+            "log.every_steps": 10**6,
+        }
+        | settings
+    )
+    return train(config, Anneal()).online
+
+
+def q_and_sigma(network):
+    q, sigma = network.predict(np.eye(network.spec.frame_shape[0], dtype=np.float32))
+    return q.squeeze(), sigma.squeeze()
+
+
+@pytest.mark.parametrize(
+    ("kind", "alpha", "beta", "expected"),
+    [
+        ("variance", 0.0, 1.0, (0.2, 0.4)),  # the standard deviation
+        ("td", 0.6, 1.0, (0.2, 0.32)),  # the mean absolute deviation; β = 1 undoes the priorities
+        ("variance", 0.6, 0.4, (0.265, 0.441)),
+    ],
+)
+def test_an_arm_that_pays_one_time_in_five(kind, alpha, beta, expected):
+    replay = {"replay.alpha": alpha, "replay.beta_start": beta, "replay.beta_end": beta}
+    network = learned({"loss.sigma": kind, **replay}, 200, 256, paid=1)
+    assert q_and_sigma(network) == pytest.approx(expected, abs=0.015)
+
+
+def test_time_limit_keeps_the_bootstrap():
+    network = learned({"loss.gamma": 0.9, "env.max_episode_steps": 5}, endless=True)
+    assert q_and_sigma(network)[0] == pytest.approx(10, abs=0.05)
+
+
+@pytest.mark.parametrize("kind", ["variance", "td"])
+def test_sigma_adds_up_the_bonuses_ahead(kind):
+    """No TD error remains on a certain chain, so σ (or σ²) is a geometric sum of b (or b²)."""
+    settings = {
+        "loss.sigma": kind,
+        "loss.gamma": 0.9,
+        "loss.sigma_discount": 0.8,
+        "explore.count_bonus": 0.5,
+        "explore.bonus": "known_answers:ConstantBonus",
+    }
+    q, sigma = q_and_sigma(learned(settings, length=4))
+    power = 2 if kind == "variance" else 1
+    sums = np.cumsum((0.5 * 0.72 ** np.arange(4)) ** power)[::-1]
+    assert q == pytest.approx(0.9 ** np.arange(4)[::-1], abs=0.01)
+    assert sigma == pytest.approx(sums ** (1 / power), abs=0.015)
+
+
+def test_n_step_returns_reach_the_start_with_no_target_sync():
+    settings = {"loss.n_step": 4, "loss.gamma": 0.5, "train.target_sync_every_steps": 10**6}
+    q, _ = q_and_sigma(learned(settings, length=4))
+    assert q == pytest.approx([0.125, 0.25, 0.5, 1], abs=0.01)
+
+
+def test_quantiles_learn_the_distribution():
+    network = learned({"network.quantiles": 5}, 200, 64, paid=2)
+    quantiles = network(torch.ones(1, 1)).returns.flatten().tolist()
+    assert quantiles == pytest.approx([0, 0, 0, 1, 1], abs=0.03)  # at 0.1, 0.3, 0.5, 0.7, 0.9
+
+
+def test_every_head_learns_the_value_in_spite_of_its_prior():
+    settings = {"network.heads": 3, "network.prior_scale": 1.0, "loss.gamma": 0.5}
+    q, _ = q_and_sigma(learned(settings, length=2))
+    np.testing.assert_allclose(q, [[0.5] * 3, [1] * 3], atol=0.02)
