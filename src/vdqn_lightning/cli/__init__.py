@@ -5,6 +5,7 @@ after its input has been checked.
 """
 
 import importlib
+import io
 import signal
 import sys
 from collections.abc import Sequence
@@ -23,6 +24,8 @@ COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # `--print_config > file` is UTF-8 in any locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         return _dispatch(list(sys.argv[1:] if arguments is None else arguments))
     except InputError as error:

@@ -66,7 +66,8 @@ def read_layers(
     for source in sources:
         path = find_config(source, subfolder)
         try:
-            yield f"{path}: ", flatten(section, yaml_io.read_mapping(path))
+            # A failed `--print_config > file` leaves an empty one, which must not start a run.
+            yield f"{path}: ", flatten(section, yaml_io.read_mapping(path, may_be_empty=False))
         except SettingError as error:
             raise InputError(f"{path}: {error}") from None
     yield "", flatten(section, overrides or {})

@@ -15,6 +15,7 @@ from vdqn_lightning.config.scalars import Plain, is_null, shown
 from vdqn_lightning.core.errors import InputError, nearest
 
 PLUGIN = re.compile(r"[\w.]+:\w+")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")  # and undecodable bytes
 
 
 class SettingError(InputError):
@@ -119,7 +120,7 @@ def _keys(section: type) -> Mapping[str, Key]:
 
 
 # Not decorators: mypy does not take a dataclass's type for hashable.
-keys: Callable[[type[Section]], Mapping[str, Key]] = functools.cache(_keys)
+keys: Callable[[type], Mapping[str, Key]] = functools.cache(_keys)
 _hints: Callable[[type], dict[str, Any]] = functools.cache(typing.get_type_hints)
 
 
@@ -206,7 +207,7 @@ def _text(value: Any, rule: Rule) -> str:
     if isinstance(value, bool) or not isinstance(value, str | int | os.PathLike):
         raise ValueError(f"must be text, not {shown(value)}")
     text = str(value)
-    if not text.isprintable():
+    if _CONTROL.search(text):
         raise ValueError(f"must be one line of printable text, not {shown(text)}")
     if not (rule.choices or rule.plugin) or (rule.plugin and PLUGIN.fullmatch(text)):
         return text

@@ -16,12 +16,14 @@ MAX_ALIASES = 200
 MAX_VALUES = 20_000  # with every alias written out
 
 
-def read_mapping(path: Path) -> dict[str, Any]:
+def read_mapping(path: Path, *, may_be_empty: bool = True) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    if not (may_be_empty or content.strip()):
+        raise InputError(f"{path} is empty: it holds no settings.")
     tree = parse(content, str(path))
     if tree is None or tree == "":
         return {}
@@ -43,11 +45,23 @@ def parse(content: bytes | str, origin: str) -> Any:
         ) from error
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{origin}, line {line}: not valid YAML: {error.problem}.") from error
+        raise InputError(
+            f"{origin}, line {line}: not valid YAML: {error.problem}.{_unseen_cause(error)}"
+        ) from error
     except InputError:
         raise
     except (ValueError, OverflowError) as error:  # PyYAML's, on an escape such as "\UFFFFFFFF"
         raise InputError(f"{origin} is not valid YAML: {error}.") from error
+
+
+def _unseen_cause(error: yaml.MarkedYAMLError) -> str:
+    """What looks like a space in an editor, but is none to YAML."""
+    text = error.problem_mark.buffer if error.problem_mark else None
+    if "'\\t'" in str(error.problem):
+        return " Use spaces in place of tabs."
+    if text and re.search(r"[:\n] *\xa0", text):
+        return " Use plain spaces in place of the no-break spaces."
+    return ""
 
 
 class _Reader:
