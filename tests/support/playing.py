@@ -1,0 +1,58 @@
+"""Stepping our environments, and their actor, in tests."""
+
+import numpy as np
+
+from vdqn_lightning import load_config
+from vdqn_lightning.envs.factory import training_env
+
+
+def environment(env_id, overrides=None):
+    return training_env(load_config(overrides={"env.id": env_id} | (overrides or {})))
+
+
+def random_actions(env, count):
+    return np.random.default_rng(0).integers(env.spec.actions, size=count).tolist()
+
+
+def trace(env, actions):
+    """All that an agent would see of these actions, through the ends of episodes."""
+    seen = []
+    for action in actions:
+        step = env.step(action)
+        seen.append((env.observation.tobytes(), *step[1:], env.episode_return, env.episode_steps))
+        if step.terminated or step.truncated:
+            seen.append(env.reset().tobytes())
+    return seen
+
+
+def assert_restores_exactly(env_id, overrides, before, after):
+    """Into another environment, which is in another episode."""
+    first, second = environment(env_id, overrides), environment(env_id, overrides)
+    actions = random_actions(first, before + after)
+    first.reset(1)
+    trace(first, actions[:before])
+    state, observation = first.state_dict(), first.observation.copy()
+    unbroken = trace(first, actions[before:])
+
+    second.reset(2)
+    second.load_state_dict(state)
+
+    np.testing.assert_array_equal(second.observation, observation)
+    assert trace(second, actions[before:]) == unbroken
+    assert any(isinstance(entry, bytes) for entry in unbroken), "no episode ended"
+
+
+def random_play(config, steps, rank=0, ranks=1):
+    """The actor after `steps` random steps in each environment, and all that its replay holds."""
+    from vdqn_lightning.agent.network import QNetwork
+    from vdqn_lightning.core.ranks import Ranks
+    from vdqn_lightning.envs.factory import env_spec
+    from vdqn_lightning.replay.buffer import Replay
+    from vdqn_lightning.rollout.actor import Actor
+
+    spec, place = env_spec(config), Ranks(rank, ranks)
+    replay = Replay(config, spec, place)
+    actor = Actor(config, QNetwork(config, spec), replay, place)
+    for _ in range(steps):
+        actor.step(epsilon=1.0, at_random=True)
+    return actor, replay.batch(np.arange(len(replay)), np.ones(len(replay), np.float32))
