@@ -35,7 +35,6 @@ class WandbServer(ThreadingHTTPServer):
         self.state = "up"
         self.runs = defaultdict(ServerRun)
         self.requests = 0
-        self.asks_to_stop = False
         self.sweep = {}  # as in upsertSweep
         self.trials = []  # (run id, values), yet to be handed to an agent
         self.closing = threading.Event()
@@ -62,8 +61,6 @@ class WandbServer(ThreadingHTTPServer):
                 return {"upsertBucket": {"bucket": self._upsert(variables), "inserted": True}}
             case "RunResumeStatus":
                 return {"model": {"bucket": self._resume_status(variables["name"])}}
-            case "RunStoppedStatus":
-                return {"project": {"run": {"stopped": self.asks_to_stop}}}
             case "CreateRunFiles":
                 files = [{"name": n, "uploadUrl": f"{self.url}/upload"} for n in variables["files"]]
                 return {"createRunFiles": {"runID": "1", "uploadHeaders": [], "files": files}}
@@ -128,7 +125,7 @@ class WandbServer(ThreadingHTTPServer):
         run.preempting |= bool(body.get("preempting"))
         if body.get("complete"):
             run.exit_code = body.get("exitcode", 0)
-        return {"stopped": self.asks_to_stop}
+        return {}
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -20,6 +20,7 @@ from typing import Any
 
 import psutil
 import wandb
+from wandb.sdk.lib import module as wandb_globals
 
 from vdqn_lightning.core.errors import describe
 from vdqn_lightning.core.messages import say, warn
@@ -58,7 +59,7 @@ class Sender:
         self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._opened, self._done = threading.Event(), threading.Event()
         self._connecting = threading.Lock()  # taken by the first to end the online start
-        self._closing = self._stop_asked = self._faulty = False
+        self._online = self._closing = self._stop_asked = self._faulty = False
 
     def start(self) -> None:
         threading.Thread(target=self._work, name="wandb", daemon=True).start()
@@ -89,7 +90,9 @@ class Sender:
         opened = _wait(self._opened, min(seconds, END_SECONDS) / 2, SIGNAL_SECONDS / 2)
         if not opened and self._goes_online and self._connecting.acquire(False):
             _kill_service()  # fails the online start, so that the thread goes on offline
-        seconds = max(seconds - (time.monotonic() - began), LOCAL_SECONDS)
+        seconds -= time.monotonic() - began
+        if not (opened and self._online):
+            seconds = max(seconds, LOCAL_SECONDS)
         if not _wait(self._done, seconds, after_signal=SIGNAL_SECONDS):
             self._give_up()
 
@@ -99,7 +102,7 @@ class Sender:
             _kill_service()  # or the client would wait for it as the process exits
             self._done.wait(LOCAL_SECONDS)
         advice = "Resuming the run sends the rest."
-        if hasattr(self, "_run"):
+        if self._online:
             command = ["wandb", "sync", "--include-online", self._run.settings.sync_dir]
             advice = f"Resuming the run sends the rest, and so does: {shlex.join(command)}"
         warn(f"W&B did not take all of this run in time. {advice}")
@@ -167,7 +170,7 @@ class Sender:
             cause = describe(error) if self._connecting.acquire(False) else "no answer"
         else:
             if self._connecting.acquire(False):
-                self._run = run
+                self._run, self._online = run, True
                 return True
             cause = "no answer"
         warn(f"W&B logs offline, since it cannot start the run online ({cause}).")
@@ -212,3 +215,4 @@ def _reset_client() -> None:
     _kill_service()
     with suppress(Exception, SystemExit):  # its ways of reporting the killed process
         wandb.teardown()
+    wandb_globals.unset_globals()  # or the next run would take `wandb.run` for the user's own

@@ -1,0 +1,187 @@
+"""`vdqn sweep --dry_run`, read back as W&B reads a file."""
+
+import pytest
+import yaml
+
+from vdqn_lightning.cli import main
+from vdqn_lightning.config.loading import presets_folder
+from vdqn_lightning.sweep import trials
+
+PRESETS = sorted((presets_folder() / "sweeps").glob("*.yaml"))
+FIT = ["vdqn", "fit", "--config=vdqn_cartpole"]
+GOOD = {
+    "method": "random",
+    "metric": {"name": "eval/return_mean", "goal": "maximize"},
+    "parameters": {"seed": {"values": [0, 1]}},
+    "program": "vdqn",
+    "command": [*FIT, "${args}"],
+}
+
+
+@pytest.fixture
+def check(tmp_path, capsys):
+    """The exit code, the printed sweep and the messages, for the good sweep with changes."""
+
+    def check(changes=None, content=None):
+        tree = {key: v for key, v in (GOOD | (changes or {})).items() if v is not None}
+        path = tmp_path / "sweep.yaml"
+        path.write_bytes(yaml.safe_dump(tree).encode() if content is None else content)
+        code = main(["sweep", str(path), "--dry_run"])
+        out, err = capsys.readouterr()
+        return code, yaml.safe_load(out), err
+
+    return check
+
+
+def one(name, **spec):
+    return {"parameters": {name: spec}}
+
+
+def metric(name):
+    return {"metric": {"name": name, "goal": "maximize"}}
+
+
+@pytest.mark.parametrize("path", PRESETS, ids=lambda path: path.stem)
+def test_a_preset_passes_by_name_and_means_the_same_to_wandb(path, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["sweep", path.stem, "--dry_run"]) == 0
+    out, err = capsys.readouterr()
+    assert yaml.safe_load(out) == yaml.safe_load(path.read_bytes())
+    assert err == ""
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"methd": "grid"}, "methd is not a key here. Did you mean method"),
+        ({"method": "best"}, "method must be one of grid, random, bayes"),
+        ({"parameters": None}, "parameters is missing"),
+        ({"parameters": {}}, "at least one config key"),
+        ({"run_cap": 0}, "run_cap must be above 0"),
+        (one("explore.cc", value=1), "parameters.explore.cc is not a key. Did you mean explore.c"),
+        (one("explore", value=1), "explore is a section"),
+        ({"parameters": {"seed": [0, 1]}}, "parameters.seed needs `value`, `values`"),
+        (one("seed", values=[]), "values must be a list with at least one item"),
+        (one("seed", values=[0], min=1), "parameters.seed.min is not a key here"),
+        (one("seed", values=[0, 1], probabilities=[0.5, 0.6]), "sum to 1"),
+        (one("explore.c", values=[0.1, -1]), "explore.c must be at least 0"),
+        (one("loss.sigma", values=["td", "varience"]), "The trial: loss.sigma='varience'"),
+        (one("loss.sigma", value="no_such_module:loss"), "cannot import no_such_module"),
+        (one("env.id", values=["CartPole-v1", "Brekout"]), "Did you mean Breakout"),
+        (one("config", values=["dqn_atari"]), "dqn_atari is neither a config file nor a preset"),
+        (one("loss.gamma", min=0.9, max=1.1), "loss.gamma must be at most 1"),
+        (one("loss.gamma", min=0.9), "max is missing"),
+        (one("loss.gamma", min=0.9, max=0.5), "must be below its max"),
+        (one("loss.gamma", min="low", max=1), "min must be a number"),
+        (one("optim.lr", distribution="loguniform", min=1, max=2), "Did you mean log_uniform"),
+        (one("optim.lr", distribution="log_uniform_values", min=0, max=1), "must be above 0"),
+        (one("optim.lr", distribution="normal", mu=0.1, sigma=0.1), "optim.lr must be above 0"),
+        (one("loss.gamma", distribution="log_uniform", min=0.9, max=0.99), "must be at most 1"),
+        (one("explore.c", distribution="log_uniform", min=1, max=1e6), "are logarithms"),
+        (one("train.batch_size", min=16.0, max=64.0), "must be a whole number"),
+        (one("train.batch_size", distribution="q_uniform", min=3, max=64, q=8), "at least 1"),
+        (one("train.batch_size", distribution="q_uniform", min=1, max=4, q=0.5), "whole number"),
+        (one("run.name", value="mine"), "trials would share a folder"),
+        (one("wandb.mode", value="offline"), "the sweep would get no results"),
+        (one("explore.c", min=0.0, max=1.0) | {"method": "grid"}, "for a grid to go through"),
+        (
+            {"parameters": {"loss.gamma": {"value": 1}, "loss": one("gamma", value=0)}},
+            "parameters.loss.gamma is repeated",
+        ),
+        (
+            {
+                "parameters": {
+                    "replay.capacity": {"values": [100_000, 6_000]},
+                    "train.prefill_steps": {"values": [5_000, 7_000]},
+                }
+            },
+            "The trial: replay.capacity=6000 train.prefill_steps=7000",
+        ),
+        (metric("eval/return"), "not a metric that vdqn logs. Did you mean eval/return_"),
+        (metric("eval/human_normalized"), "CartPole-v1 is not one of the paper's games"),
+        (metric("loss/sigma") | one("config", value="ddqn_atari"), "since loss.sigma is none"),
+        (one("eval.every_steps", values=[100, 0]), "eval/return_mean is never logged"),
+        ({"metric": {"name": "eval/return_mean"}}, "metric.goal is missing"),
+        ({"metric": "eval/return_mean"}, "metric must hold `key: value` lines"),
+        ({"metric": None, "method": "bayes"}, "metric is missing"),
+        ({"early_terminate": {"type": "hyperband", "max_iter": 9}}, "or else max_iter and s"),
+        ({"command": ["vdqn fit ${args}"]}, "must run `vdqn fit`"),
+        ({"command": FIT}, "must have ${args} once"),
+        ({"command": [*FIT, "${args_no_hyphens}"]}, "must have ${args} once"),
+        ({"command": [*FIT, "--sed=1", "${args}"]}, "command: --sed is not a flag"),
+        ({"command": [*FIT, "--resume=old", "${args}"]}, "command: --resume"),
+        ({"command": [*FIT, "--help", "${args}"]}, "--help starts no new run"),
+        ({"command": [*FIT, "${args}", "--seed=3"]}, "seed is both a parameter and a flag"),
+    ],
+)
+def test_a_bad_sweep_is_refused_with_its_cause(check, changes, cause):
+    code, printed, message = check(changes)
+    assert (code, printed) == (2, None)
+    assert "sweep.yaml: " in message
+    assert cause in message
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        one("train.batch_size", min=16, max=64) | {"method": "grid"},
+        one("loss.gamma", distribution="log_uniform", min=-0.1, max=0),
+        one("loss.gamma", distribution="inv_log_uniform", min=0, max=0.1),
+        one("replay.alpha", distribution="beta", a=2, b=2),
+        one("optim.lr", distribution="log_normal", mu=-8),
+        one("optim.max_grad_norm", values=[None, 10]),
+        one("network.mlp_units", values=[[64], [64, 64]]),
+        one("env.kwargs.sutton_barto_reward", values=[True, False]),
+        {"command": ["${env}", "nice", "${interpreter}", "-m", "vdqn_lightning", "fit", "${args}"]},
+    ],
+)
+def test_a_good_sweep_passes(check, changes):
+    code, _, message = check(changes)
+    assert (code, message) == (0, "")
+
+
+def test_a_later_overlay_beats_the_trials_preset(check):
+    changes = one("config", value="smoke")
+    changes["parameters"]["train.total_steps"] = {"value": 10_000}
+    assert check(changes | {"command": ["vdqn", "fit", "--config=short", "${args}"]})[0] == 0
+    assert check(changes | {"command": ["vdqn", "fit", "${args}", "--config=short"]})[0] == 2
+
+
+def test_one_bad_value_is_found_among_too_many_combinations(check, monkeypatch):
+    monkeypatch.setattr(trials, "MAX_COMBINATIONS", 20)
+    many = {key: {"values": list(range(1, 50))} for key in ("seed", "explore.c", "loss.n_step")}
+    many["loss.n_step"]["values"][37] = 0
+    code, _, message = check({"parameters": many})
+    assert code == 2
+    assert "loss.n_step must be at least 1" in message
+
+
+def test_choosing_ddqn_by_its_loss_gets_a_warning(check):
+    code, _, message = check(one("loss.sigma", values=["variance", "none"]))
+    assert code == 0
+    assert "Choose a method by its preset" in message
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_wandb_gets_plain_numbers_and_names_however_the_file_was_typed(check, encoding):
+    content = """
+name: σ
+method: random
+program: vdqn
+command: [vdqn, fit, --config, smoke, '${args}']
+parameters:
+  optim.lr: {min: 1e-4, max: 1}
+  replay.capacity: {values: [1e4, 1M]}
+  run.label: {value: 007}
+  loss:
+    parameters:
+      sigma: {values: [td, none]}
+"""
+    _, printed, _ = check(content=content.replace("\n", "\r\n").encode(encoding))
+    assert printed["name"] == "σ"
+    assert printed["parameters"] == {
+        "optim.lr": {"distribution": "uniform", "min": 0.0001, "max": 1},
+        "replay.capacity": {"values": [10_000, 1_000_000]},
+        "run.label": {"value": "007"},
+        "loss.sigma": {"values": ["td", "none"]},
+    }

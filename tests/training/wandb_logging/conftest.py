@@ -1,0 +1,26 @@
+import os
+
+import pytest
+from wandb_runs import sandbox
+
+from vdqn_lightning.training.callbacks.wandb_logging import sender
+
+
+@pytest.fixture(autouse=True)
+def server(tmp_path, monkeypatch):
+    for limit in ("START", "END", "SIGNAL", "LOCAL"):  # a loaded machine is no outage
+        monkeypatch.setattr(sender, f"{limit}_SECONDS", 120.0)
+    monkeypatch.chdir(tmp_path)
+    with sandbox(tmp_path / "home") as server:
+        yield server
+
+
+@pytest.fixture
+def online(server):
+    os.environ.update(server.login())
+    return server
+
+
+@pytest.fixture
+def run_dir(tmp_path):
+    return tmp_path / "run"

@@ -1,0 +1,136 @@
+"""How a run ends in W&B, and how it goes on."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from functools import partial
+
+import processes
+import pytest
+import wandb
+from tiny import read_lines, tiny_config
+from wandb_runs import at_step, flags, offline_history, ours, record_of, signal_at_step, steps_of
+
+from vdqn_lightning import fit, resume
+from vdqn_lightning.core.errors import Stopped
+from vdqn_lightning.core.signals import stop_signal
+from vdqn_lightning.training.callbacks.wandb_logging import local_files
+
+EVERY_LINE = list(range(20, 201, 20))
+
+
+def crash(run_dir, overrides=None):
+    """At step 160, three lines after the checkpoint."""
+    with at_step(160, lambda: 1 / 0), pytest.raises(ZeroDivisionError):
+        fit(tiny_config(overrides, run_dir))
+
+
+def stop(run_dir, number, overrides=None):
+    with at_step(120, lambda: signal.raise_signal(number)), pytest.raises(Stopped):
+        fit(tiny_config(overrides, run_dir))
+
+
+def sync(run_dir, *options):
+    command = [sys.executable, "-m", "wandb", "sync", *options, run_dir / "wandb"]
+    subprocess.run(command, check=True, timeout=240)
+
+
+def test_a_crash_shows_as_failed_and_its_resume_repeats_no_step(online, run_dir):
+    crash(run_dir)
+    (run,) = online.runs.values()
+    assert (run.exit_code, run.preempting, steps_of(run.history)[-1]) == (1, False, 160)
+
+    resume(run_dir)
+    assert len(online.runs) == 1
+    assert (run.exit_code, steps_of(run.history)) == (0, EVERY_LINE)
+
+
+def test_a_preempted_job_goes_on_in_its_run_and_project(online, run_dir):
+    os.environ["WANDB_PROJECT"] = "first"
+    stop(run_dir, signal.SIGTERM)
+    (run,) = online.runs.values()
+    assert (run.exit_code, run.preempting) == (143, True)
+
+    del os.environ["WANDB_PROJECT"]
+    wandb.teardown()
+    resume(run_dir, {"train.total_steps": 240})
+    assert len(online.runs) == 1
+    assert ours(run.history) == read_lines(run_dir / "metrics.jsonl")
+    assert (run.fields["project"], run.config["train.total_steps"]) == ("first", 240)
+
+
+def test_offline_stretches_sync_into_one_run_with_each_step_once(server, run_dir):
+    crash(run_dir, {"log.every_steps": 1})
+    resume(run_dir)
+    assert max(path.stat().st_size for path in run_dir.glob("wandb/*/*.wandb")) > 64 * 1024
+
+    os.environ.update(server.login())
+    sync(run_dir)
+    (run,) = server.runs.values()
+    assert steps_of(run.history) == list(range(1, 201))
+    assert ours(run.history) == offline_history(run_dir)  # so our reader agrees with W&B's
+    assert run.exit_code == 0
+
+
+def test_a_hard_kill_leaves_no_gap_and_no_repeat_offline(run_dir):
+    killer = partial(signal_at_step, 160, signal.SIGKILL)
+    processes.run("fit", *flags(run_dir), prepare=killer, code=-signal.SIGKILL)
+    first_id = record_of(run_dir)["wandb_id"]
+    resume(run_dir)
+
+    assert steps_of(offline_history(run_dir)) == EVERY_LINE
+    assert {path.name for path in run_dir.glob("wandb/*/*.wandb")} == {f"run-{first_id}.wandb"}
+
+
+def test_lines_that_a_cut_file_lost_are_sent_again(run_dir):
+    crash(run_dir)
+    (stretch,) = run_dir.glob("wandb/offline-run-*/*.wandb")
+    os.truncate(stretch, stretch.read_bytes().index(b"eval/return_mean\x82"))  # in step 80's row
+    assert local_files.last_step(stretch) == 60
+
+    resume(run_dir)
+    assert steps_of(offline_history(run_dir)) == EVERY_LINE
+
+
+def test_files_that_were_cleaned_away_are_not_sent_again(run_dir):
+    stop(run_dir, signal.SIGUSR1)
+    shutil.rmtree(run_dir / "wandb")
+    resume(run_dir)
+    assert steps_of(offline_history(run_dir)) == [140, 160, 180, 200]
+
+
+def test_going_online_sends_what_was_offline_once(online, run_dir):
+    stop(run_dir, signal.SIGTERM, {"wandb.mode": "offline"})
+    resume(run_dir, {"wandb.mode": "online"})
+    sync(run_dir)
+
+    (run,) = online.runs.values()
+    assert ours(run.history) == read_lines(run_dir / "metrics.jsonl")
+
+
+@pytest.mark.parametrize(
+    ("number", "ending"), [(signal.SIGTERM, (0, False)), (signal.SIGUSR1, (138, True))]
+)
+def test_a_sweep_requeues_a_preempted_trial_but_not_one_that_it_stopped(
+    online, run_dir, number, ending
+):
+    os.environ.update(WANDB_SWEEP_ID="sweep1", WANDB_RUN_ID="trial", WANDB_PROJECT="sweeps")
+    stop(run_dir, number, {"wandb.project": "other"})
+
+    run = online.runs["trial"]
+    assert (run.exit_code, run.preempting) == ending
+    assert run.fields["project"] == record_of(run_dir)["wandb_project"] == "sweeps"
+
+
+def test_the_stop_button_saves_the_run_and_is_no_preemption(online, run_dir):
+    def press():
+        wandb.run.settings.stop_fn()  # as the client does, at its next poll of the server
+        processes.wait_until(stop_signal)
+
+    with at_step(20, press), pytest.raises(Stopped):
+        fit(tiny_config({}, run_dir))
+    (run,) = online.runs.values()
+    assert (run.exit_code, run.preempting) == (0, False)
+    assert record_of(run_dir)["status"] == "stopped"
