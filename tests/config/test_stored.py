@@ -2,6 +2,7 @@ import pytest
 
 from vdqn_lightning import InputError, load_config
 from vdqn_lightning.config import stored
+from vdqn_lightning.core.run_folder import RunFolder
 
 
 def on(env_id):
@@ -39,3 +40,20 @@ def test_each_trial_of_a_sweep_finds_its_own_folder_again(monkeypatch):
         monkeypatch.setenv("WANDB_RUN_ID", trial)
         folders.append(stored.folder_for(on("Pong")).path)
     assert folders[0] == folders[2] != folders[1]
+
+
+@pytest.mark.parametrize(
+    ("overrides", "cause"),
+    [
+        ({"trainer.devices": 2}, r"cannot change trainer\.devices \(from 1 to 2\)\."),
+        ({"replay.capacity": 8}, r"cannot change replay\.capacity"),
+        ({"optim.max_grad_norm": None}, r"cannot change optim\.max_grad_norm"),
+        ({"train.total_steps": 8}, r"exceeds train\.total_steps"),
+    ],
+)
+def test_a_forbidden_change_is_named_before_the_contradiction_it_causes(tmp_path, overrides, cause):
+    folder, config = RunFolder(tmp_path), stored.resolved(on("Pong"))
+    folder.config.write_text(config.to_yaml())
+    assert stored.config_to_resume(folder, overrides={"env.count": None}) == config
+    with pytest.raises(InputError, match=cause):
+        stored.config_to_resume(folder, overrides=overrides)

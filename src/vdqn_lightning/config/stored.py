@@ -48,8 +48,12 @@ def resolved(config: Config, beta_steps: int | None = None) -> Config:
 def continued(stored: Config, wanted: Config) -> Config:
     """`wanted`, as a continuation of `stored`. Refuses each change that would corrupt the run."""
     wanted = resolved(wanted, stored.replay.beta_steps)
-    before, after = _fixed_settings(resolved(stored)), _fixed_settings(wanted)
-    changes = [f"{k} (from {before[k]} to {after[k]})" for k in before if before[k] != after[k]]
+    _refuse_changes(_fixed_settings(resolved(stored)), _fixed_settings(wanted))
+    return wanted
+
+
+def _refuse_changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> None:
+    changes = [f"{k} (from {before[k]} to {after[k]})" for k in after if before[k] != after[k]]
     if changes:
         more = f" and {len(changes) - 6} more" if len(changes) > 6 else ""
         allowed = ", ".join(key.rstrip(".") for key in _MAY_CHANGE)
@@ -57,7 +61,13 @@ def continued(stored: Config, wanted: Config) -> Config:
             f"A resumed run cannot change {', '.join(changes[:6])}{more}.\n"
             f"It may change {allowed}. For other settings, start a new run."
         )
-    return wanted
+
+
+class _Unchecked(Config):
+    """Its sections are each valid, but may contradict each other."""
+
+    def check(self) -> None:
+        pass
 
 
 def config_to_resume(
@@ -71,7 +81,11 @@ def config_to_resume(
         raise InputError(f"{folder.path} holds no run to resume: it has no config.yaml.")
     stored = stored_config(folder)
     sources = list(sources)
-    wanted = continued(stored, load_settings(Config, sources, overrides, base=stored))
+    # A forbidden change is named as such, before any contradiction that it would cause.
+    asked: Config = load_settings(_Unchecked, sources, overrides, base=stored)
+    given = {key: value for key, value in _fixed_settings(asked).items() if value is not None}
+    _refuse_changes(_fixed_settings(resolved(stored)), given)
+    wanted = continued(stored, load_config(overrides=asked.to_flat()))
     named_again = {key for _, layer in read_layers(Config, sources, overrides) for key in layer}
     require_trust(wanted, trust, folder.config, ignore=named_again)
     return wanted
