@@ -119,7 +119,7 @@ def test_each_head_has_its_own_target_and_learns_only_under_its_mask():
 
 
 def test_quantile_loss_by_hand():
-    # Levels 1/4 and 3/4. The first quantile is 1 and 5 too low; the second 1 too high and 3 too low.
+    # Levels 1/4 and 3/4. The first quantile misses by 1 and 5, the second by −1 and 3.
     loss = quantile_loss(torch.tensor([0.0, 2.0]), torch.tensor([1.0, 5.0]), torch.abs)
     assert loss.item() == (0.25 * 1 + 0.25 * 5 + 0.25 * 1 + 0.75 * 3) / 4
 
