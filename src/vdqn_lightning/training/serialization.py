@@ -126,6 +126,9 @@ def _check_archive(file: io.BufferedReader, path: Path) -> None:
         with zipfile.ZipFile(file) as archive:
             if any(entry.compress_type for entry in archive.infolist()):
                 raise InputError(f"{path} is not a vdqn checkpoint: it is a compressed archive.")
+            # Without its own directory, a last.ckpt shows that of the best.ckpt inside it.
+            if min((entry.header_offset for entry in archive.infolist()), default=0):
+                raise zipfile.BadZipFile("its directory is missing")
             damaged = archive.testzip()
     except (zipfile.BadZipFile, EOFError, OSError) as error:
         raise InputError(f"{path} is cut short or damaged ({describe(error)}).") from error
