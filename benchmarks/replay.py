@@ -26,11 +26,8 @@ SIZES = (1_000_000, 100_000)
 
 
 def measure(game: str) -> str:
-    env, rng, played = (
-        training_env(load_config(overrides={"env.id": game})),
-        np.random.default_rng(0),
-        [],
-    )
+    env = training_env(load_config(overrides={"env.id": game}))
+    rng, played = np.random.default_rng(0), []
     first = env.reset(0)
     for action in rng.integers(env.spec.actions, size=PLAYED_STEPS).tolist():
         step = env.step(action)

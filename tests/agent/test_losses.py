@@ -86,11 +86,18 @@ def test_importance_weight_scales_both_terms_but_not_the_priority():
     output = Loss(tiny_config())(*networks(), batch(weight=0.25))
     assert output.metrics["loss/q"].item() == 9 / 4
     assert output.metrics["loss/sigma"].item() == 25 / 4
-    assert output.td_abs.tolist() == [3]
+    assert output.priority.tolist() == [3]
+
+
+def test_a_priority_can_take_on_the_square_of_the_bonus():
+    config = tiny_config({"explore.count_bonus": 1.0, "replay.bonus_weight": 0.5})
+    output = Loss(config)(*networks(), batch(bonus=4.0))
+    assert output.priority.tolist() == [3 + 8]
+    assert output.metrics["value/td_abs_mean"].item() == 3
 
 
 def test_a_true_end_drops_the_bootstrap():
-    assert Loss(tiny_config())(*networks(), batch(discount=0.0)).td_abs.tolist() == [1]
+    assert Loss(tiny_config())(*networks(), batch(discount=0.0)).priority.tolist() == [1]
 
 
 @pytest.mark.parametrize(
@@ -128,5 +135,5 @@ def test_quantiles_give_sigma_the_td_error_of_their_means():
     online = Table([[[9, 9], [1, 3], [9, 9]]], [[[5, -5], [0, 0], [1, 1]]], [[9, 2, 9]])
     target = Table([[[0, 0]] * 3], [[[99, 99], [99, 99], [6, 10]]])
     output = Loss(tiny_config({"network.quantiles": 2}))(online, target, batch())
-    assert output.td_abs.tolist() == [3]
+    assert output.priority.tolist() == [3]
     assert output.metrics["loss/sigma"].item() == 25

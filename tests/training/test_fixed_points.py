@@ -15,7 +15,7 @@ class Anneal(Callback):
 
     def on_train_batch_start(self, trainer, module, *_):
         left = 1 - module.clock.updates / UPDATES
-        trainer.optimizers[0].param_groups[0]["lr"] = 0.01 * max(left, 0.02)
+        trainer.optimizers[0].param_groups[0]["lr"] = 0.01 * left**2
 
 
 def learned(settings, prefill_steps=64, batch_size=32, **chain):

@@ -50,7 +50,7 @@ QUANTILE_PENALTIES: dict[str, Penalty] = {"squared": torch.abs, "huber": huber}
 
 class LossOutput(NamedTuple):
     total: Tensor  # the scalar to minimize
-    td_abs: Tensor  # [batch], for the priorities
+    priority: Tensor  # [batch], |δ| in the paper
     metrics: dict[str, Tensor]  # scalars
 
 
@@ -58,6 +58,7 @@ class Loss:
     def __init__(self, config: Config) -> None:
         self._config = config.loss
         self._c = config.explore.c
+        self._bonus_weight = config.replay.bonus_weight
         self._penalty = PENALTIES[config.loss.kind]
         self._q_loss, self._q_penalty = (
             (quantile_loss, QUANTILE_PENALTIES[config.loss.kind])
@@ -77,17 +78,20 @@ class Loss:
         q = returns.detach().mean(-1)
         td_error = targets.mean(-1) - q  # δ, [batch, heads], with no gradient
         weight = batch.weight[:, None] * batch.mask
+        bonus = batch.bonus.gather(1, action)
 
         total = (weight * self._q_loss(returns, targets, self._q_penalty)).mean()
         td_abs = td_error.abs().mean(1)
         metrics = {"loss/q": total, "value/q_mean": q.mean(), "value/td_abs_mean": td_abs.mean()}
         if self._sigma_residual is not None and values.sigma is not None:
             sigma = _at(values.sigma, action)
-            residual = self._sigma_residual(sigma, td_error, batch.bonus.gather(1, action), ahead)
+            residual = self._sigma_residual(sigma, td_error, bonus, ahead)
             sigma_loss = (weight * self._penalty(residual)).mean()
             total = total + self._config.sigma_weight * sigma_loss
             metrics |= {"loss/sigma": sigma_loss, "value/sigma_mean": sigma.detach().abs().mean()}
-        return LossOutput(total, td_abs, {"loss/total": total, **metrics})
+        # With counts, b² is 1/N: each state and action is replayed alike, however rarely seen.
+        priority = td_abs + self._bonus_weight * bonus.squeeze(1) ** 2
+        return LossOutput(total, priority, {"loss/total": total, **metrics})
 
     @torch.no_grad()
     def _targets(self, online: QNetwork, target: QNetwork, batch: Batch) -> tuple[Tensor, Tensor]:

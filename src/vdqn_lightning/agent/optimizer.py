@@ -67,6 +67,15 @@ class ClippedAdam(torch.optim.Adam):
             adam_kernel.step(weight, self.state[weight], self.param_groups[0], clip)
         return loss
 
+    def step_unchecked(self) -> Tensor:
+        """A step in which the host reads no value. Returns the norm, for `require_finite`."""
+        weights = [weight for weight in self._others if weight.grad is not None]
+        gradients: Any = [weight.grad for weight in weights]
+        norm: Tensor = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients)))
+        torch._foreach_mul_(gradients, (self._max_norm / norm).clamp(max=1))
+        self._fused_step(weights, gradients)
+        return norm
+
     @torch.no_grad()
     def _fused_step(self, weights: list[Any], gradients: list[Tensor]) -> None:
         """The kernel of torch's own `step`, whose Python outlasts a small network's update."""

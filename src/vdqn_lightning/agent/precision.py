@@ -4,7 +4,7 @@ A weight is cast once per change, and not once per use as autocast does: between
 actor reads it several times, and the target network's stay the same for thousands of updates.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -25,6 +25,11 @@ class _Copy:
     values: Tensor
     address: int  # the weight's, which changes when it moves to another device
     version: int = -1
+
+    def follow(self, weight: Tensor) -> None:
+        if self.version != weight._version:
+            self.values.copy_(weight.detach())
+            self.version = weight._version
 
 
 _copies = WeakIdKeyDictionary()
@@ -47,12 +52,17 @@ def cast(weight: Tensor, dtype: torch.dtype) -> Tensor:
     if dtype == weight.dtype:
         return weight
     copy = _copy_of(weight)
-    if copy.version != weight._version:
-        copy.values.copy_(weight.detach())
-        copy.version = weight._version
+    copy.follow(weight)
     if torch.is_grad_enabled() and weight.requires_grad:
         return _Substitute.apply(weight, copy.values)
     return copy.values
+
+
+def refresh_copies(weights: Iterable[Tensor]) -> None:
+    """Bring the copies that exist up to date now, and not at their next use."""
+    for weight in weights:
+        if weight in _copies:
+            _copy_of(weight).follow(weight)
 
 
 @contextmanager

@@ -54,6 +54,7 @@ class AtariConfig(Section):
     fire_on_reset: bool = setting(
         True, "Press FIRE at the start and after a lost life, in games that have the button."
     )
+    workers: bool = setting(False, "Run each emulator in a process of its own; same results.")
 
 
 @dataclass(frozen=True)
@@ -151,6 +152,9 @@ class ReplayConfig(Section):
     beta_steps: int | None = setting(
         None, "Steps over which β moves; null is `train.total_steps` at the start.", at_least=0
     )
+    bonus_weight: float = setting(
+        0.0, "Adds this times b² to the TD error in a priority.", at_least=0
+    )
 
 
 @dataclass(frozen=True)
@@ -241,6 +245,7 @@ class TrainerConfig(Section):
         at_least=1,
         at_most=1024,
     )
+    cuda_graphs: bool = setting(False, "On one CUDA device, run each update as a CUDA graph.")
     callbacks: tuple[Any, ...] = setting(
         (), "Lightning callbacks, each `module:Class` or `{class_path: ..., init_args: {...}}`."
     )
@@ -295,8 +300,12 @@ class Config(Section):
         ):
             if weight and self.loss.sigma == "none":
                 raise SettingError(key, "works through σ, but loss.sigma is none. Change one.")
+        if self.replay.bonus_weight and not (self.explore.count_bonus and self.replay.alpha):
+            raise SettingError("replay.bonus_weight", "needs explore.count_bonus and replay.alpha")
         if self.explore.bonus != "exact" and not self.explore.count_bonus:
             raise SettingError("explore.bonus", "has no effect while explore.count_bonus is 0")
+        if self.trainer.cuda_graphs and (self.network.noisy or self.trainer.world_size > 1):
+            raise SettingError("trainer.cuda_graphs", "needs a single device and no network.noisy")
         self.check_shares(self.trainer.world_size)
         if self.env.kwargs or self.trainer.callbacks:
             # These trees have no bound of their own, and a resume must be able to read them back.

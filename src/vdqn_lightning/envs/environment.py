@@ -1,12 +1,14 @@
 """Episodes on a simulator: the frame stack, the time limit, the score, and the checks."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from vdqn_lightning.core.errors import RunError, locate
 from vdqn_lightning.core.spec import Array
+from vdqn_lightning.envs.atari_worker import AtariWorker
 from vdqn_lightning.envs.base import Simulator, Step
 
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
@@ -73,3 +75,11 @@ class Environment:
 
     def close(self) -> None:
         self.simulator.close()
+
+
+def step_together(envs: Sequence[Environment], actions: Sequence[int]) -> list[Step]:
+    """One step in each. Those in worker processes take theirs at the same time."""
+    for env, action in zip(envs, actions, strict=True):
+        if isinstance(env.simulator, AtariWorker):
+            env.simulator.announce(action)
+    return [env.step(action) for env, action in zip(envs, actions, strict=True)]

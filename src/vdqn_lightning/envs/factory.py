@@ -11,6 +11,7 @@ from vdqn_lightning.core.games import game_key
 from vdqn_lightning.core.plugins import import_module
 from vdqn_lightning.core.spec import EnvSpec
 from vdqn_lightning.envs import atari
+from vdqn_lightning.envs.atari_worker import AtariWorker
 from vdqn_lightning.envs.base import ATARI_EPISODE_STEPS, Simulator
 from vdqn_lightning.envs.environment import Environment
 from vdqn_lightning.envs.gym_simulator import GymSimulator
@@ -44,7 +45,8 @@ def _simulator(config: EnvConfig, render: bool) -> Simulator:
     # A user's own Pong-v0 is theirs, and Gymnasium's Blackjack-v1 is not the Atari cartridge.
     registered = gym.registry.get(name)
     if game and (registered is None or "ale_py" in str(registered.entry_point)):
-        return atari.Atari(game, config.atari, config.kwargs)
+        kind = AtariWorker if config.atari.workers else atari.Atari
+        return kind(game, config.atari, config.kwargs)
     return GymSimulator(_registered_id(name), config.kwargs, render)
 
 

@@ -13,6 +13,7 @@ from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.ranks import Ranks
 from vdqn_lightning.core.seeding import Purpose, derive_seed, generator
 from vdqn_lightning.core.spec import Array
+from vdqn_lightning.envs.environment import step_together
 from vdqn_lightning.envs.factory import training_env
 from vdqn_lightning.replay.buffer import Replay
 
@@ -56,8 +57,9 @@ class Actor:
         else:
             actions = self._choose(observations, epsilon)
         self._novelty.observe(observations, actions)
-        for stream, (env, action) in enumerate(zip(self.envs, actions.tolist(), strict=True)):
-            step = env.step(action)
+        taken = actions.tolist()
+        for stream, step in enumerate(step_together(self.envs, taken)):
+            env, action = self.envs[stream], taken[stream]
             reward, terminal = self._learned_reward(step.reward), step.terminated or step.life_lost
             self._replay.add(stream, action, reward, step.frame, terminal)
             if step.terminated or step.truncated:

@@ -11,7 +11,7 @@ from vdqn_lightning.agent.policy import Policy
 from vdqn_lightning.config.schema import EvalConfig
 from vdqn_lightning.core.ranks import Ranks
 from vdqn_lightning.core.seeding import Purpose, generator
-from vdqn_lightning.envs.environment import Environment
+from vdqn_lightning.envs.environment import Environment, step_together
 
 _ROUND_STEPS = 16  # of each environment, between two exchanges among the ranks
 
@@ -122,9 +122,13 @@ def play_evaluation(
             if not (playing := [seat for seat in seats if seat.episode < horizon]):
                 break
             best = policy.best_actions(np.stack([s.env.observation for s in playing]), config.c)
-            for seat, action in zip(playing, best.tolist(), strict=True):
+            actions = [
+                epsilon_greedy(action, config.epsilon, seat.env.spec.actions, seat.rng)
+                for seat, action in zip(playing, best.tolist(), strict=True)
+            ]
+            steps = step_together([seat.env for seat in playing], actions)
+            for seat, step in zip(playing, steps, strict=True):
                 env = seat.env
-                step = env.step(epsilon_greedy(action, config.epsilon, env.spec.actions, seat.rng))
                 on_step(env, seat.episode)
                 ended = step.terminated or step.truncated
                 reports[seat.episode] = (env.episode_steps, env.episode_return if ended else None)

@@ -13,6 +13,7 @@ from vdqn_lightning.agent.optimizer import ClippedAdam
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.clock import Clock, Stopwatch
+from vdqn_lightning.core.messages import warn
 from vdqn_lightning.core.ranks import Ranks
 from vdqn_lightning.core.run_folder import FORMAT_VERSION
 from vdqn_lightning.envs.factory import env_spec
@@ -22,6 +23,7 @@ from vdqn_lightning.training.callbacks.epsilon_warmup import EpsilonWarmup
 from vdqn_lightning.training.callbacks.evaluation import FrozenEvaluation
 from vdqn_lightning.training.callbacks.metrics_logging import MetricsLogging
 from vdqn_lightning.training.callbacks.target_sync import TargetSync
+from vdqn_lightning.training.cuda_graph import Cuda, GraphedUpdates
 from vdqn_lightning.training.metrics import TrainingMetrics
 
 _ONE_PASS_MAX_THREADS = 4
@@ -45,6 +47,7 @@ class VDQNModule(LightningModule):
         self.target = copy.deepcopy(self.online, shared).requires_grad_(False)
         self.loss = Loss(config)
         self.stopwatch = Stopwatch()
+        self._graphed: GraphedUpdates | None = None
 
     @property
     def clock(self) -> Clock:
@@ -54,13 +57,22 @@ class VDQNModule(LightningModule):
         self.metrics.add_acting(self.dataset.actor.take_tally())
         if not isinstance(batch, Batch):
             return
+        if self._graphed is not None:
+            self._graphed.update(batch)
+            self._count_updates()
+            return
         loss = self.loss(self.online, self.target, batch)
         optimizer: Any = self.optimizers()
         optimizer.zero_grad()
         self.manual_backward(loss.total)
         optimizer.step()  # raises on a NaN, before it can reach the weights or the replay
-        self.dataset.update_priorities(batch.slot, loss.td_abs)
+        self.dataset.update_priorities(batch.slot, loss.priority)
         self.metrics.add_update(loss.metrics)
+
+    def finish_updates(self) -> None:
+        """Wait for the priorities, metrics and NaN checks that a CUDA graph still owes."""
+        if self._graphed is not None:
+            self._graphed.drain()
 
     def configure_optimizers(self) -> ClippedAdam:
         # The one-pass kernel has one thread, and leaves bf16 gradients, which DDP cannot average.
@@ -97,14 +109,25 @@ class VDQNModule(LightningModule):
     ) -> Any:
         if not isinstance(batch, Batch) or device.type == "cpu":
             return batch
-        moved = Batch(*(tensor.to(device, non_blocking=device.type == "cuda") for tensor in batch))
-        return moved._replace(slot=batch.slot)
+        cuda = device.type == "cuda"  # from pinned memory, a copy does not hold up the host
+        moved = ((t.pin_memory() if cuda else t).to(device, non_blocking=cuda) for t in batch)
+        return Batch(*moved)._replace(slot=batch.slot)
+
+    def on_train_start(self) -> None:
+        if not self.config.trainer.cuda_graphs:
+            return
+        if self.device.type == "cuda" and self.dataset.ranks.size == 1:
+            optimizer: Any = self.trainer.optimizers[0]
+            self._graphed = GraphedUpdates(self, optimizer, Cuda())
+        else:
+            warn("trainer.cuda_graphs has no effect, since this run is not on one CUDA device.")
 
     def on_train_epoch_end(self) -> None:
         if self.dataset.finished:
             self.trainer.should_stop = True
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.finish_updates()
         checkpoint.pop("loops", None)  # Lightning puts the dataset's state there, replay and all
         checkpoint["vdqn"] = {
             "format_version": FORMAT_VERSION,
@@ -120,6 +143,9 @@ class VDQNModule(LightningModule):
         saved = checkpoint["vdqn"]
         self.clock.load_state_dict(saved["clock"])
         self.metrics.load_state_dict(saved["metrics"][self.dataset.ranks.rank])
-        # The clock says where training stands. Lightning's count of batches in the epoch does not.
+        self._count_updates()
+
+    def _count_updates(self) -> None:
+        """Set `trainer.global_step` from the clock."""
         optimization = self.trainer.fit_loop.epoch_loop.manual_optimization
         optimization.optim_step_progress.total.completed = self.clock.updates

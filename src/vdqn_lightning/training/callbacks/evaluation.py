@@ -32,6 +32,7 @@ class FrozenEvaluation(PeriodicCallback):
         self.module.dataset.epoch_steps = self.every_steps
 
     def fire(self) -> None:
+        self.module.finish_updates()
         with self.module.stopwatch.paused():
             for listener in self.listeners():
                 listener.on_evaluation_start()

@@ -41,6 +41,7 @@ class MetricsLogging(PeriodicCallback):
 
     def _log(self) -> None:
         module, dataset, steps = self.module, self.module.dataset, self.module.clock.steps
+        module.finish_updates()
         line = {
             "agent_steps": steps,
             "frames": steps * module.online.spec.frame_skip,
