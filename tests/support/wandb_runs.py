@@ -8,8 +8,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
 
-from tiny import TINY
+from tiny import TINY, tiny_config
 from wandb_server import WandbServer
+
+_FEW_UPDATES = {"train.update_every_steps": 20}
+
+
+def quick_config(overrides=None, folder=None):
+    return tiny_config(_FEW_UPDATES | (overrides or {}), folder)
 
 
 @contextmanager
@@ -88,6 +94,6 @@ def forbid_wandb():
 
 
 def flags(run_dir):
-    """`tiny_config`, for the command line."""
-    settings = TINY | {"run.root": run_dir.parent, "run.name": run_dir.name}
+    """`quick_config`, for the command line."""
+    settings = TINY | _FEW_UPDATES | {"run.root": run_dir.parent, "run.name": run_dir.name}
     return [f"--{key}={value}" for key, value in settings.items()]

@@ -1,7 +1,7 @@
 """A sweep's `parameters`, and the values of each that are worth checking."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +18,7 @@ _SIGMAS = 4  # how far from its mean a normal distribution is checked
 
 @dataclass(frozen=True)
 class _Distribution:
-    readers: dict[str, Reader]
+    readers: Mapping[str, Reader]
     value_at: Callable[[float], float] = lambda x: x  # from the scale of `min`, `max` and `mu`
 
 

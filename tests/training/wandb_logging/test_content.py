@@ -12,7 +12,7 @@ import pytest
 import torch
 import wandb
 from gymnasium.envs.classic_control import CartPoleEnv
-from tiny import assert_same_weights, read_lines, tiny_config, weights
+from tiny import assert_same_weights, read_lines, weights
 from wandb_runs import (
     as_dict,
     at_step,
@@ -21,6 +21,7 @@ from wandb_runs import (
     offline_history,
     offline_records,
     ours,
+    quick_config,
     record_of,
 )
 
@@ -56,7 +57,7 @@ gym.register("wandb/Unseen-v0", Unseen, max_episode_steps=50)
 
 def test_the_offline_run_holds_the_config_and_the_lines_of_metrics_jsonl(run_dir):
     settings = {"wandb.mode": "offline", "wandb.group": "g", "wandb.tags": ["a", "b"]}
-    config = fit(tiny_config(settings, run_dir)).config
+    config = fit(quick_config(settings, run_dir)).config
 
     lines = read_lines(run_dir / "metrics.jsonl")
     assert len(lines) == 10
@@ -73,7 +74,7 @@ def test_the_offline_run_holds_the_config_and_the_lines_of_metrics_jsonl(run_dir
 
 
 def test_the_summary_holds_the_best_evaluation_not_the_last(online, run_dir):
-    fit(tiny_config({"eval.every_steps": 20, "eval.epsilon": 1, "eval.episodes": 1}, run_dir))
+    fit(quick_config({"eval.every_steps": 20, "eval.epsilon": 1, "eval.episodes": 1}, run_dir))
 
     returns = [line["return_mean"] for line in read_lines(run_dir / "evaluations.jsonl")]
     (run,) = online.runs.values()
@@ -82,12 +83,10 @@ def test_the_summary_holds_the_best_evaluation_not_the_last(online, run_dir):
     assert (run.exit_code, run.preempting) == (0, False)
 
 
-def test_videos_and_the_best_checkpoint_are_logged_and_change_nothing_learned(run_dir, tmp_path):
+def test_videos_and_the_best_checkpoint_are_logged(run_dir):
     noisy = {"env.id": "wandb/GloballyNoisy-v0"}
-    fit(tiny_config(noisy | {"wandb.log_video": True, "wandb.log_model": True}, run_dir))
-    plain = fit(tiny_config(noisy | {"wandb.mode": "disabled"}, tmp_path / "plain"))
+    fit(quick_config(noisy | {"wandb.log_video": True, "wandb.log_model": True}, run_dir))
 
-    assert_same_weights(weights(run_dir), weights(plain.dir))
     filmed = [row for row in offline_history(run_dir) if "eval/video.path" in row]
     assert [row["agent_steps"] for row in filmed] == [80, 160]
     (path,) = run_dir.glob(f"wandb/offline-run-*/files/{filmed[0]['eval/video.path']}")
@@ -99,21 +98,21 @@ def test_videos_and_the_best_checkpoint_are_logged_and_change_nothing_learned(ru
     assert Path(entry.local_path).read_bytes() == (run_dir / "checkpoints/best.ckpt").read_bytes()
 
 
-def test_logging_online_draws_from_no_global_generator(online, run_dir, tmp_path):
+def test_logging_and_filming_change_nothing_that_is_learned(online, run_dir, tmp_path):
     noisy = {"env.id": "wandb/GloballyNoisy-v0", "wandb.log_video": True}
-    fit(tiny_config(noisy, run_dir))
-    plain = fit(tiny_config(noisy | {"wandb.mode": "disabled"}, tmp_path / "plain"))
+    fit(quick_config(noisy, run_dir))
+    plain = fit(quick_config(noisy | {"wandb.mode": "disabled"}, tmp_path / "plain"))
 
     assert [len(run.history) for run in online.runs.values()] == [10]
     assert_same_weights(weights(run_dir), weights(plain.dir))
 
 
 def test_what_cannot_be_logged_costs_one_warning(run_dir, capsys):
-    fit(tiny_config({"env.id": "wandb/Unseen-v0", "wandb.log_video": True}, run_dir))
+    fit(quick_config({"env.id": "wandb/Unseen-v0", "wandb.log_video": True}, run_dir))
     assert capsys.readouterr().err.count("W&B gets no videos") == 1
     assert len(offline_history(run_dir)) == 10
 
-    fit(tiny_config({"eval.every_steps": 0, "wandb.log_model": True}, run_dir.with_name("other")))
+    fit(quick_config({"eval.every_steps": 0, "wandb.log_model": True}, run_dir.with_name("other")))
     assert "has no best checkpoint" in capsys.readouterr().err
 
 
@@ -126,13 +125,13 @@ def test_a_signal_cuts_a_video_short(run_dir, monkeypatch):
 
     monkeypatch.setattr(filming, "play_evaluation", signal_and_play)
     with pytest.raises(Stopped):
-        fit(tiny_config({"env.id": "wandb/GloballyNoisy-v0", "wandb.log_video": True}, run_dir))
+        fit(quick_config({"env.id": "wandb/GloballyNoisy-v0", "wandb.log_video": True}, run_dir))
     assert offline_history(run_dir) == read_lines(run_dir / "metrics.jsonl")
 
 
 def test_users_callbacks_find_the_run(online, run_dir):
     with at_step(20, lambda: wandb.log({"mine": 7})):
-        fit(tiny_config({}, run_dir))
+        fit(quick_config({}, run_dir))
     (run,) = online.runs.values()
     assert [row["mine"] for row in run.history if "mine" in row] == [7]
 

@@ -7,8 +7,8 @@ import threading
 import psutil
 import pytest
 import wandb
-from tiny import read_lines, tiny_config
-from wandb_runs import at_step, offline_history, ours, record_of
+from tiny import read_lines
+from wandb_runs import at_step, offline_history, ours, quick_config, record_of
 
 from vdqn_lightning import fit, resume
 from vdqn_lightning.core.errors import Stopped
@@ -29,7 +29,7 @@ def test_an_outage_at_the_start_ends_in_a_whole_offline_run(
     os.environ["WANDB_INIT_TIMEOUT"] = "1e6"
     monkeypatch.setattr(sender, "START_SECONDS", 0)
     monkeypatch.setattr(sender, "END_SECONDS", 0.6)
-    fit(tiny_config({}, run_dir))
+    fit(quick_config({}, run_dir))
 
     assert online.requests
     assert offline_history(run_dir) == read_lines(run_dir / "metrics.jsonl")
@@ -47,7 +47,7 @@ def test_a_signal_ends_a_run_in_an_outage_and_its_resume_sends_the_rest(
     with monkeypatch.context() as hurried:
         hurried.setattr(sender, "SIGNAL_SECONDS", 0.2)
         with at_step(120, fall_silent_and_signal), pytest.raises(Stopped):
-            fit(tiny_config({}, run_dir))
+            fit(quick_config({}, run_dir))
     assert not services()
     assert "W&B did not take all of this run" in capsys.readouterr().err
 
@@ -60,7 +60,7 @@ def test_a_signal_ends_a_run_in_an_outage_and_its_resume_sends_the_rest(
 def test_an_outage_that_lasts_to_the_end_does_not_fail_the_run(online, run_dir, capsys):
     os.environ["WANDB_FINISH_TIMEOUT"] = "0.2"
     with at_step(60, lambda: setattr(online, "state", "failing")):
-        fit(tiny_config({"wandb.log_model": True}, run_dir))
+        fit(quick_config({"wandb.log_model": True}, run_dir))
 
     assert record_of(run_dir)["status"] == "finished"
     assert "wandb sync --include-online" in capsys.readouterr().err
@@ -76,7 +76,7 @@ def test_training_goes_on_while_the_client_hangs(run_dir, monkeypatch):
 
     monkeypatch.setattr(wandb.Run, "log", hang_and_log)
     with at_step(200, trained.set):
-        fit(tiny_config({}, run_dir))
+        fit(quick_config({}, run_dir))
     assert offline_history(run_dir) == read_lines(run_dir / "metrics.jsonl")
 
 
@@ -84,10 +84,10 @@ def test_the_death_of_the_clients_process_costs_one_warning_and_no_later_run(
     online, run_dir, capsys
 ):
     with at_step(60, lambda: services()[0].kill()):
-        fit(tiny_config({}, run_dir))
+        fit(quick_config({}, run_dir))
 
     assert record_of(run_dir)["status"] == "finished"
     assert capsys.readouterr().err.count("W&B failed") == 1
 
-    later = fit(tiny_config({}, run_dir.with_name("later"))).dir
+    later = fit(quick_config({}, run_dir.with_name("later"))).dir
     assert len(online.runs[record_of(later)["wandb_id"]].history) == 10

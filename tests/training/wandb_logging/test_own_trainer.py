@@ -6,8 +6,7 @@ import pytest
 import wandb
 from lightning import Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint
-from tiny import tiny_config
-from wandb_runs import at_step, offline_history, offline_records, steps_of
+from wandb_runs import at_step, offline_history, offline_records, quick_config, steps_of
 
 from vdqn_lightning import VDQNModule, WandbLogging
 
@@ -25,7 +24,7 @@ def train(folder, overrides=None, ckpt_path=None):
         enable_progress_bar=False,
         enable_model_summary=False,
     )
-    trainer.fit(VDQNModule(tiny_config(overrides)), ckpt_path=ckpt_path)
+    trainer.fit(VDQNModule(quick_config(overrides)), ckpt_path=ckpt_path)
 
 
 def test_a_checkpoint_carries_the_run_on(run_dir):

@@ -10,8 +10,17 @@ from functools import partial
 import processes
 import pytest
 import wandb
-from tiny import read_lines, tiny_config
-from wandb_runs import at_step, flags, offline_history, ours, record_of, signal_at_step, steps_of
+from tiny import read_lines
+from wandb_runs import (
+    at_step,
+    flags,
+    offline_history,
+    ours,
+    quick_config,
+    record_of,
+    signal_at_step,
+    steps_of,
+)
 
 from vdqn_lightning import fit, resume
 from vdqn_lightning.core.errors import Stopped
@@ -24,12 +33,12 @@ EVERY_LINE = list(range(20, 201, 20))
 def crash(run_dir, overrides=None):
     """At step 160, three lines after the checkpoint."""
     with at_step(160, lambda: 1 / 0), pytest.raises(ZeroDivisionError):
-        fit(tiny_config(overrides, run_dir))
+        fit(quick_config(overrides, run_dir))
 
 
 def stop(run_dir, number, overrides=None):
     with at_step(120, lambda: signal.raise_signal(number)), pytest.raises(Stopped):
-        fit(tiny_config(overrides, run_dir))
+        fit(quick_config(overrides, run_dir))
 
 
 def sync(run_dir, *options):
@@ -124,13 +133,16 @@ def test_a_sweep_requeues_a_preempted_trial_but_not_one_that_it_stopped(
     assert run.fields["project"] == record_of(run_dir)["wandb_project"] == "sweeps"
 
 
-def test_the_stop_button_saves_the_run_and_is_no_preemption(online, run_dir):
+@pytest.mark.parametrize("ignores_sigint", [False, True])
+def test_the_stop_button_saves_the_run_and_is_no_preemption(online, run_dir, ignores_sigint):
     def press():
+        if ignores_sigint:  # as a launcher's rank does; `fit` puts the handler back
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
         wandb.run.settings.stop_fn()  # as the client does, at its next poll of the server
         processes.wait_until(stop_signal)
 
     with at_step(20, press), pytest.raises(Stopped):
-        fit(tiny_config({}, run_dir))
+        fit(quick_config({}, run_dir))
     (run,) = online.runs.values()
     assert (run.exit_code, run.preempting) == (0, False)
     assert record_of(run_dir)["status"] == "stopped"

@@ -4,9 +4,8 @@ import os
 from pathlib import Path
 
 import pytest
-from tiny import tiny_config
 from wandb.sdk.lib.wbauth import prompt
-from wandb_runs import offline_history, offline_records, record_of
+from wandb_runs import offline_history, offline_records, quick_config, record_of
 
 from vdqn_lightning import fit
 
@@ -39,7 +38,7 @@ def test_the_mode_follows_the_config_then_wandb_mode_then_the_login(
     server, run_dir, capsys, mode, variables, outcome, message
 ):
     os.environ.update(variables)
-    fit(tiny_config(SHORT | {"wandb.mode": mode}, run_dir))
+    fit(quick_config(SHORT | {"wandb.mode": mode}, run_dir))
 
     assert message in capsys.readouterr().err
     assert len(offline_history(run_dir)) == (2 if outcome == "offline" else 0)
@@ -50,13 +49,13 @@ def test_the_mode_follows_the_config_then_wandb_mode_then_the_login(
 def test_a_login_in_netrc_counts(server, run_dir):
     host = server.url.removeprefix("http://")
     Path(os.environ["NETRC"]).write_text(f"machine {host} login user password {'0' * 40}\n")
-    fit(tiny_config(SHORT, run_dir))
+    fit(quick_config(SHORT, run_dir))
     assert server.runs.keys() == {record_of(run_dir)["wandb_id"]}
 
 
 def test_wandbs_own_command_to_disable_it_counts(online, run_dir):
     Path(os.environ["WANDB_CONFIG_DIR"], "settings").write_text("[default]\nmode = disabled\n")
-    fit(tiny_config(SHORT, run_dir))
+    fit(quick_config(SHORT, run_dir))
     assert online.requests == 0
     assert not (run_dir / "wandb").exists()
 
@@ -65,7 +64,7 @@ def test_wandbs_variables_hold_wherever_the_config_is_silent(run_dir, tmp_path):
     names = {"PROJECT": "p", "ENTITY": "e", "RUN_GROUP": "g", "NAME": "n", "RUN_ID": "i"}
     names |= {"TAGS": "a,b", "DIR": str(tmp_path / "logs")}
     os.environ.update({f"WANDB_{name}": value for name, value in names.items()})
-    fit(tiny_config(SHORT | {"wandb.entity": "team"}, run_dir))
+    fit(quick_config(SHORT | {"wandb.entity": "team"}, run_dir))
 
     (run,) = offline_records(tmp_path / "logs", "run")
     assert (run.project, run.run_group, run.display_name, run.tags) == ("p", "g", "n", ["a", "b"])

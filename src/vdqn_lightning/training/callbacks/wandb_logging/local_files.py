@@ -9,8 +9,9 @@ import struct
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from wandb.proto import wandb_internal_pb2
+from wandb.proto.wandb_internal_pb2 import Record  # type: ignore[attr-defined]
 
 _FILE_HEADER_BYTES = 7
 _BLOCK_BYTES = 32 * 1024
@@ -38,7 +39,7 @@ def last_step(stretch: Path) -> int:
     return max((json.loads(item.value_json) for item in items), default=0)
 
 
-def records(stretch: Path) -> Iterator[wandb_internal_pb2.Record]:
+def records(stretch: Path) -> Iterator[Any]:
     """The whole records, up to the place where a kill may have cut the file."""
     pieces = []
     with stretch.open("rb") as file:
@@ -51,10 +52,10 @@ def records(stretch: Path) -> Iterator[wandb_internal_pb2.Record]:
                     return
                 pieces.append(block[start:offset])
                 if kind in (_WHOLE, _LAST):
-                    yield wandb_internal_pb2.Record.FromString(b"".join(pieces))
+                    yield Record.FromString(b"".join(pieces))
                     pieces.clear()
             offset = 0
 
 
-def _name(item: wandb_internal_pb2.HistoryItem) -> str:
+def _name(item: Any) -> str:
     return str(item.key or ".".join(item.nested_key))

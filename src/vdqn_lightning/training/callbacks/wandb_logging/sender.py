@@ -101,11 +101,10 @@ class Sender:
         if self._users_run is None:
             _kill_service()  # or the client would wait for it as the process exits
             self._done.wait(LOCAL_SECONDS)
-        advice = "Resuming the run sends the rest."
+        warn("W&B did not take all of this run in time. A resume sends it the missing lines.")
         if self._online:
-            command = ["wandb", "sync", "--include-online", self._run.settings.sync_dir]
-            advice = f"Resuming the run sends the rest, and so does: {shlex.join(command)}"
-        warn(f"W&B did not take all of this run in time. {advice}")
+            command = shlex.join(["wandb", "sync", "--include-online", self._run.settings.sync_dir])
+            say(f"If the run is over, this does, but may repeat some: {command}")
 
     def _ask_to_stop(self) -> None:
         """W&B's stop button. The client's own SIGINT is lost on a rank that a launcher started."""
