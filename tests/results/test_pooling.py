@@ -68,13 +68,27 @@ def test_settings_that_differ_between_games_are_named(root, make_run, records):
 
 def test_another_environment_does_not_split_the_atari_runs(root, make_run, records):
     make_run("V-DQN", "Pong", RETURNS)
-    for size in (5, 10):
-        make_run("V-DQN", "Sea-v0", RETURNS, env__kwargs={"size": size})
+    for c in (0.5, 1.0):
+        make_run("V-DQN", "Sea-v0", RETURNS, explore__c=c)
     report = build_report(root)
     assert labels(report, records) == [("V-DQN", 1)]
     assert {row["label"] for row in records(report, "other_environments")} == {
-        "V-DQN (env.kwargs.size=5)",
-        "V-DQN (env.kwargs.size=10)",
+        "V-DQN (explore.c=0.5)",
+        "V-DQN (explore.c=1.0)",
+    }
+
+
+def test_an_environment_with_other_arguments_is_another_game(root, make_run, records):
+    for size in (5, 10):
+        own = {"env__kwargs": {"size": size}, "train__total_steps": 1000 * size}
+        make_run("V-DQN", "Sea-v0", [size], **own)
+        make_run("DDQN", "Sea-v0", [0], **own)
+    scores = {(r["label"], r["game"]): r["raw"] for r in records(build_report(root), "scores")}
+    assert scores == {
+        ("V-DQN", "Sea-v0 (size=5)"): 5,
+        ("V-DQN", "Sea-v0 (size=10)"): 10,
+        ("DDQN", "Sea-v0 (size=5)"): 0,
+        ("DDQN", "Sea-v0 (size=10)"): 0,
     }
 
 

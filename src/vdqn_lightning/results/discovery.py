@@ -13,6 +13,7 @@ from vdqn_lightning.results.wording import listed
 MAX_FOLDERS = 100_000
 _RUN_FILES = {"run.json", "evaluations.jsonl", "metrics.jsonl"}
 _INSIDE_A_RUN = {"checkpoints", "wandb"}
+_BESIDE_RUNS = {".suite"}  # the jobs' files of `vdqn suite`
 
 
 class Omission(NamedTuple):
@@ -67,5 +68,5 @@ def _walk(
         # A config.yaml above other folders belongs to a suite, or to the user.
         is_run = bool(_RUN_FILES.intersection(files)) or ("config.yaml" in files and not children)
         yield folder, files, is_run
-        below = children - _INSIDE_A_RUN if is_run else children
+        below = children - (_INSIDE_A_RUN if is_run else _BESIDE_RUNS)
         pending += [folder / name for name in sorted(below, reverse=True)]

@@ -21,6 +21,7 @@ MAX_DRAWN = 21  # methods in a figure: seven colours, with three dashes each
 _INCIDENTAL = {
     *("seed", "run", "log", "checkpoint", "wandb", "env.id", "eval.env_count"),
     *("trainer.accelerator", "trainer.threads", "trainer.devices", "trainer.num_nodes"),
+    *("env.atari.workers", "trainer.cuda_graphs"),
 }
 _LENGTH = "train.total_steps"
 _BETA_STEPS = "replay.beta_steps"

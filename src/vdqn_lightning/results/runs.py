@@ -8,7 +8,7 @@ from typing import Any
 
 from vdqn_lightning.config import load_config, yaml_io
 from vdqn_lightning.config.loading import flatten
-from vdqn_lightning.config.schema import Config
+from vdqn_lightning.config.schema import Config, EnvConfig
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.games import game_key, read_table
 from vdqn_lightning.core.run_folder import RunFolder
@@ -74,7 +74,7 @@ def read_run(path: Path, at_steps: int | None = None) -> Run:
     return Run(
         path=path,
         config=config,
-        game=game_name(config.env.id),
+        game=game_name(config.env),
         status=_state(record),
         steps=at_steps or steps,
         planned_steps=at_steps or config.train.total_steps,
@@ -83,9 +83,12 @@ def read_run(path: Path, at_steps: int | None = None) -> Run:
     )
 
 
-def game_name(env_id: str) -> str:
-    """An Atari game as the score tables spell it; any other environment by its id."""
-    return _atari_names().get(game_key(env_id)) or re.sub(r"^ALE/(\w+)-v5$", r"\1", env_id)
+def game_name(env: EnvConfig) -> str:
+    """An Atari game as the score tables spell it; any other environment by its id and arguments."""
+    if name := _atari_names().get(game_key(env.id)):
+        return name
+    arguments = ", ".join(f"{key}={value}" for key, value in sorted(env.kwargs.items()))
+    return re.sub(r"^ALE/(\w+)-v5$", r"\1", env.id) + (arguments and f" ({arguments})")
 
 
 def _read_config(path: Path) -> Config:
