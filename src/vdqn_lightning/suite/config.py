@@ -4,12 +4,16 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from vdqn_lightning.config.scalars import shown
+from vdqn_lightning.config import yaml_io
+from vdqn_lightning.config.scalars import Plain, is_null, shown
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.config.section import Section, SettingError, setting
 
-# The suite finds its jobs by their name, and its requeue and logs rest on the others.
-_OWN_SBATCH_OPTIONS = ("job-name", "array", "signal", "output", "error", "no-requeue", "wait")
+# The suite finds its jobs by their name, and its threads, requeue and logs rest on the others.
+_OWN_SBATCH_OPTIONS = {
+    *("job_name", "array", "nodes", "ntasks", "cpus_per_task", "time"),
+    *("signal", "no_requeue", "output", "error", "wait"),
+}
 
 
 @dataclass(frozen=True)
@@ -22,18 +26,30 @@ class SlurmConfig(Section):
     memory_gb: float | None = setting(
         None, "Memory a run; null is 1.5 times the largest estimate.", at_least=0.1
     )
-    options: dict[str, Any] = setting(  # noqa: RUF009 - a field, not a shared default
-        {}, "More sbatch options by their long names; true is a bare option, and null removes one."
+    options: Any = setting(  # noqa: RUF009 - a field, not a shared default
+        None, "More sbatch options, as in {qos: high, exclusive: true}; false removes one of ours."
     )
 
     def check(self) -> None:
-        for name, value in self.options.items():
-            if not re.fullmatch(r"[a-z][a-z0-9_-]+", name):
-                raise SettingError("options", f"takes long names such as qos, not {shown(name)}")
-            if name.replace("_", "-") in _OWN_SBATCH_OPTIONS:
-                raise SettingError(f"options.{name}", "is the suite's to set; remove it")
-            if isinstance(value, list | dict) or not str(value).isprintable():
-                raise SettingError(f"options.{name}", f"must be one line, not {shown(value)}")
+        options = self.options
+        if isinstance(options, Plain):
+            options = yaml_io.parse(options, "slurm.options")
+        if not (is_null(options) or isinstance(options, dict)):
+            raise SettingError("options", f"must be such as {{qos: high}}, not {shown(options)}")
+        items = options.items() if isinstance(options, dict) else ()
+        object.__setattr__(self, "options", dict(_sbatch_option(*item) for item in items))
+
+
+def _sbatch_option(name: str, value: object) -> tuple[str, str | bool]:
+    """The name as submitit spells it. A value stays as it was typed: to sbatch, 100M is a size."""
+    if not re.fullmatch(r"[a-z][a-z0-9_-]+", name):
+        raise SettingError("options", f"takes long names such as qos, not {shown(name)}")
+    if (key := name.replace("-", "_")) in _OWN_SBATCH_OPTIONS:
+        raise SettingError(f"options.{name}", "is the suite's to set; remove it")
+    if isinstance(value, list | dict) or not str(value).isprintable():
+        raise SettingError(f"options.{name}", f"must be one line of text, not {shown(value)}")
+    text = "false" if is_null(value) else str(value)
+    return key, {"true": True, "false": False}.get(text.lower(), text)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from typing import Protocol
 from vdqn_lightning.core.errors import InputError, Stopped
 from vdqn_lightning.core.messages import say, warn
 from vdqn_lightning.core.signals import deferring_stops, stop_signal
+from vdqn_lightning.results.wording import counted
 from vdqn_lightning.suite import checks, slurm, tables
 from vdqn_lightning.suite.local import LocalLauncher, Machine
 from vdqn_lightning.suite.plan import Suite
@@ -39,6 +40,7 @@ class Launcher(Protocol):
 def dry_run(suite: Suite) -> None:
     """Check and list the runs. Writes nothing."""
     _check_settings(suite)
+    say(f"Checking {counted(len(suite.runs), 'run')}")
     needs = checks.check_parts(suite.runs)
     print(tables.plan_table(needs))
     print(
@@ -74,7 +76,7 @@ def _prepare(suite: Suite, runs: Sequence[SuiteRun]) -> Launcher:
     on_slurm, folder = suite.config.launcher == "slurm", suite.root / JOBS_FOLDER
     if on_slurm:
         slurm.require_slurm()
-    say(f"Checking {len(runs):,} of {len(suite.runs):,} runs, in {suite.root}")
+    say(f"Checking {counted(len(runs), 'unfinished run')} in {suite.root}")
     needs = checks.check_parts(runs)
     _warn_of_disk(suite.root, sum(needs[run].disk for run in runs if not run.folder.holds_run()))
     memory = [own.memory for own in needs.values()]

@@ -67,7 +67,7 @@ class Job:
 
                 fit(run.config)
         except Stopped:
-            if must_requeue and callable(requeue):
+            if must_requeue and callable(requeue) and not run.is_finished():
                 requeue(requeue_signal, None)
             raise
 

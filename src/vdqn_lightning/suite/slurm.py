@@ -122,10 +122,10 @@ class SlurmLauncher:
             "account": slurm.account,
             "ntasks": 1,
             "cpus_per_task": slurm.cpus,
-            "gpus_per_node": 1 if needs_gpu else None,
+            "gpus_per_node": int(needs_gpu),
             "mem": f"{math.ceil(self._memory_gb * 1024)}M",
             "requeue": True,
-            **{name.replace("-", "_"): value for name, value in slurm.options.items()},
+            **slurm.options,
         }
         executor = submitit.SlurmExecutor(self._folder, max_num_timeout=slurm.max_requeues)
         executor.update_parameters(
@@ -135,11 +135,7 @@ class SlurmLauncher:
             array_parallelism=self._config.parallel or MAX_ARRAY,
             stderr_to_stdout=True,
             srun_args=[f"--cpus-per-task={slurm.cpus}"],  # Slurm 22.05's srun does not inherit it
-            additional_parameters={
-                name: value
-                for name, value in options.items()
-                if value is not None and value is not False
-            },
+            additional_parameters={name: value for name, value in options.items() if value},
         )
         threads = {"OMP_NUM_THREADS": str(slurm.cpus)}
         try:

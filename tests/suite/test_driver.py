@@ -1,0 +1,130 @@
+"""What a suite starts and says. The runs are real, but train in this process."""
+
+import fcntl
+import json
+from contextlib import ExitStack, suppress
+from types import SimpleNamespace
+
+import pytest
+
+from vdqn_lightning import RunError, fit
+from vdqn_lightning.core.run_folder import RunFolder
+from vdqn_lightning.results import build_report
+from vdqn_lightning.suite import driver
+
+A, B = "held-a-seed0", "held-b-seed0"
+
+
+@pytest.fixture(autouse=True)
+def started(monkeypatch):
+    """The names of the runs that were launched."""
+    names = []
+
+    def start(runs):
+        for run in runs:
+            names.append(run.name)
+            with suppress(RunError):
+                fit(run.config)
+
+    launcher = SimpleNamespace(active=dict, room=lambda: 1, start=start)
+    monkeypatch.setattr(driver, "LocalLauncher", lambda *_: launcher)
+    monkeypatch.setattr(driver, "_POLL_SECONDS", 0)
+    return names
+
+
+def rows(printed):
+    return [line.split() for line in printed.out.splitlines()[2:] if line.startswith("  ")]
+
+
+def test_the_smoke_suite_gives_a_report_of_three_methods_with_two_seeds(suite, root):
+    short = ["--train.total_steps", 40, "--train.prefill_steps", 32, "--eval.every_steps", 20]
+    printed = suite("smoke", "--run.root", root, *short, "--eval.steps", 20)
+    assert (root / ".suite" / "lock").exists()
+    report = build_report(root)
+    scores = {(label, seed): raw for label, _, seed, raw, *_ in report.tables["scores"].rows}
+    assert set(scores) == {(m, seed) for m in ("V-DQN", "TD-DQN", "DDQN") for seed in (0, 1)}
+    assert {(row[1], int(row[2])): float(row[5]) for row in rows(printed)} == scores
+    assert "left_out" not in report.tables or not report.tables["left_out"].rows
+
+
+def test_running_again_retries_what_failed_and_skips_what_finished(
+    suite, suite_file, gate, started
+):
+    suite(suite_file(), "--methods", "a")
+    (gate / "break").touch()
+    printed = suite(suite_file(), code=1)
+    assert [row[3] for row in rows(printed)] == ["finished", "failed"]
+    assert f"{B} failed: " in printed.err
+    assert "the paddle broke" in printed.err.partition(f"{B} failed: ")[2]
+    (gate / "break").unlink()
+    assert [row[3:5] for row in rows(suite(suite_file()))] == [["finished", "100"]] * 2
+    suite(suite_file())
+    assert started == [A, B, B]
+
+
+def test_a_failure_does_not_keep_the_other_runs_from_starting(suite, suite_file, gate, started):
+    (gate / "break").touch()
+    assert "2 failed" in suite(suite_file(), code=1).out
+    assert started == [A, B]
+
+
+def test_only_more_steps_may_be_asked_of_a_finished_run(suite, suite_file, root, started):
+    suite(suite_file(), "--methods", "b")
+    assert "cannot change optim.lr" in suite(suite_file(), "--optim.lr", 0.5, code=2).err
+    assert "is below the 100 steps" in suite(suite_file(), "--train.total_steps", 50, code=2).err
+    assert not (root / A).exists()
+    suite(suite_file(), "--methods", "b", "--train.total_steps", 120)
+    assert json.loads((root / B / "run.json").read_text())["agent_steps"] == 120
+    assert started == [B, B]
+
+
+def test_a_run_that_another_process_holds_is_waited_for(
+    suite, suite_file, root, started, monkeypatch
+):
+    suite(suite_file(), "--methods", "a")
+    RunFolder(root / A).update_record(status="running")
+    with ExitStack() as other:
+        other.enter_context(RunFolder(root / A).locked())
+        monkeypatch.setattr(driver, "time", SimpleNamespace(sleep=lambda _: other.close()))
+        assert f"{A}: another process" in suite(suite_file()).err
+    assert started == [A, B, A]
+
+
+def test_a_second_suite_in_one_root_is_refused(suite, suite_file, root, started):
+    (root / ".suite").mkdir(parents=True)
+    with (root / ".suite" / "lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        assert "Another `vdqn suite`" in suite(suite_file(), code=2).err
+    assert started == []
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"games": ["CartPole-v1", "Pnog"]}, "a on Pnog: env.id Pnog is neither"),
+        ({"methods": {"a": {}, "b": {"loss.sigma": "nowhere:f"}}}, "b on held: loss.sigma"),
+        ({"replay.capacity": 10**13}, "GB of memory"),
+    ],
+)
+def test_a_run_that_cannot_be_built_stops_all_before_they_start(
+    suite, suite_file, root, changes, cause
+):
+    assert cause in suite(suite_file(**changes), code=2).err
+    assert not root.exists()
+
+
+def test_a_dry_run_lists_memory_and_disk_and_writes_nothing(suite, suite_file, root):
+    sizes = {"replay.capacity": "100M", "train.total_steps": "100M"}
+    methods = {"small": {}, "large": sizes, "unsaved": sizes | {"checkpoint.save_replay": False}}
+    printed = suite(suite_file(methods=methods, games=["CartPole-v1"]), "--dry_run")
+    (small, large, unsaved) = [(float(row[5]), float(row[6])) for row in rows(printed)]
+    observations_gb = 100e6 * 4 * 4 / 1e9
+    assert small[0] + observations_gb < large[0] == unsaved[0]
+    assert small[1] == unsaved[1] < 2 * observations_gb < large[1]
+    assert not root.exists()
+
+
+def test_methods_that_a_flag_has_made_equal_get_a_warning(suite, suite_file):
+    assert "same settings" not in suite(suite_file(), "--dry_run").err
+    printed = suite(suite_file(), "--dry_run", "--loss.sigma", "td")
+    assert "a and b have the same settings" in printed.err

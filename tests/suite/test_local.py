@@ -1,0 +1,145 @@
+import json
+import signal
+from contextlib import suppress
+from types import SimpleNamespace
+
+import processes
+import psutil
+import pytest
+from tiny import assert_same_weights, weights
+
+from vdqn_lightning import InputError, fit
+from vdqn_lightning.suite import local
+from vdqn_lightning.suite.local import LocalLauncher, Machine
+from vdqn_lightning.suite.plan import load_suite
+
+GB = 10**9
+
+
+@pytest.fixture
+def submitted(monkeypatch):
+    """Stands in for submitit. A job ends when its `ended` is set."""
+    jobs = []
+
+    def submit(function):
+        job = SimpleNamespace(environment=function.environment, ended=False)
+        job.done = lambda: job.ended
+        jobs.append(job)
+        return job
+
+    executor = SimpleNamespace(submit=submit, update_parameters=lambda **_: None)
+    monkeypatch.setattr(local.submitit, "LocalExecutor", lambda _: executor)
+    return jobs
+
+
+def gpus(jobs):
+    return [job.environment["CUDA_VISIBLE_DEVICES"] for job in jobs]
+
+
+def test_a_new_run_gets_the_gpu_that_came_free(submitted, tmp_path):
+    runs = load_suite(["smoke"]).runs
+    launcher = LocalLauncher(tmp_path, Machine(8, GB, ("4", "GPU-7f", "6")), limit=3)
+    launcher.start(runs[:3])
+    assert (len(launcher.active()), launcher.room()) == (3, 0)
+    submitted[1].ended = True
+    assert (len(launcher.active()), launcher.room()) == (2, 1)
+    launcher.start(runs[3:4])
+    assert gpus(submitted) == ["4", "GPU-7f", "6", "GPU-7f"]
+
+
+def test_more_runs_than_gpus_share_them_evenly_and_a_cpu_run_takes_none(submitted, tmp_path):
+    on_cpu = load_suite(["smoke"], {"trainer.accelerator": "cpu"}).runs[0]
+    launcher = LocalLauncher(tmp_path, Machine(8, GB, ("0", "1")), limit=5)
+    launcher.start([on_cpu, *load_suite(["smoke"]).runs[1:5]])
+    assert gpus(submitted) == ["", "0", "1", "0", "1"]
+
+
+def test_only_the_gpus_that_the_user_made_visible_are_used(monkeypatch):
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    assert local.visible_gpus(2) == ("0", "1")
+    assert local.visible_gpus(0) == ()
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5, GPU-7f,-1")
+    assert local.visible_gpus(2) == ("5", "GPU-7f")
+
+
+@pytest.mark.parametrize(
+    ("limit", "users", "threads"), [(1, None, "8"), (3, None, "2"), (16, None, "1"), (1, "3", "3")]
+)
+def test_the_runs_share_the_cores(submitted, tmp_path, monkeypatch, limit, users, threads):
+    monkeypatch.delenv("OMP_NUM_THREADS")
+    if users:
+        monkeypatch.setenv("OMP_NUM_THREADS", users)
+    LocalLauncher(tmp_path, Machine(8, GB, ()), limit).start(load_suite(["smoke"]).runs[:1])
+    assert submitted[0].environment["OMP_NUM_THREADS"] == threads
+
+
+def test_the_default_limit_follows_gpus_cores_and_memory():
+    assert Machine(8, 99 * GB, ("0", "1")).runs_at_once(None, [GB] * 20) == 2
+    assert Machine(8, 99 * GB, ()).runs_at_once(None, [GB] * 20) == 8
+    assert Machine(8, 99 * GB, ()).runs_at_once(None, [GB] * 3) == 3
+    assert Machine(8, 99 * GB, ()).runs_at_once(12, [GB] * 20) == 12
+    assert Machine(8, 10 * GB, ()).runs_at_once(None, [GB] * 20 + [4 * GB] * 2) == 4
+    with pytest.raises(InputError, match=r"3 runs at once would take about 12\.0 GB"):
+        Machine(8, 10 * GB, ()).runs_at_once(3, [4 * GB] * 20)
+
+
+def record(folder):
+    return json.loads((folder / "run.json").read_text())
+
+
+def held_family(process, gate, count):
+    """Once `count` runs are in mid-training: every process that the suite has started."""
+    processes.wait_until(lambda: len(list(gate.glob("*.held"))) == count or process.stdout)
+    assert not process.stdout, process.stderr
+    return psutil.Process(process.pid).children(recursive=True)
+
+
+def alive(family):
+    living = []
+    for member in family:
+        with suppress(psutil.NoSuchProcess):
+            living += [member] if member.status() != psutil.STATUS_ZOMBIE else []
+    return living
+
+
+def test_runs_are_saved_however_the_suite_ends_and_resume_exactly(suite_file, root, gate, tmp_path):
+    file = suite_file(seeds=[0, 1])
+    a, b = root / "held-a-seed0", root / "held-b-seed0"
+    (gate / "hold").touch()
+
+    with processes.start("suite", "--config", file, "--parallel", 2) as process:
+        family = held_family(process, gate, 2)
+        process.signal(signal.SIGINT)
+        assert process.wait() == 130
+        assert alive(family) == []
+        assert "2 waiting, 2 stopped" in process.stdout
+    assert sorted(root.glob("held-*")) == [a, b]
+    assert [record(run)["status"] for run in (a, b)] == ["stopped"] * 2
+    first_stop = record(a)["agent_steps"]
+    assert first_stop >= 30
+
+    with processes.start("suite", "--config", file, "--parallel", 1) as process:
+        family = held_family(process, gate, 3)
+        psutil.Process(process.pid).kill()
+        processes.wait_until(lambda: not alive(family))
+    assert record(a)["status"] == "stopped"
+    assert record(a)["agent_steps"] >= first_stop + 30
+
+    (gate / "hold").unlink()
+    log = (a / "output.log").read_text()
+    assert log.index(f"saved at step {first_stop}") < log.index(f"Resuming at step {first_stop}")
+    fit(load_suite([file]).runs[0].config)
+    unbroken = load_suite([file], {"run.root": str(tmp_path / "unbroken")}).runs[0]
+    assert_same_weights(weights(a), weights(fit(unbroken.config).dir))
+
+
+def test_sigterm_ends_a_run_that_is_only_starting(suite_file, gate):
+    (gate / "hold").touch()
+    with processes.start("suite", "--config", suite_file(), "--parallel", 1) as process:
+        process.wait_for("held-a-seed0: running")
+        family = psutil.Process(process.pid).children(recursive=True)
+        psutil.Process(process.pid).terminate()
+        assert process.wait() == 143
+        assert family
+        assert alive(family) == []
+        assert "failed" not in process.stdout
