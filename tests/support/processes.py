@@ -1,5 +1,6 @@
 """Real `vdqn` processes that start quickly: each is forked from a server that has loaded torch."""
 
+import faulthandler
 import multiprocessing
 import os
 import signal
@@ -7,7 +8,7 @@ import socket
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 DEADLINE_SECONDS = 240
@@ -24,6 +25,7 @@ def _run(arguments, env, cwd, prepare, output):
     os.setsid()
     for descriptor, path in enumerate(output, start=1):
         os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND), descriptor)
+    faulthandler.register(signal.SIGUSR2, 2, chain=True)  # shows where it hangs, and ends it
     os.environ.clear()
     os.environ.update(env)
     os.chdir(cwd)
@@ -58,7 +60,8 @@ class Process:
         """The exit code, or minus the signal that killed it."""
         self._process.join(DEADLINE_SECONDS)
         if self._process.exitcode is None:
-            self.signal(signal.SIGKILL)
+            self.signal(signal.SIGUSR2)
+            self._process.join(DEADLINE_SECONDS)
             raise AssertionError(f"The process hangs:\n{self.stderr}")
         return self._process.exitcode
 
@@ -89,6 +92,14 @@ def run(*arguments, code=0, **options):
     assert process.wait() == code, process.stderr
     assert "Traceback" not in process.stderr
     return process
+
+
+def finish(processes, code=0):
+    """Check that each ends with `code`. At the first that does not, the others are killed."""
+    with ExitStack() as stack:
+        for process in [stack.enter_context(process) for process in processes]:
+            assert process.wait() == code, [process.stderr for process in processes]
+    return processes
 
 
 def wait_until(condition):

@@ -1,13 +1,13 @@
 """Several real CPU processes, one a rank, as torchrun and srun start them."""
 
+import signal
 import statistics
-from contextlib import ExitStack
 
 import pytest
 import spy
 import torch
 from faults import TRIPPED
-from processes import meeting_place, start, start_ranks
+from processes import finish, meeting_place, start, start_ranks, wait_until
 from runs import assert_same_run, command, record, untimed_metrics
 from tiny import assert_same_weights, read_lines, tiny_config, weights
 
@@ -18,14 +18,6 @@ from vdqn_lightning.rollout.evaluation import play_evaluation
 
 TWO = {"trainer.devices": 2, "run.if_exists": "resume"}
 SPIED = TWO | {"trainer.callbacks": ["spy:Spy"], "eval.every_steps": 200, "eval.episodes": 5}
-
-
-def finish(ranks, code=0):
-    with ExitStack() as stack:
-        for rank in ranks:
-            stack.enter_context(rank)
-        assert [rank.wait() for rank in ranks] == [code] * len(ranks), [r.stderr for r in ranks]
-    return ranks
 
 
 def train(folder, overrides, code=0, **env):
@@ -162,6 +154,16 @@ def test_survivor_of_a_dead_rank_ends_by_itself(tmp_path, cue):
         assert (first.wait(), second.wait()) == (1, -9)
     assert "Rank 0 lost the other ranks" in first.stderr.splitlines()[-1]
     assert record(tmp_path / "run").items() >= {"status": "failed", "agent_steps": 100}.items()
+
+
+def test_rank_that_waits_for_a_missing_one_answers_a_signal(tmp_path):
+    env = meeting_place() | {"RANK": "0", "LOCAL_RANK": "0", "WORLD_SIZE": "2"}
+    with start(*command(tmp_path / "run", TWO), env=env) as lonely:
+        wait_until((tmp_path / "run" / "run.json").exists)
+        lonely.signal(signal.SIGTERM)
+        assert lonely.wait() == 143
+    assert "vdqn fit --resume" in lonely.stderr
+    assert record(tmp_path / "run")["status"] == "stopped"
 
 
 @pytest.mark.parametrize(

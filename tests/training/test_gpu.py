@@ -4,7 +4,7 @@ import pytest
 import spy
 import torch
 from faults import TRIPPED
-from processes import run, start_ranks
+from processes import finish, run, start_ranks
 from runs import checkpoint, command, record, untimed_metrics
 from tiny import assert_same_weights, tiny_config, weights
 
@@ -50,7 +50,5 @@ def test_two_gpus_hold_identical_weights(tmp_path):
         pytest.skip("needs two CUDA devices")
     overrides = CUDA | {"trainer.devices": 2, "trainer.callbacks": ["spy:Spy"]}
     env = {"SPY": str(tmp_path), "NCCL_SOCKET_IFNAME": "lo"}
-    first, second = start_ranks(2, *command(tmp_path / "run", overrides), env=env)
-    with first, second:
-        assert (first.wait(), second.wait()) == (0, 0), first.stderr
+    finish(start_ranks(2, *command(tmp_path / "run", overrides), env=env))
     assert_same_weights(*(rank["weights"] for rank in spy.reports(tmp_path)))

@@ -6,7 +6,7 @@ import signal
 import psutil
 import pytest
 from faults import TRIPPED
-from processes import meeting_place, run, start, start_ranks, wait_until
+from processes import finish, meeting_place, run, start, start_ranks, wait_until
 from runs import assert_same_run, command, record
 from tiny import assert_same_weights, weights
 
@@ -14,9 +14,7 @@ TWO = TRIPPED | {"trainer.devices": 2, "run.if_exists": "resume"}
 
 
 def train_forked(folder):
-    first, second = start_ranks(2, *command(folder, TWO))
-    with first, second:
-        assert (first.wait(), second.wait()) == (0, 0), first.stderr
+    finish(start_ranks(2, *command(folder, TWO)))
     return folder
 
 
@@ -74,8 +72,7 @@ def test_two_nodes_make_one_run_and_agree_on_its_folder(tmp_path, unbroken):
     nameless = ("--run.root", tmp_path / "runs", "--run.name", "null")
     arguments, place = command(tmp_path / "run", {"trainer.num_nodes": 2}), meeting_place()
     first, second = (start(*arguments, *nameless, env=place | {"NODE_RANK": n}) for n in "01")
-    with first, second:
-        assert (first.wait(), second.wait()) == (0, 0), first.stderr
+    finish([first, second])
     (folder,) = (tmp_path / "runs").iterdir()
     assert first.stdout == second.stdout == f"{folder}\n"
     assert_same_weights(weights(folder), weights(unbroken))

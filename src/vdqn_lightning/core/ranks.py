@@ -21,8 +21,9 @@ class Ranks:
     def current(cls) -> Self:
         if not (dist.is_available() and dist.is_initialized()):
             return cls()
-        # A gloo group of its own: these small messages never wait for a GPU.
-        return cls(dist.get_rank(), dist.get_world_size(), dist.new_group(backend="gloo"))
+        # Always over gloo, so that these small messages never wait for a GPU.
+        group = None if dist.get_backend() == "gloo" else dist.new_group(backend="gloo")
+        return cls(dist.get_rank(), dist.get_world_size(), group)
 
     def share(self, count: int | None) -> range:
         """This rank's part of `count` things, by global number. None is one a rank."""

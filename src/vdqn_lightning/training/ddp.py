@@ -1,7 +1,9 @@
 """Joining the ranks, and Lightning's DDP over them."""
 
 import os
+import threading
 from collections.abc import Iterator
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
 
 import torch
@@ -11,24 +13,49 @@ from lightning.pytorch.strategies import DDPStrategy
 from torch.nn.parallel import DistributedDataParallel
 
 from vdqn_lightning.config.schema import TrainerConfig
-from vdqn_lightning.core.errors import RunError, describe
+from vdqn_lightning.core.errors import RunError, Stopped, describe
+from vdqn_lightning.core.messages import say
+from vdqn_lightning.core.signals import stop_signal
+
+_POLL_SECONDS = 0.1
+_LATECOMER_SECONDS = 5.0  # a rank that joins just as another gives up would report a failure
 
 
 @contextmanager
-def joined(config: TrainerConfig, rank: int, accelerator: str) -> Iterator[None]:
+def joined(config: TrainerConfig, rank: int, accelerator: str, farewell: str) -> Iterator[None]:
+    """`farewell` is said if a signal comes while a rank is still missing."""
     node, local_rank = divmod(rank, config.devices)
     os.environ.update(LOCAL_RANK=str(local_rank), NODE_RANK=str(node), GROUP_RANK=str(node))
     if accelerator == "cuda":
         torch.cuda.set_device(local_rank)
     backend = "nccl" if accelerator == "cuda" else "gloo"
     try:
-        dist.init_process_group(backend, rank=rank, world_size=config.world_size)
+        _join(backend, rank, config.world_size, farewell)
         yield
     except RuntimeError as error:
         if isinstance(error, dist.DistError) or "gloo" in str(error):
             raise RunError(f"Rank {rank} lost the other ranks ({describe(error)}).") from error
         raise
     dist.destroy_process_group()
+
+
+def _join(backend: str, rank: int, size: int, farewell: str) -> None:
+    """On a thread, since the wait for a missing rank is long and hears no signal."""
+    outcome: Future[None] = Future()
+
+    def join() -> None:
+        try:
+            dist.init_process_group(backend, rank=rank, world_size=size)
+            outcome.set_result(None)
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=join, daemon=True).start()
+    while not wait([outcome], _POLL_SECONDS).done:
+        if stop_signal() and not wait([outcome], _LATECOMER_SECONDS).done:
+            say(farewell)
+            raise Stopped(stop_signal())
+    outcome.result()
 
 
 class RepeatableDDP(DDPStrategy):

@@ -18,7 +18,7 @@ from vdqn_lightning.core.run_folder import RunFolder
 from vdqn_lightning.core.seeding import Purpose, derive_seed
 from vdqn_lightning.training import ddp, global_rng, machine
 from vdqn_lightning.training.callbacks.best_checkpoint import BestCheckpoint
-from vdqn_lightning.training.callbacks.last_checkpoint import LastCheckpoint
+from vdqn_lightning.training.callbacks.last_checkpoint import LastCheckpoint, resume_command
 from vdqn_lightning.training.callbacks.progress import Progress
 from vdqn_lightning.training.callbacks.run_logs import RunLogs
 from vdqn_lightning.training.callbacks.wandb_logging import WandbLogging
@@ -41,7 +41,9 @@ def train(config: Config, path: Path, rank: int) -> Path:
         stack.enter_context(global_rng.isolated())
         stack.callback(torch.set_num_threads, torch.get_num_threads())
         if config.trainer.world_size > 1:
-            stack.enter_context(ddp.joined(config.trainer, rank, accelerator))
+            farewell = f"Rank {rank} stopped before all had joined."
+            farewell += "" if rank else f" To go on:\n  {resume_command(config, path)}"
+            stack.enter_context(ddp.joined(config.trainer, rank, accelerator, farewell))
             path = Ranks.current().gather(path)[0]
         folder = RunFolder(path)
         if not folder.holds_run():

@@ -8,6 +8,7 @@ from typing import Any
 
 from lightning.pytorch.callbacks import Checkpoint
 
+from vdqn_lightning.config.schema import Config
 from vdqn_lightning.config.stored import named_code
 from vdqn_lightning.core.errors import RunError, Stopped
 from vdqn_lightning.core.files import PARTIAL_SUFFIX, sync
@@ -19,6 +20,11 @@ from vdqn_lightning.training import global_rng, rank_state
 from vdqn_lightning.training.callbacks.base import PeriodicCallback
 from vdqn_lightning.training.checkpoint import reading
 from vdqn_lightning.training.machine import describe_machine
+
+
+def resume_command(config: Config, path: Path) -> str:
+    trust = ["--trust"] if named_code(config) else []
+    return shlex.join(["vdqn", "fit", "--resume", str(path), *trust])
 
 
 class LastCheckpoint(PeriodicCallback, Checkpoint):
@@ -69,6 +75,7 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
 
     def fire(self) -> None:
         module, ranks, steps = self.module, self.module.dataset.ranks, self.module.clock.steps
+        module.finish_updates()
         if not all(weight.isfinite().all() for weight in module.online.parameters()):
             raise RunError("Training diverged: a weight is NaN or infinite. Try a lower optim.lr.")
         with module.stopwatch.paused():
@@ -95,10 +102,8 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
             say("Saving." + (" Ctrl-C again exits at once." if number == signal.SIGINT else ""))
         self.fire()
         if self.trainer.is_global_zero:
-            command = ["vdqn", "fit", "--resume", str(self._folder.path)]
-            command += ["--trust"] if named_code(self.module.config) else []
             say(f"Stopped and saved at step {self.module.clock.steps:,}. To go on:")
-            say(f"  {shlex.join(command)}")
+            say(f"  {resume_command(self.module.config, self._folder.path)}")
         raise Stopped(int(number))
 
     def _restore(self, steps: int) -> None:
