@@ -103,10 +103,11 @@ def test_a_true_end_drops_the_bootstrap():
 @pytest.mark.parametrize(
     ("kind", "next_bonus", "residual"),
     [
-        # Eq. 10 picks action 1 (1 + 0.1 × 30), where the target's |σ| is 8: λdσ′ = 2. b = 4.
-        ("variance", (0, 0, 0), 9 + 16 + 4 - 4),
-        ("td", (0, 0, 0), 3 + 4 + 2 - 2),
-        ("td", (0, 0, 20), 3 + 4 + 5 - 2),  # the floor b′ makes it action 2, with σ′ = 20
+        # Eq. 10 picks action 1 (1 + 0.1 × 30), where the target's |σ| is 8: λdσ′ = 2.
+        # b is 4, and its share 1 − λd makes that 3.
+        ("variance", (0, 0, 0), 9 + 9 + 4 - 4),
+        ("td", (0, 0, 0), 3 + 3 + 2 - 2),
+        ("td", (0, 0, 20), 3 + 3 + 5 - 2),  # the floor b′ makes it action 2, with σ′ = 20
     ],
 )
 def test_sigma_takes_on_the_bonus_and_the_next_sigma(kind, next_bonus, residual):

@@ -33,15 +33,17 @@ class Chain(gym.Env):
 gym.register("KnownChain-v0", Chain)
 
 
-class ConstantBonus:
+class LastStateBonus:
+    """1 in a chain's last state, and 0.2 elsewhere."""
+
     def __init__(self, observation_shape, actions):
-        self.actions = actions
+        pass
 
     def observe(self, observations, actions):
         pass
 
     def __call__(self, observations):
-        return np.ones((len(observations), self.actions))
+        return 0.2 + 0.8 * observations[:, -1:]
 
     def state_dict(self):
         return {}

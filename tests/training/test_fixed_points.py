@@ -7,26 +7,25 @@ from lightning import Callback
 from tiny import tiny_config
 from training import train
 
-UPDATES = 300
-
 
 class Anneal(Callback):
     """Lets the weights settle."""
 
     def on_train_batch_start(self, trainer, module, *_):
-        left = 1 - module.clock.updates / UPDATES
+        train = module.config.train
+        left = 1 - module.clock.updates / (train.total_steps - train.prefill_steps)
         trainer.optimizers[0].param_groups[0]["lr"] = 0.01 * left**2
 
 
-def learned(settings, prefill_steps=64, batch_size=32, **chain):
+def learned(settings, prefill_steps=64, batch_size=32, updates=300, **chain):
     config = tiny_config(
         {
             "env.id": "known_answers:KnownChain-v0",
             "env.kwargs": chain,
-            "replay.capacity": prefill_steps + UPDATES,
+            "replay.capacity": prefill_steps + updates,
             "replay.alpha": 0,
             "train.prefill_steps": prefill_steps,
-            "train.total_steps": prefill_steps + UPDATES,
+            "train.total_steps": prefill_steps + updates,
             "train.update_every_steps": 1,
             "train.batch_size": batch_size,
             "train.target_sync_every_steps": 3,
@@ -63,19 +62,20 @@ def test_time_limit_keeps_the_bootstrap():
 
 
 @pytest.mark.parametrize("kind", ["variance", "td"])
-def test_sigma_adds_up_the_bonuses_ahead(kind):
+def test_sigma_carries_the_bonus_back_along_a_chain(kind):
     """No TD error remains on a certain chain, so σ (or σ²) is a geometric sum of b (or b²)."""
     settings = {
         "loss.sigma": kind,
         "loss.gamma": 0.9,
         "loss.sigma_discount": 0.8,
-        "explore.count_bonus": 0.5,
-        "explore.bonus": "known_answers:ConstantBonus",
+        "explore.count_bonus": 1.0,
+        "explore.bonus": "known_answers:LastStateBonus",
     }
-    q, sigma = q_and_sigma(learned(settings, length=4))
+    q, sigma = q_and_sigma(learned(settings, updates=700, length=4))
     power = 2 if kind == "variance" else 1
-    sums = np.cumsum((0.5 * 0.72 ** np.arange(4)) ** power)[::-1]
-    assert q == pytest.approx(0.9 ** np.arange(4)[::-1], abs=0.01)
+    decay, left = 0.72**power, np.arange(4)[::-1]  # λγ, and the steps to the last state
+    sums = decay**left + (0.28 * 0.2) ** power * (1 - decay**left) / (1 - decay)
+    assert q == pytest.approx(0.9**left, abs=0.01)
     assert sigma == pytest.approx(sums ** (1 / power), abs=0.015)
 
 

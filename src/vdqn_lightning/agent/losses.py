@@ -85,7 +85,10 @@ class Loss:
         metrics = {"loss/q": total, "value/q_mean": q.mean(), "value/td_abs_mean": td_abs.mean()}
         if self._sigma_residual is not None and values.sigma is not None:
             sigma = _at(values.sigma, action)
-            residual = self._sigma_residual(sigma, td_error, bonus, ahead)
+            # A mean of b and σ′, not their sum: else a known path to a new state would outbid
+            # every untried action, whose σ is only b, and the agent would never take one.
+            share = 1 - self._config.sigma_discount * batch.discount[:, None]
+            residual = self._sigma_residual(sigma, td_error, share * bonus, ahead)
             sigma_loss = (weight * self._penalty(residual)).mean()
             total = total + self._config.sigma_weight * sigma_loss
             metrics |= {"loss/sigma": sigma_loss, "value/sigma_mean": sigma.detach().abs().mean()}
