@@ -22,7 +22,7 @@ class DeepSea(gym.Env[Array, int]):
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012 - Gymnasium's form
 
     def __init__(
-        self, size: int = 10, mapping_seed: int = 42, render_mode: str | None = None
+        self, size: int = 20, mapping_seed: int = 42, render_mode: str | None = None
     ) -> None:
         size = _whole("size", size, 1, MAX_SIZE)
         # Not None: training, evaluation and a resume must all meet the same mapping.
