@@ -8,10 +8,10 @@ network:
   hidden_units: 64
 loss:
   kind: huber
-  gamma: 0.99
-  sigma_discount: 0.97
+  gamma: 0.95  # nearer 1, overestimated Q drowns σ where states can be revisited
+  sigma_discount: 1.0
 explore:
-  c: 1.0
+  c: 2.0
   count_bonus: 1.0
   bonus: hashed
   hash_bits: 64
