@@ -14,6 +14,8 @@ HERE, NEXT = torch.zeros(1, 1), torch.ones(1, 1)
 class Table:
     """A network with given outputs, [heads, actions(, quantiles)], in two states."""
 
+    compute_dtype = torch.float32
+
     def __init__(self, q, next_q, sigma=None, next_sigma=None):
         self.q, self.next_q = (self._leaf(x, 4) for x in (q, next_q))
         self.sigma, self.next_sigma = (self._leaf(x, 3) for x in (sigma, next_sigma))

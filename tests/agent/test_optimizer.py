@@ -46,3 +46,8 @@ def test_a_gradient_that_is_not_finite_never_reaches_the_weights(where, poison):
     with pytest.raises(RunError, match="diverged"):
         optimizer.step()
     assert all(map(torch.equal, weights, parameters()))
+
+
+def test_a_new_weight_never_inherits_the_copy_of_a_freed_one():
+    for value in range(20):  # each takes the id and the memory of the one before
+        assert cast(torch.full((3,), float(value)), torch.bfloat16).tolist() == [value] * 3

@@ -17,9 +17,12 @@ class Conv(nn.Conv2d):
         super().__init__(inputs, outputs, kernel, stride)
         self.weight.data = self.weight.data.contiguous(memory_format=torch.channels_last)
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor, scale: float = 1.0) -> Tensor:
+        """Convolves `scale` × x, by scaling the weights, which are far fewer than the pixels."""
         assert self.bias is not None
         weight, bias = cast(self.weight, x.dtype), cast(self.bias, x.dtype)
+        if scale != 1:
+            weight = weight * scale
         rows, columns = self.stride
         if self.in_channels >= 16:
             return functional.conv2d(x, weight, bias, (rows, columns))

@@ -100,11 +100,10 @@ class Loss:
     def _targets(self, online: QNetwork, target: QNetwork, batch: Batch) -> tuple[Tensor, Tensor]:
         """G of Eq. 9, [batch, heads, quantiles], and λ·d·σ′, [batch, heads]."""
         looks_ahead = self._config.sigma_discount > 0
-        judge: Values = target(batch.next_observation, looks_ahead)
+        following = batch.next_observation.to(online.compute_dtype)  # once for both networks
+        judge: Values = target(following, looks_ahead)
         chooser: Values = (
-            online(batch.next_observation, looks_ahead, with_value=False)
-            if self._config.double
-            else judge
+            online(following, looks_ahead, with_value=False) if self._config.double else judge
         )
         discount, q = batch.discount[:, None], chooser.q
         best = _at(judge.returns, q.argmax(-1))

@@ -127,10 +127,7 @@ class QNetwork(nn.Module):
         if torch.is_autocast_enabled(observation.device.type):
             with torch.autocast(observation.device.type, enabled=False):  # outputs stay float32
                 return self.forward(observation, with_sigma, with_value)
-        scale = self.spec.input_scale
-        x = observation.to(self.compute_dtype, copy=scale != 1)
-        if scale != 1:
-            x.mul_(scale)
+        x = observation.to(self.compute_dtype)
         features = self.torso(x)
         if features.requires_grad:
             features.register_hook(lambda gradient: gradient * self._torso_gradient_scale)

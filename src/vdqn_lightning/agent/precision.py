@@ -4,6 +4,7 @@ A weight is cast once per change, and not once per use as autocast does: between
 actor reads it several times, and the target network's stay the same for thousands of updates.
 """
 
+import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,7 +12,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils.weak import WeakIdKeyDictionary
 
 
 def has_native_bf16(device: torch.device) -> bool:
@@ -32,7 +32,7 @@ class _Copy:
             self.version = weight._version
 
 
-_copies = WeakIdKeyDictionary()
+_copies: dict[int, _Copy] = {}  # by the weight's id: a weak dictionary is too slow for every layer
 
 
 class _Substitute(torch.autograd.Function):
@@ -61,7 +61,7 @@ def cast(weight: Tensor, dtype: torch.dtype) -> Tensor:
 def refresh_copies(weights: Iterable[Tensor]) -> None:
     """Bring the copies that exist up to date now, and not at their next use."""
     for weight in weights:
-        if weight in _copies:
+        if id(weight) in _copies:
             _copy_of(weight).follow(weight)
 
 
@@ -75,9 +75,11 @@ def writing_both(weight: Tensor) -> Iterator[Tensor]:
 
 
 def _copy_of(weight: Tensor) -> _Copy:
-    copy: _Copy | None = _copies.get(weight)
+    copy = _copies.get(id(weight))
+    if copy is None:
+        weakref.finalize(weight, _copies.pop, id(weight))
     if copy is None or copy.address != weight.data_ptr():
         with torch.inference_mode(False):
             values = torch.empty_like(weight, dtype=torch.bfloat16)
-        copy = _copies[weight] = _Copy(values, weight.data_ptr())
+        copy = _copies[id(weight)] = _Copy(values, weight.data_ptr())
     return copy

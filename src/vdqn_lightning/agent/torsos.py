@@ -1,4 +1,4 @@
-"""The layers that the streams share: observations in, features [batch, features] out."""
+"""The layers that the streams share: unscaled observations in, features [batch, features] out."""
 
 import math
 
@@ -18,14 +18,22 @@ class Torso(nn.Module):
     features: int
     convolutional = False
 
+    def __init__(self, spec: EnvSpec) -> None:
+        super().__init__()
+        self._scale = spec.input_scale
+
+    def _scaled(self, x: Tensor) -> Tensor:
+        return x if self._scale == 1 else x * self._scale
+
 
 class NatureTorso(Torso):
     """The convolutions of Mnih et al. (2015)."""
 
     convolutional = True
 
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        super().__init__()
+    def __init__(self, spec: EnvSpec) -> None:
+        super().__init__(spec)
+        shape = spec.observation_shape
         self.layers = nn.ModuleList(
             [Conv(shape[0], 32, 8, 4), Conv(32, 64, 4, 2), Conv(64, 64, 3, 1)]
         )
@@ -35,20 +43,20 @@ class NatureTorso(Torso):
 
     def forward(self, x: Tensor) -> Tensor:
         x = x.contiguous(memory_format=torch.channels_last)
-        for layer in self.layers:
-            x = layer(x).relu_()
+        for layer, scale in zip(self.layers, (self._scale, 1, 1), strict=True):
+            x = layer(x, scale).relu_()
         return x.permute(0, 2, 3, 1).flatten(1)  # in memory order, so nothing is copied
 
 
 class MlpTorso(Torso):
-    def __init__(self, shape: tuple[int, ...], units: tuple[int, ...]) -> None:
-        super().__init__()
-        widths = [math.prod(shape), *units]
+    def __init__(self, spec: EnvSpec, units: tuple[int, ...]) -> None:
+        super().__init__(spec)
+        widths = [math.prod(spec.observation_shape), *units]
         self.layers = nn.ModuleList(map(Dense, widths, widths[1:]))
         self.features = widths[-1]
 
     def forward(self, x: Tensor) -> Tensor:
-        x = x.flatten(1)
+        x = self._scaled(x).flatten(1)
         for layer in self.layers:
             x = layer(x).relu_()
         return x
@@ -57,8 +65,9 @@ class MlpTorso(Torso):
 class UserTorso(Torso):
     """`module:name`, called with the observation's shape."""
 
-    def __init__(self, shape: tuple[int, ...], reference: str) -> None:
-        super().__init__()
+    def __init__(self, spec: EnvSpec, reference: str) -> None:
+        super().__init__(spec)
+        shape = spec.observation_shape
         build = import_callable("network.torso", reference)
         try:
             self.body: nn.Module = build(shape)
@@ -74,7 +83,7 @@ class UserTorso(Torso):
         # Dropout and batch statistics belong to updates, not to acting or to targets.
         self.body.train(torch.is_grad_enabled())
         with torch.autocast(x.device.type, torch.bfloat16, enabled=x.dtype == torch.bfloat16):
-            features: Tensor = self.body(x.contiguous())
+            features: Tensor = self.body(self._scaled(x).contiguous())
         self.body.train()
         return features.flatten(1).to(x.dtype)
 
@@ -82,7 +91,7 @@ class UserTorso(Torso):
 def make_torso(config: NetworkConfig, spec: EnvSpec) -> Torso:
     shape = spec.observation_shape
     if ":" in config.torso:
-        return UserTorso(shape, config.torso)
+        return UserTorso(spec, config.torso)
     fits_nature = spec.is_image and min(shape[1:]) >= NATURE_MIN_PIXELS
     if config.torso == "nature" and not fits_nature:
         raise InputError(
@@ -90,5 +99,5 @@ def make_torso(config: NetworkConfig, spec: EnvSpec) -> Torso:
             f"but observations have shape {shape}. Use mlp or auto."
         )
     if fits_nature and config.torso != "mlp":
-        return NatureTorso(shape)
-    return MlpTorso(shape, config.mlp_units)
+        return NatureTorso(spec)
+    return MlpTorso(spec, config.mlp_units)
