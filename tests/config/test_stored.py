@@ -57,3 +57,18 @@ def test_a_forbidden_change_is_named_before_the_contradiction_it_causes(tmp_path
     assert stored.config_to_resume(folder, overrides={"env.count": None}) == config
     with pytest.raises(InputError, match=cause):
         stored.config_to_resume(folder, overrides=overrides)
+
+
+@pytest.mark.parametrize(
+    ("overrides", "count"),
+    [
+        ({}, 8),
+        ({"eval.steps": 5_000}, 1),
+        ({"eval.episodes": 3}, 3),
+        ({"eval.env_count": 20}, 20),
+        ({"env.id": "CartPole-v1"}, 1),
+        ({"trainer.devices": 4}, 12),
+    ],
+)
+def test_a_long_atari_evaluation_plays_several_episodes_at_once(overrides, count):
+    assert stored.resolved(load_config(overrides=overrides)).eval.env_count == count

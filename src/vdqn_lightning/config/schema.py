@@ -184,7 +184,10 @@ class EvalConfig(Section):
         None, "Time limit; null is training's, or 27,000 if that has none.", at_least=1
     )
     env_count: int | None = setting(
-        None, "Episodes played at once; null is one a rank.", at_least=1, at_most=MAX_ENVIRONMENTS
+        None,
+        "Episodes played at once; null is one a rank, or up to 8 in a long Atari evaluation.",
+        at_least=1,
+        at_most=MAX_ENVIRONMENTS,
     )
     epsilon: float = share(0.01, "ε in evaluation.")
     c: float = setting(0.0, "Weight of σ in evaluation.", at_least=0)

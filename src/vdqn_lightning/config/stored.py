@@ -39,10 +39,18 @@ def resolved(config: Config, beta_steps: int | None = None) -> Config:
     ranks, flat = config.trainer.world_size, config.to_flat()
     derived = {
         "env.count": ranks,
-        "eval.env_count": ranks,
+        "eval.env_count": ranks * _evaluation_envs_per_rank(config),
         "replay.beta_steps": config.train.total_steps if beta_steps is None else beta_steps,
     }
     return with_overrides(config, {key: v for key, v in derived.items() if flat[key] is None})
+
+
+def _evaluation_envs_per_rank(config: Config) -> int:
+    """Several on Atari, unless most would play past the end of a short evaluation."""
+    if game_key(config.env.id) not in reference_scores("noop"):
+        return 1
+    useful = config.eval.episodes or config.eval.steps // 10_000
+    return min(max(useful // config.trainer.world_size, 1), 8)
 
 
 def continued(stored: Config, wanted: Config) -> Config:

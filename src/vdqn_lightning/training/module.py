@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import warnings
 from typing import Any
 
 import torch
@@ -88,6 +89,8 @@ class VDQNModule(LightningModule):
         return [ours for ours in needed if not any(isinstance(c, type(ours)) for c in present)]
 
     def setup(self, stage: str) -> None:
+        # Lightning's own use of a deprecated part of torch, which no user can act on.
+        warnings.filterwarnings("ignore", r".*isinstance\(treespec, LeafSpec\)")
         loader = self.trainer.fit_loop._data_source.instance
         given = getattr(loader, "dataset", loader) if loader is not self else None
         if isinstance(given, ExperienceDataset):

@@ -29,7 +29,6 @@ from vdqn_lightning.training.preflight import users_callbacks
 _UNACTIONABLE_WARNINGS = (
     r".*GPU available but not used",
     r".*The `srun` command is available",
-    r".*isinstance\(treespec, LeafSpec\)",
 )
 
 
