@@ -1,0 +1,59 @@
+"""The examples of docs/extending.md, run as they are printed."""
+
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+from tiny import assert_same_weights, read_lines, weights
+
+from vdqn_lightning.cli import main
+
+PAGE = (Path(__file__).parents[1] / "docs" / "extending.md").read_text("utf-8")
+MODULES = dict(re.findall(r"```python\n# (\w+)\.py\n(.*?)```", PAGE, re.S))
+COMMANDS = [shlex.split(line)[1:] for line in re.findall(r"```sh\n(.*?)\n```", PAGE)]
+BRIEF = ["--train.total_steps", "260", "--replay.beta_steps", "260"]
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder_with_the_modules(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    for name, code in MODULES.items():
+        Path(f"{name}.py").write_text(code, "utf-8")
+
+
+def command_with(text):
+    (command,) = [command for command in COMMANDS if text in " ".join(command)]
+    return command
+
+
+@pytest.mark.parametrize("module", ["upside", "rare_actions", "small_torso"])
+def test_a_plugin_changes_what_is_learned_and_resumes_exactly(module):
+    command = [*command_with(module), *BRIEF]
+    assert main(["fit", "--config", "smoke", *BRIEF, "--run.name", "plain"]) == 0
+    assert main([*command, "--run.name", "whole"]) == 0
+    assert main([*command, "--run.name", "halves", "--train.total_steps", "232"]) == 0
+    extend = ["fit", "--resume", "runs/halves", "--train.total_steps", "260"]
+    assert main(extend) == 2
+    assert main([*extend, "--trust"]) == 0
+
+    assert_same_weights(weights("runs/halves"), weights("runs/whole"))
+    plain, whole = (read_lines(f"runs/{name}/metrics.jsonl")[-1] for name in ("plain", "whole"))
+    assert plain["loss/sigma"] != whole["loss/sigma"]
+
+
+def test_the_callback_ends_the_run_after_its_patience():
+    never_better = ["--optim.lr", "1e-12", "--eval.every_steps", "10", "--eval.episodes", "1"]
+    assert main([*command_with("EarlyStopping"), *never_better, "--run.name", "run"]) == 0
+    returns = [line["return_mean"] for line in read_lines("runs/run/evaluations.jsonl")]
+    assert len(returns) == returns.index(max(returns)) + 1 + 3
+
+
+def test_the_trainer_example_keeps_its_own_schedules():
+    (code,) = re.findall(r"```python\n(from lightning.*?)```", PAGE, re.S)
+    exec(code, names := {})
+    module, evaluation = names["module"], names["callbacks"][2]
+    assert module.clock.steps == 200 * evaluation.count > 0
+    assert module.dataset.epsilon(250) == 0.5
