@@ -6,7 +6,6 @@ from contextlib import closing
 from lightning import Callback
 
 from vdqn_lightning.agent.bonus import Novelty, make_novelty
-from vdqn_lightning.agent.losses import Loss
 from vdqn_lightning.agent.network import QNetwork
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.config.stored import continued
@@ -15,10 +14,9 @@ from vdqn_lightning.core.messages import warn
 from vdqn_lightning.core.plugins import import_callable
 from vdqn_lightning.core.run_folder import RunFolder
 from vdqn_lightning.core.seeding import Purpose, generator
-from vdqn_lightning.core.spec import EnvSpec
 from vdqn_lightning.envs.environment import Environment
 from vdqn_lightning.envs.factory import training_env
-from vdqn_lightning.training import footprint, machine, rank_state, serialization
+from vdqn_lightning.training import footprint, machine, plugin_checks, rank_state, serialization
 from vdqn_lightning.training.callbacks.last_checkpoint import LastCheckpoint
 from vdqn_lightning.training.checkpoint import Checkpoint, reading
 
@@ -33,14 +31,18 @@ def check_config(config: Config) -> QNetwork:
 
 def check_parts(config: Config) -> QNetwork:
     """Build each part that the config names once. Returns the network, untrained."""
-    spec = _check_environment(config)
-    network = QNetwork(config, spec)
-    Loss(config)
+    with closing(training_env(config)) as env:
+        env.reset(0)
+        _check_savable(config.env.id, env)
+    network = QNetwork(config, env.spec)
+    plugin_checks.check_sigma_loss(config)
     users_callbacks(config)
     # A table of one row: whether the whole one fits is a question of memory.
     explore = dataclasses.replace(config.explore, count_states=1)
-    novelty = make_novelty(explore, spec, generator(config.seed, Purpose.BONUS, 0))
-    _check_savable(config.explore.bonus, novelty)
+    with plugin_checks.blaming("explore.bonus", explore.bonus):
+        novelty = make_novelty(explore, env.spec, generator(config.seed, Purpose.BONUS, 0))
+    plugin_checks.check_bonus(explore.bonus, novelty, env.observation, env.spec.actions)
+    _check_savable(explore.bonus, novelty)
     return network
 
 
@@ -100,13 +102,6 @@ def check_resumable(config: Config, folder: RunFolder, network: QNetwork) -> Non
                 f"{path.parent} is missing. To go on without the replay, which is then refilled, "
                 "pass --checkpoint.save_replay false."
             )
-
-
-def _check_environment(config: Config) -> EnvSpec:
-    with closing(training_env(config)) as env:
-        env.reset(0)
-        _check_savable(config.env.id, env)
-        return env.spec
 
 
 def _check_savable(name: str, part: Environment | Novelty) -> None:

@@ -1,0 +1,42 @@
+import sys
+
+import pytest
+from tiny import tiny_config
+
+from vdqn_lightning import InputError, fit
+
+BONUS = """
+import numpy as np
+
+class mine:
+    def __init__(self, {}): pass
+    def observe(self, observations, actions): pass
+    def __call__(self, x): return {}
+    def state_dict(self): return dict()
+"""
+
+
+@pytest.mark.parametrize(
+    ("key", "code", "cause"),
+    [
+        ("loss.sigma", "mine = lambda s, d: d - s", "takes 2 positional arguments"),
+        ("loss.sigma", "mine = lambda s, d, *_: (d - s).mean()", r"its shape, \[8, 1\]"),
+        ("loss.sigma", "mine = lambda s, d, *_: d - s.squeeze()", r"its shape, \[8, 1\]"),
+        ("loss.sigma", "mine = lambda s, d, *_: d", "computed from sigma"),
+        ("loss.sigma", "mine = lambda *_: None", "a tensor"),
+        ("explore.bonus", BONUS.format("", "0"), "takes 1 positional argument"),
+        ("explore.bonus", BONUS.format("*_", "np.ones(len(x))"), r"\[3, 2\], not \[3\]"),
+        ("explore.bonus", BONUS.format("*_", "-np.ones((len(x), 2))"), "negative"),
+        ("explore.bonus", BONUS.format("*_", "np.full((len(x), 2), np.nan)"), "not finite"),
+    ],
+)
+def test_a_faulty_plugin_is_refused_before_anything_is_written(
+    key, code, cause, tmp_path, monkeypatch
+):
+    (tmp_path / "faulty.py").write_text(code)
+    monkeypatch.syspath_prepend(tmp_path)
+    sys.modules.pop("faulty", None)
+    config = tiny_config({key: "faulty:mine", "explore.count_bonus": 1}, tmp_path / "runs" / "a")
+    with pytest.raises(InputError, match=f"{key} faulty:mine .*{cause}"):
+        fit(config)
+    assert not (tmp_path / "runs").exists()
