@@ -27,7 +27,9 @@ def step(weight: Tensor, state: dict[str, Tensor], group: dict[str, Any], clip: 
     rate, unbias = group["lr"] / (1 - beta1**steps), (1 - beta2**steps) ** -0.5
     with writing_both(weight) as copy:
         _adam(
-            *(t.detach().view(-1).numpy() for t in (weight, state["exp_avg"], state["exp_avg_sq"])),
+            weight.detach().view(-1).numpy(),
+            state["exp_avg"].view(-1).numpy(),
+            state["exp_avg_sq"].view(-1).numpy(),
             _bits(weight.grad).ravel(),
             _bits(copy).ravel(),
             np.array([clip, 1 - beta1, 1 - beta2, rate, unbias, group["eps"]], np.float32),

@@ -47,10 +47,10 @@ class AtariWorker:
         return step
 
     def reset(self, seed: int | None) -> Array:
-        return self._call("reset", seed)  # type: ignore[no-any-return]
+        return self._call("reset", seed)
 
     def render(self) -> Array:
-        return self._call("render")  # type: ignore[no-any-return]
+        return self._call("render")
 
     def state_dict(self) -> dict[str, Any]:
         return dict(self._call("state_dict"))

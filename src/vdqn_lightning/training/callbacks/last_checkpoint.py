@@ -108,13 +108,14 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
 
     def _restore(self, steps: int) -> None:
         dataset, folder = self.module.dataset, self._rank_folder(steps)
+        state = None
         if folder.exists():
             with reading(folder):
                 state = rank_state.load(folder)
                 dataset.load_state_dict(state["dataset"])
                 global_rng.load_state_dict(state["global_rng"])
         else:  # deleted to save space; the checks before the start allow this
-            state = self._saved_steps = None
+            self._saved_steps = None
             dataset.actor.restart_episodes(steps)
         if not self.trainer.is_global_zero:
             return
