@@ -136,3 +136,26 @@ def test_help_shows_every_key_with_its_default_as_one_types_it(capsys):
     assert [key for key in Config().to_flat() if f"--{key} VALUE" not in text] == []
     assert "torso's layers. Unless a file sets it: [128]." in text
     assert "W&B tags. Unless a file sets it: []." in text
+
+
+@pytest.mark.parametrize(
+    ("line", "hint"),
+    [
+        ("--config cartpole_tabular", "vdqn tabular"),
+        ("--config paper", "vdqn suite"),
+        ("--config cartpole_grid", "vdqn sweep"),
+        ("--resume runs/a/checkpoints/last.ckpt", "the run's folder"),
+        ("--config vdqn_deep_sea --loss.sigma none", "replay.bonus_weight, loss.sigma_discount"),
+    ],
+)
+def test_a_near_miss_says_what_to_do(line, hint, capsys):
+    assert main(["fit", *line.split()]) == 2
+    assert hint in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "warns"), [("short", "ddqn_atari", True), ("ddqn_atari", "short", False)]
+)
+def test_an_overlay_before_its_preset_gets_a_warning(first, second, warns, capsys):
+    assert main(["fit", "--config", first, "--config", second, "--print_config"]) == 0
+    assert ("Put --config short after it" in capsys.readouterr().err) == warns

@@ -72,3 +72,14 @@ def test_a_forbidden_change_is_named_before_the_contradiction_it_causes(tmp_path
 )
 def test_a_long_atari_evaluation_plays_several_episodes_at_once(overrides, count):
     assert stored.resolved(load_config(overrides=overrides)).eval.env_count == count
+
+
+def test_a_resume_cannot_name_another_folder(tmp_path):
+    folder = RunFolder(tmp_path / "moved")
+    folder.path.mkdir()
+    folder.config.write_text(load_config(overrides={"run.name": "first"}).to_yaml())
+    for same in ({"run.name": "first"}, {"run.root": str(tmp_path), "run.name": "moved"}):
+        assert stored.config_to_resume(folder, overrides=same).run.name == same["run.name"]
+    for other in ({"run.name": "branch"}, {"run.root": "elsewhere"}):
+        with pytest.raises(InputError, match="copy that folder"):
+            stored.config_to_resume(folder, overrides=other)

@@ -1,12 +1,17 @@
 """`vdqn fit`"""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from vdqn_lightning.cli.parser import Parser, parse_settings
 from vdqn_lightning.config import Config, load_config, stored
+from vdqn_lightning.config.loading import find_config, presets_folder
 from vdqn_lightning.core.errors import InputError
+from vdqn_lightning.core.messages import warn
 from vdqn_lightning.core.run_folder import RunFolder
 from vdqn_lightning.core.signals import deferring_stops
+
+_OVERLAYS = ("author_code", "short", "sticky")
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -18,6 +23,7 @@ def main(arguments: Sequence[str]) -> int:
     if folder:
         config = stored.config_to_resume(folder, call.sources, call.overrides, call.options.trust)
     elif arguments:
+        _check_presets([find_config(source) for source in call.sources])
         config = load_config(call.sources, overrides=call.overrides)
     else:
         raise InputError("Say what to train, as in `vdqn fit --config vdqn_atari` (or `smoke`).")
@@ -31,3 +37,14 @@ def main(arguments: Sequence[str]) -> int:
         run = run_in(folder, config, may_resume=True) if folder else fit(config)
     print(run.dir)
     return 0
+
+
+def _check_presets(files: Sequence[Path]) -> None:
+    overlay = None
+    for name in (file.stem for file in files if file.resolve().parent == presets_folder()):
+        if name == "cartpole_tabular":
+            raise InputError(f"{name} is a preset of `vdqn tabular`.")
+        if name in _OVERLAYS:
+            overlay = name
+        elif overlay:
+            warn(f"{name} overrides the overlay {overlay}. Put --config {overlay} after it.")

@@ -30,6 +30,9 @@ def find_config(source: Source, subfolder: str = "") -> Path:
     name = str(source).removesuffix(".yaml").lower()
     if name in presets:
         return presets[name]
+    for folder, command in (("suites", "suite"), ("sweeps", "sweep")):
+        if name in (file.stem for file in (presets_folder() / folder).glob("*.yaml")):
+            raise InputError(f"{source} is a preset of `vdqn {command}`.")
     hint = nearest(path.stem, presets) or f" The presets: {', '.join(presets)}."
     raise InputError(f"{source or 'An empty name'} is neither a config file nor a preset.{hint}")
 

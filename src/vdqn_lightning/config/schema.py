@@ -297,12 +297,16 @@ class Config(Section):
                 raise SettingError(
                     key, f"({value:,}) exceeds {limit_key} ({limit:,}). Change one of them."
                 )
-        for key, weight in (
-            ("explore.count_bonus", self.explore.count_bonus),
-            ("loss.sigma_discount", self.loss.sigma_discount),
-        ):
-            if weight and self.loss.sigma == "none":
-                raise SettingError(key, "works through σ, but loss.sigma is none. Change one.")
+        through_sigma = {
+            "explore.count_bonus": self.explore.count_bonus,
+            "explore.bonus": self.explore.bonus != "exact",
+            "replay.bonus_weight": self.replay.bonus_weight,
+            "loss.sigma_discount": self.loss.sigma_discount,
+        }
+        if self.loss.sigma == "none" and (used := [k for k, on in through_sigma.items() if on]):
+            raise SettingError(
+                "loss.sigma", f"is none, but these work through σ: {', '.join(used)}"
+            )
         if self.replay.bonus_weight and not (self.explore.count_bonus and self.replay.alpha):
             raise SettingError("replay.bonus_weight", "needs explore.count_bonus and replay.alpha")
         if self.explore.bonus != "exact" and not self.explore.count_bonus:

@@ -5,6 +5,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from vdqn_lightning.config import Config, load_config, with_overrides
@@ -85,18 +86,33 @@ def config_to_resume(
     trust: bool = False,
 ) -> Config:
     """The folder's own config, with the user's changes."""
+    if folder.path.suffix == ".ckpt":
+        raise InputError(f"Resume from the run's folder, not from the file {folder.path}.")
     if not folder.holds_run():
         raise InputError(f"{folder.path} holds no run to resume: it has no config.yaml.")
     stored = stored_config(folder)
     sources = list(sources)
     # A forbidden change is named as such, before any contradiction that it would cause.
     asked: Config = load_settings(_Unchecked, sources, overrides, base=stored)
+    _refuse_move(folder, stored, asked)
     given = {key: value for key, value in _fixed_settings(asked).items() if value is not None}
     _refuse_changes(_fixed_settings(resolved(stored)), given)
     wanted = continued(stored, load_config(overrides=asked.to_flat()))
     named_again = {key for _, layer in read_layers(Config, sources, overrides) for key in layer}
     require_trust(wanted, trust, folder.config, ignore=named_again)
     return wanted
+
+
+def _refuse_move(folder: RunFolder, stored: Config, asked: Config) -> None:
+    """Whoever names another folder expects this one to stay as it is."""
+    root, name = asked.run.root, asked.run.name or stored.run.name
+    if (root, name) == (stored.run.root, stored.run.name):
+        return
+    if Path(root, name or "").expanduser().resolve() != folder.path.resolve():
+        raise InputError(
+            f"A resumed run cannot change run.root or run.name: it goes on in {folder.path}. "
+            "To branch it, copy that folder and resume the copy."
+        )
 
 
 def stored_config(folder: RunFolder) -> Config:
