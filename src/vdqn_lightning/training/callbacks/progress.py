@@ -22,6 +22,11 @@ def _count(number: float) -> str:
     return tqdm.format_sizeof(number) if number >= 1000 else f"{number:.0f}"
 
 
+def _duration(seconds: float) -> str:
+    days = seconds / 86_400
+    return f"{days:.1f} days" if days >= 2 else tqdm.format_interval(max(seconds, 0))
+
+
 class Progress(RunCallback):
     def __init__(self) -> None:
         self._bar: tqdm[Any] | None = None
@@ -52,10 +57,12 @@ class Progress(RunCallback):
 
     def on_train_end(self, *_: Any) -> None:
         self._show("done")
-        self.on_exception()
+        if self._bar is not None:
+            self._bar.close()
 
     def on_exception(self, *_: Any) -> None:
         if self._bar is not None:
+            self._bar.leave = False  # the last words are the cause, or the command that resumes
             self._bar.close()
 
     def _show(self, phase: str, training: bool = True) -> None:
@@ -79,8 +86,11 @@ class Progress(RunCallback):
     def _text(self, phase: str) -> str:
         """About 80 characters, to fit a terminal."""
         module, steps = self.module, self.module.clock.steps
+        end = (
+            module.clock.learning_starts if phase == "prefill" else module.config.train.total_steps
+        )
         parts = [
-            f"{phase} {_count(steps)}/{_count(module.config.train.total_steps)} steps",
+            f"{phase} {_count(steps)}/{_count(end)} steps",
             f"{_count(steps * module.online.spec.frame_skip)} frames",
             *self._pace(),
         ]
@@ -104,7 +114,7 @@ class Progress(RunCallback):
             start_steps, start_paused = self._pause_from
             step_seconds += (self._paused_seconds() - start_paused) / (steps - start_steps)
             left = (self.module.config.train.total_steps - steps) * step_seconds
-        return [speed, f"{tqdm.format_interval(max(left, 0))} left"]
+        return [speed, f"{_duration(left)} left"]
 
     def _paused_seconds(self) -> float:
         return time.perf_counter() - self.module.stopwatch.seconds
