@@ -28,7 +28,7 @@ class Table:
         return (tensor if tensor.ndim == axes else tensor[..., None]).requires_grad_()
 
     def __call__(self, observation, with_sigma=True, with_value=True):
-        q, sigma = (self.next_q, self.next_sigma) if observation.item() else (self.q, self.sigma)
+        q, sigma = (self.next_q, self.next_sigma) if observation.any() else (self.q, self.sigma)
         return Values(q, sigma if with_sigma else None)
 
 
@@ -96,6 +96,16 @@ def test_a_priority_can_take_on_the_square_of_the_bonus():
     output = Loss(config)(*networks(), batch(bonus=4.0))
     assert output.priority.tolist() == [3 + 8]
     assert output.metrics["value/td_abs_mean"].item() == 3
+
+
+def test_a_transition_drawn_twice_counts_twice():
+    drawn = [batch(), batch(), batch(discount=0.0)]
+    joined = Batch(*map(torch.cat, zip(*drawn, strict=True)))
+    online, target = networks(sigma=None)
+    for table in (online, target):
+        table.q, table.next_q = (x.expand(3, -1, -1, -1) for x in (table.q, table.next_q))
+    loss = Loss(tiny_config({"loss.sigma": "none"}))(online, target, joined)
+    assert loss.total.item() == pytest.approx((9 + 9 + 1) / 3)
 
 
 def test_a_true_end_drops_the_bootstrap():

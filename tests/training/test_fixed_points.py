@@ -48,6 +48,7 @@ def q_and_sigma(network):
         ("variance", 0.0, 1.0, (0.2, 0.4)),  # the standard deviation
         ("td", 0.6, 1.0, (0.2, 0.32)),  # the mean absolute deviation; β = 1 undoes the priorities
         ("variance", 0.6, 0.4, (0.265, 0.441)),
+        ("td", 0.6, 0.4, (0.265, 0.390)),
     ],
 )
 def test_an_arm_that_pays_one_time_in_five(kind, alpha, beta, expected):

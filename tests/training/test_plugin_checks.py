@@ -3,7 +3,7 @@ import sys
 import pytest
 from tiny import tiny_config
 
-from vdqn_lightning import InputError, fit
+from vdqn_lightning import InputError, RunError, fit
 
 BONUS = """
 import numpy as np
@@ -13,7 +13,9 @@ class mine:
     def observe(self, observations, actions): pass
     def __call__(self, x): return {}
     def state_dict(self): return dict()
+    def load_state_dict(self, state): pass
 """
+SOUND = BONUS.format("*_", "np.ones((len(x), 2))")
 
 
 @pytest.mark.parametrize(
@@ -23,6 +25,12 @@ class mine:
         ("loss.sigma", "mine = lambda s, d, *_: (d - s).mean()", r"its shape, \[8, 1\]"),
         ("loss.sigma", "mine = lambda s, d, *_: d - s.squeeze()", r"its shape, \[8, 1\]"),
         ("loss.sigma", "mine = lambda s, d, *_: d", "computed from sigma"),
+        ("loss.sigma", "mine = lambda s, d, *_: d.sqrt() - s", "not finite"),
+        (
+            "explore.bonus",
+            SOUND.replace("def load_", "def read_"),
+            "no attribute 'load_state_dict'",
+        ),
         ("loss.sigma", "mine = lambda *_: None", "a tensor"),
         ("explore.bonus", BONUS.format("", "0"), "takes 1 positional argument"),
         ("explore.bonus", BONUS.format("*_", "np.ones(len(x))"), r"\[3, 2\], not \[3\]"),
@@ -40,3 +48,27 @@ def test_a_faulty_plugin_is_refused_before_anything_is_written(
     with pytest.raises(InputError, match=f"{key} faulty:mine .*{cause}"):
         fit(config)
     assert not (tmp_path / "runs").exists()
+
+
+def test_a_bonus_that_goes_wrong_later_is_named(tmp_path, monkeypatch):
+    (tmp_path / "late.py").write_text(BONUS.format("*_", "np.full((len(x), 2), 5 - len(x))"))
+    monkeypatch.syspath_prepend(tmp_path)
+    config = tiny_config({"explore.bonus": "late:mine", "explore.count_bonus": 1}, tmp_path / "a")
+    with pytest.raises(RunError, match="late:mine returned a value that is negative"):
+        fit(config)
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "cause"),
+    [
+        ("EarlyStopping", {"monitor": "eval/return_men"}, "only eval/return_mean"),
+        ("ModelCheckpoint", {"monitor": "train/episode_return"}, "cannot monitor train/"),
+        ("LearningRateMonitor", {}, "a Trainer of your own"),
+        ("TQDMProgressBar", {}, "a Trainer of your own"),
+    ],
+)
+def test_a_callback_that_cannot_work_is_refused(name, arguments, cause, tmp_path):
+    entry = {"class_path": f"lightning.pytorch.callbacks:{name}", "init_args": arguments}
+    with pytest.raises(InputError, match=cause):
+        fit(tiny_config({"trainer.callbacks": [entry]}, tmp_path / "run"))
+    assert not list(tmp_path.iterdir())

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from vdqn_lightning.config.schema import ExploreConfig
+from vdqn_lightning.core.errors import RunError
 from vdqn_lightning.core.plugins import import_callable
 from vdqn_lightning.core.spec import Array, EnvSpec
 
@@ -132,6 +133,35 @@ class HashedCounts(Counts):
         self._seen, self._moments = state["seen"], state["moments"].copy()
 
 
+class UserNovelty:
+    """`module:name`, with each of its answers checked."""
+
+    def __init__(self, reference: str, spec: EnvSpec) -> None:
+        self._name, self._actions = f"explore.bonus {reference}", spec.actions
+        build = import_callable("explore.bonus", reference)
+        self._body: Novelty = build(spec.observation_shape, spec.actions)
+
+    def observe(self, observations: Array, actions: Array) -> None:
+        self._body.observe(observations, actions)
+
+    def __call__(self, observations: Array) -> Array:
+        bonus = np.asarray(self._body(observations), np.float32)
+        if bonus.shape != (shape := (len(observations), self._actions)):
+            raise RunError(
+                f"{self._name} must return [observations, actions], here {list(shape)}, "
+                f"not {list(bonus.shape)}."
+            )
+        if not (np.isfinite(bonus) & (bonus >= 0)).all():
+            raise RunError(f"{self._name} returned a value that is negative or not finite.")
+        return bonus
+
+    def state_dict(self) -> dict[str, Any]:
+        return self._body.state_dict()
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._body.load_state_dict(state)
+
+
 def make_novelty(config: ExploreConfig, spec: EnvSpec, rng: np.random.Generator) -> Novelty:
     if not config.count_bonus:
         return NoNovelty(spec.actions)
@@ -139,7 +169,4 @@ def make_novelty(config: ExploreConfig, spec: EnvSpec, rng: np.random.Generator)
         return Counts(spec.actions, config.count_states)
     if config.bonus == "hashed":
         return HashedCounts(spec, config.count_states, config.hash_bits, rng)
-    novelty: Novelty = import_callable("explore.bonus", config.bonus)(
-        spec.observation_shape, spec.actions
-    )
-    return novelty
+    return UserNovelty(config.bonus, spec)

@@ -15,7 +15,7 @@ from vdqn_lightning.agent.precision import cast
 class Conv(nn.Conv2d):
     def __init__(self, inputs: int, outputs: int, kernel: int, stride: int) -> None:
         super().__init__(inputs, outputs, kernel, stride)
-        self.weight.data = self.weight.data.contiguous(memory_format=torch.channels_last)
+        self.weight.data = self.weight.data.to(memory_format=torch.channels_last)
 
     def forward(self, x: Tensor, scale: float = 1.0) -> Tensor:
         """Convolves `scale` × x, by scaling the weights, which are far fewer than the pixels."""

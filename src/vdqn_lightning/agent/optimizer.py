@@ -15,7 +15,7 @@ def require_finite(norm: float) -> None:
     if not math.isfinite(norm):
         raise RunError(
             "Training diverged: the gradient of the loss is NaN or infinite. "
-            "Try a lower optim.lr, loss.kind huber, or smaller rewards."
+            "Try a new run with a lower optim.lr, loss.kind huber, or smaller rewards."
         )
 
 

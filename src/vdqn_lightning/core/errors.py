@@ -4,6 +4,7 @@ import difflib
 import signal
 import traceback
 from collections.abc import Iterable
+from pathlib import Path
 
 
 class InputError(ValueError):
@@ -41,4 +42,6 @@ def describe(error: BaseException) -> str:
 def locate(error: BaseException) -> str:
     """`describe`, with the place where a user's code raised it."""
     place = traceback.extract_tb(error.__traceback__)[-1]
+    if Path(place.filename).is_relative_to(Path(__file__).parents[1]):  # our call did not fit it
+        return describe(error)
     return f"{describe(error)} ({place.filename}, line {place.lineno})"

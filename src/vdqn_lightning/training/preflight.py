@@ -1,19 +1,14 @@
 """Everything that can be refused before a run writes its first byte."""
 
-import dataclasses
 from contextlib import closing
 
-from lightning import Callback
-
-from vdqn_lightning.agent.bonus import Novelty, make_novelty
+from vdqn_lightning.agent.bonus import Novelty
 from vdqn_lightning.agent.network import QNetwork
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.config.stored import continued
-from vdqn_lightning.core.errors import InputError, RunError, describe, locate
+from vdqn_lightning.core.errors import InputError, RunError, locate
 from vdqn_lightning.core.messages import warn
-from vdqn_lightning.core.plugins import import_callable
 from vdqn_lightning.core.run_folder import RunFolder
-from vdqn_lightning.core.seeding import Purpose, generator
 from vdqn_lightning.envs.environment import Environment
 from vdqn_lightning.envs.factory import training_env
 from vdqn_lightning.training import footprint, machine, plugin_checks, rank_state, serialization
@@ -36,13 +31,9 @@ def check_parts(config: Config) -> QNetwork:
         _check_savable(config.env.id, env)
     network = QNetwork(config, env.spec)
     plugin_checks.check_sigma_loss(config)
-    users_callbacks(config)
-    # A table of one row: whether the whole one fits is a question of memory.
-    explore = dataclasses.replace(config.explore, count_states=1)
-    with plugin_checks.blaming("explore.bonus", explore.bonus):
-        novelty = make_novelty(explore, env.spec, generator(config.seed, Purpose.BONUS, 0))
-    plugin_checks.check_bonus(explore.bonus, novelty, env.observation, env.spec.actions)
-    _check_savable(explore.bonus, novelty)
+    plugin_checks.users_callbacks(config)
+    if ":" in config.explore.bonus:
+        _check_savable(config.explore.bonus, plugin_checks.tried_bonus(config, env))
     return network
 
 
@@ -57,22 +48,6 @@ def warn_of_oddities(config: Config) -> None:
         )
     if config.eval.every_steps > config.train.total_steps:
         warn("eval.every_steps exceeds train.total_steps, so this run is never evaluated.")
-
-
-def users_callbacks(config: Config) -> list[Callback]:
-    callbacks = []
-    for entry in config.trainer.callbacks:
-        name = entry["class_path"]
-        kind = import_callable("trainer.callbacks", name)
-        if not (isinstance(kind, type) and issubclass(kind, Callback)):
-            raise InputError(f"trainer.callbacks: {name} is not a lightning.Callback class.")
-        try:
-            callbacks.append(kind(**entry["init_args"]))
-        except Exception as error:
-            raise InputError(
-                f"trainer.callbacks: cannot build {name} ({describe(error)})."
-            ) from error
-    return callbacks
 
 
 def check_resumable(config: Config, folder: RunFolder, network: QNetwork) -> None:

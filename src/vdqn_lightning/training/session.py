@@ -24,7 +24,7 @@ from vdqn_lightning.training.callbacks.run_logs import RunLogs
 from vdqn_lightning.training.callbacks.wandb_logging import WandbLogging
 from vdqn_lightning.training.checkpoint import SafeCheckpointIO
 from vdqn_lightning.training.module import VDQNModule
-from vdqn_lightning.training.preflight import users_callbacks
+from vdqn_lightning.training.plugin_checks import users_callbacks
 
 _UNACTIONABLE_WARNINGS = (
     r".*GPU available but not used",
