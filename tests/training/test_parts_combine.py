@@ -27,7 +27,7 @@ def alone(request):
     return request.param, {part: trained(request.param, part) for part in PARTS}
 
 
-@pytest.mark.parametrize("pair", itertools.combinations(PARTS, 2), ids="+".join)
+@pytest.mark.parametrize("pair", list(itertools.combinations(PARTS, 2)), ids="+".join)
 def test_each_of_a_pair_changes_what_is_learned(alone, pair):
     sigma, singles = alone
     together = trained(sigma, *pair)
