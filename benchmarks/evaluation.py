@@ -27,7 +27,8 @@ def steps_per_second(steps: int, envs: int, workers: bool) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=25_000)
+    # The shortest evaluation for which a run chooses eight environments.
+    parser.add_argument("--steps", type=int, default=80_000)
     steps = parser.parse_args().steps
     print("| environments | workers | steps/s | × one |")
     alone = None
