@@ -7,7 +7,9 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7")
+from vdqn_lightning.results.canvas import COLOURS
+from vdqn_lightning.results.figures import PAPER_BAND
+
 PANELS = {
     "eval/return_mean": "Evaluation",
     "train/episode_return": "Training return",
@@ -29,7 +31,7 @@ def main() -> None:
             ax.plot(*zip(*points, strict=True), color=colour, label=run.name)
             ax.set(title=title, xlabel="Frames, millions")
     axes[-1].set_yscale("log")
-    axes[-1].axhspan(0.01, 0.1, color="0.9", label="The paper's band")
+    axes[-1].axhspan(*PAPER_BAND, color="0.9", label="The paper's band")
     axes[-1].legend()
     figure.savefig(options.out, dpi=110)
 
