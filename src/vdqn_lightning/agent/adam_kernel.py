@@ -4,6 +4,8 @@ Memory traffic sets the time: this moves 30 bytes a weight, and separate passes 
 """
 
 import math
+from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import Any
 
 import numba
@@ -13,34 +15,45 @@ from torch import Tensor
 
 from vdqn_lightning.agent.precision import writing_both
 from vdqn_lightning.core.spec import Array
+from vdqn_lightning.core.threads import in_parallel
+
+_PIECES = 4  # of each weight, for the threads to share
 
 
-def norm(gradient: Tensor) -> float:
-    """Of a bf16 matrix."""
-    return math.sqrt(_sum_of_squares(_bits(gradient)))
+def norm(gradients: Sequence[Tensor]) -> float:
+    """Of bf16 matrices, taken together."""
+    jobs = [job for gradient in gradients for job in _pieces(_bits(gradient))]
+    return math.sqrt(sum(in_parallel(_sum_of_squares, jobs)))
 
 
-def step(weight: Tensor, state: dict[str, Tensor], group: dict[str, Any], clip: float) -> None:
-    """Apply `clip` × the bf16 gradient. `state` and `group` are Adam's, with the step counted."""
-    assert weight.grad is not None
-    steps, (beta1, beta2) = float(state["step"]), group["betas"]
-    rate, unbias = group["lr"] / (1 - beta1**steps), (1 - beta2**steps) ** -0.5
-    with writing_both(weight) as copy:
-        _adam(
-            weight.detach().view(-1).numpy(),
-            state["exp_avg"].view(-1).numpy(),
-            state["exp_avg_sq"].view(-1).numpy(),
-            _bits(weight.grad).ravel(),
-            _bits(copy).ravel(),
-            np.array([clip, 1 - beta1, 1 - beta2, rate, unbias, group["eps"]], np.float32),
-        )
+def step(weights: Sequence[Tensor], optimizer: torch.optim.Adam, clip: float) -> None:
+    """Apply `clip` × the bf16 gradients."""
+    group, jobs = optimizer.param_groups[0], []
+    beta1, beta2 = group["betas"]
+    with ExitStack() as stack:
+        for weight in weights:
+            assert weight.grad is not None
+            state, copy = optimizer.state[weight], stack.enter_context(writing_both(weight))
+            steps = float(state["step"].add_(1))
+            rate, unbias = group["lr"] / (1 - beta1**steps), (1 - beta2**steps) ** -0.5
+            constants = np.array([clip, 1 - beta1, 1 - beta2, rate, unbias, group["eps"]], "f4")
+            floats = (weight.detach(), state["exp_avg"], state["exp_avg_sq"])
+            arrays = [t.view(-1).numpy() for t in floats]
+            arrays += [_bits(weight.grad).ravel(), _bits(copy).ravel()]
+            jobs += [(*piece, constants) for piece in _pieces(*arrays)]
+        in_parallel(_adam, jobs)
+
+
+def _pieces(*arrays: Array) -> list[list[Array]]:
+    size = math.ceil(len(arrays[0]) / _PIECES)
+    return [[a[start : start + size] for a in arrays] for start in range(0, len(arrays[0]), size)]
 
 
 def _bits(tensor: Tensor) -> Array:
     return tensor.view(torch.uint16).numpy()  # NumPy has no bf16: it is a float32's upper half
 
 
-@numba.njit(cache=True, fastmath={"reassoc"})
+@numba.njit(cache=True, nogil=True, fastmath={"reassoc"})
 def _sum_of_squares(bits: Any) -> float:
     total = 0.0
     for row in range(bits.shape[0]):
@@ -52,7 +65,7 @@ def _sum_of_squares(bits: Any) -> float:
     return total
 
 
-@numba.njit(cache=True, error_model="numpy")
+@numba.njit(cache=True, nogil=True, error_model="numpy")
 def _adam(weight: Any, mean: Any, square: Any, gradient: Any, copy: Any, constants: Any) -> None:
     clip, mean_rate, square_rate, rate, unbias, eps = constants
     for i in range(len(weight)):

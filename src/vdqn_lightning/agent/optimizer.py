@@ -56,15 +56,14 @@ class ClippedAdam(torch.optim.Adam):
         if large:
             from vdqn_lightning.agent import adam_kernel  # Numba is slow to load
 
-            norms += [adam_kernel.norm(w.grad) for w in large if w.grad is not None]
+            norms.append(adam_kernel.norm([w.grad for w in large if w.grad is not None]))
         require_finite(norm := math.hypot(*norms))
         clip = self._max_norm / norm if norm > self._max_norm else 1.0
         if clip < 1:
             torch._foreach_mul_(gradients, clip)
         self._fused_step(weights, gradients)
-        for weight in large:
-            self.state[weight]["step"] += 1
-            adam_kernel.step(weight, self.state[weight], self.param_groups[0], clip)
+        if large:
+            adam_kernel.step(large, self, clip)
         return loss
 
     def step_unchecked(self) -> Tensor:

@@ -1,0 +1,28 @@
+import threading
+
+import pytest
+import torch
+
+from vdqn_lightning.core import threads
+
+
+@pytest.fixture(autouse=True)
+def two_threads():
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    yield
+    torch.set_num_threads(before)
+
+
+@pytest.mark.skipif(threads._parallel is None, reason="torch has no GNU OpenMP here")
+def test_two_jobs_run_at_once():
+    meeting = threading.Barrier(2, timeout=60)
+    assert sorted(threads.in_parallel(meeting.wait, [(), ()])) == [0, 1]
+
+
+@pytest.mark.parametrize("runtime", [threads._parallel, None])
+def test_results_keep_their_order_and_errors_come_through(runtime, monkeypatch):
+    monkeypatch.setattr(threads, "_parallel", runtime)
+    assert threads.in_parallel(pow, [(n, 2) for n in range(50)]) == [n * n for n in range(50)]
+    with pytest.raises(IndexError):
+        threads.in_parallel([1, 2].__getitem__, [(0,), (5,), (1,)])
