@@ -14,38 +14,39 @@ CAPACITY = 20_000
 LR, ADAM_EPS, EPSILON = 6.25e-5, 1.5e-4, 0.01
 
 
-def vdqn(tick: Tick, envs: int, device: str, overrides: dict[str, Any]) -> None:
+def vdqn(tick: Tick, envs: int, device: str, workers: bool, overrides: dict[str, Any]) -> None:
     """Through `fit`, with its logs, progress lines and signal checks."""
-    from lightning import Callback
-
     from vdqn_lightning import fit, load_config
+    from vdqn_lightning.training.callbacks.progress import Progress
 
-    class Ticker(Callback):
-        def on_train_batch_end(self, trainer: Any, module: Any, *_: Any) -> None:
-            if not module.clock.updates_owed:
-                tick(module.clock.steps, module.clock.updates)
+    show = Progress.on_train_batch_end
 
-    globals()["Ticker"] = Ticker  # where trainer.callbacks looks for it
+    def show_and_tick(progress: Progress, *_: Any) -> None:
+        show(progress)
+        if not (clock := progress.module.clock).updates_owed:
+            tick(clock.steps, clock.updates)
+
+    Progress.on_train_batch_end = show_and_tick  # a callback of our own would change the defaults
     with tempfile.TemporaryDirectory() as root:
         settings = {
             "run.root": root,
             "env.count": envs,
+            "env.atari.workers": workers,
             "train.prefill_steps": PREFILL_STEPS,
             "replay.capacity": CAPACITY,
             "wandb.mode": "disabled",
             "trainer.accelerator": device,
-            "trainer.callbacks": [f"{__name__}:Ticker"],
         }
         fit(load_config("vdqn_atari", overrides=settings | overrides))
 
 
-def stable_baselines3(tick: Tick, envs: int, device: str) -> None:
+def stable_baselines3(tick: Tick, envs: int, device: str, workers: bool) -> None:
     """Its only DQN is the plain one: one stream, uniform replay, no double Q."""
     import ale_py  # noqa: F401 - registers the games
     from stable_baselines3 import DQN
     from stable_baselines3.common.callbacks import BaseCallback
     from stable_baselines3.common.env_util import make_atari_env
-    from stable_baselines3.common.vec_env import VecFrameStack
+    from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack
 
     class Ticker(BaseCallback):
         def _on_rollout_start(self) -> None:
@@ -54,9 +55,11 @@ def stable_baselines3(tick: Tick, envs: int, device: str) -> None:
         def _on_step(self) -> bool:
             return True
 
+    processes = {"vec_env_cls": SubprocVecEnv, "vec_env_kwargs": {"start_method": "fork"}}
+    games = make_atari_env(GAME, n_envs=envs, seed=0, **(processes if workers else {}))
     DQN(
         "CnnPolicy",
-        VecFrameStack(make_atari_env(GAME, n_envs=envs, seed=0), n_stack=4),
+        VecFrameStack(games, n_stack=4),
         learning_rate=LR,
         buffer_size=CAPACITY,
         learning_starts=PREFILL_STEPS,
@@ -69,7 +72,7 @@ def stable_baselines3(tick: Tick, envs: int, device: str) -> None:
     ).learn(10**9, Ticker())
 
 
-def tianshou(tick: Tick, envs: int, device: str) -> None:
+def tianshou(tick: Tick, envs: int, device: str, workers: bool) -> None:
     """Double, dueling and prioritized: the paper's baseline, which lacks the σ stream."""
     import ale_py  # noqa: F401 - registers the games
     import gymnasium
@@ -77,12 +80,13 @@ def tianshou(tick: Tick, envs: int, device: str) -> None:
     from tianshou import data
     from tianshou.algorithm import optim
     from tianshou.algorithm.modelfree import dqn
-    from tianshou.env import DummyVectorEnv
+    from tianshou.env import DummyVectorEnv, SubprocVectorEnv
     from tianshou.env.atari import atari_wrapper
     from tianshou.utils.torch_utils import policy_within_training_step
     from torch.nn import Conv2d, Flatten, Linear, Module, ModuleList, ReLU, Sequential
 
-    games = DummyVectorEnv([lambda: atari_wrapper.wrap_deepmind(gymnasium.make(GAME))] * envs)
+    makers = [lambda: atari_wrapper.wrap_deepmind(gymnasium.make(GAME))] * envs
+    games = SubprocVectorEnv(makers, context="fork") if workers else DummyVectorEnv(makers)
     space = games.action_space[0]
 
     class Network(Module):

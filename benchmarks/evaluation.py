@@ -1,27 +1,32 @@
 """How much sooner an evaluation of Pong ends when its episodes are played in a batch.
 
 All rows count the same episodes, so steps played in vain past the budget are charged to them.
+They take turns, and the median of three rounds counts. It uses the GPU if there is one.
 """
 
 import argparse
+import statistics
 import time
-from contextlib import ExitStack, closing
+
+import torch
 
 from vdqn_lightning import VDQNModule, load_config
 from vdqn_lightning.agent.policy import Policy
-from vdqn_lightning.envs.factory import evaluation_env
-from vdqn_lightning.rollout.evaluation import play_evaluation
+from vdqn_lightning.rollout.evaluation import opened_envs, play_evaluation
+from vdqn_lightning.training import machine
+
+ROUNDS = 3
+ROWS = ((1, None), (8, False), (8, None))  # environments and env.atari.workers
 
 
-def steps_per_second(steps: int, envs: int, workers: bool) -> float:
-    overrides = {"eval.steps": steps, "env.atari.workers": workers}
-    config = load_config("vdqn_atari", overrides=overrides)
-    network = VDQNModule(config).online
+def steps_per_second(steps: int, count: int, workers: bool | None) -> float:
+    config = load_config(overrides={"eval.steps": steps, "env.atari.workers": workers})
+    network = VDQNModule(config).online.to(machine.choose_accelerator(config.trainer))
     network.set_precision("auto")
+    torch.set_num_threads(machine.choose_threads(config.trainer, network))
     start = time.perf_counter()
-    with ExitStack() as stack:
-        seats = [stack.enter_context(closing(evaluation_env(config))) for _ in range(envs)]
-        scores = play_evaluation(Policy(network), seats, config.eval, seed=0, evaluation=1)
+    with opened_envs(config, count) as envs:
+        scores = play_evaluation(Policy(network), envs, config.eval, seed=0, evaluation=1)
     return sum(scores.lengths) / (time.perf_counter() - start)
 
 
@@ -30,12 +35,14 @@ def main() -> None:
     # The shortest evaluation for which a run chooses eight environments.
     parser.add_argument("--steps", type=int, default=80_000)
     steps = parser.parse_args().steps
-    print("| environments | workers | steps/s | × one |")
-    alone = None
-    for envs, workers in ((1, False), (8, False), (8, True)):
-        rate = steps_per_second(steps, envs, workers)
-        alone = alone or rate
-        print(f"| {envs} | {'yes' if workers else 'no'} | {rate:.0f} | {rate / alone:.2f} |")
+    machine.keep_freed_memory()
+    rounds = [[steps_per_second(steps, *row) for row in ROWS] for _ in range(ROUNDS)]
+    rates = list(zip(*rounds, strict=True))
+    print("| environments | workers | steps/s (range) | × one |")
+    for (count, workers), own in zip(ROWS, rates, strict=True):
+        rate, spread = statistics.median(own), f"{min(own):.0f}–{max(own):.0f}"
+        ratio = rate / statistics.median(rates[0])
+        print(f"| {count} | {workers} | {rate:.0f} ({spread}) | {ratio:.2f} |")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
     make peers && .venv-peers/bin/python benchmarks/throughput.py
 
-Each contestant lives in a process of its own, and they take turns: a lap to warm up, then three
+Each contestant lives in a process of its own, and they take turns: a lap to warm up, then five
 timed ones, of which the median counts. It uses the GPU if there is one.
 """
 
@@ -13,34 +13,35 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from multiprocessing.connection import Connection
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import contestants
 import torch
 
-ROUNDS = 3
-WARM_UP_STEPS = 160
+ROUNDS = 5
+WARM_UP_SECONDS = 1.5
 PEERS = {"Stable-Baselines3": contestants.stable_baselines3, "Tianshou": contestants.tianshou}
 
 
 class Entry(NamedTuple):
     name: str
     envs: int
+    workers: bool  # the environments are in other processes
     train: Callable[..., None]
-    arguments: tuple[Any, ...] = ()
 
 
 class Laps:
-    """Holds the training still until it is told to run a lap of so many steps."""
+    """Holds the training still until it is told to run a lap of so many seconds."""
 
     def __init__(self, pipe: Connection, device: str) -> None:
         self._pipe, self._device = pipe, device
         self._start: tuple[float, int, int] | None = None
-        self._end = 0
+        self._end = 0.0
 
     def tick(self, steps: int, updates: int) -> None:
-        if not updates or steps < self._end:
+        if not updates or time.perf_counter() < self._end:
             return
         if self._device == "cuda":
             torch.cuda.synchronize()
@@ -51,15 +52,16 @@ class Laps:
             )
         if (length := self._pipe.recv()) is None:
             sys.exit()
-        self._start, self._end = (time.perf_counter(), steps, updates), steps + length
+        now = time.perf_counter()
+        self._start, self._end = (now, steps, updates), now + length
 
 
 def compete(entry: Entry, pipe: Connection, device: str) -> None:
     os.environ["WANDB_MODE"] = "disabled"
-    entry.train(Laps(pipe, device).tick, entry.envs, device, *entry.arguments)
+    entry.train(Laps(pipe, device).tick, entry.envs, device, entry.workers)
 
 
-def lap(pipe: Connection, length: int) -> float:
+def lap(pipe: Connection, length: float) -> float:
     pipe.send(length)
     seconds, steps, updates = pipe.recv()
     assert steps == 4 * updates, f"unequal work: {updates} updates in {steps} steps"
@@ -67,35 +69,39 @@ def lap(pipe: Connection, length: int) -> float:
 
 
 def entries(device: str) -> list[Entry]:
-    many = 16 if device == "cuda" else 4
-    ours = [
-        ("vdqn, float32", 1, {"trainer.precision": "32"}),
-        ("vdqn", 1, {}),
-        ("vdqn", many, {}),
-    ]
     if device == "cuda":
-        fastest = {"trainer.cuda_graphs": True, "env.atari.workers": True}
-        ours.append(("vdqn, graphs and workers", many, fastest))
+        crowds = [(1, False), (16, False), (16, True)]
+        ours = [
+            ("vdqn, no graphs", 1, False, {"trainer.cuda_graphs": False}),
+            ("vdqn", 1, False, {}),
+            ("vdqn, no graphs", 16, True, {"trainer.cuda_graphs": False}),
+            ("vdqn", 16, True, {}),
+        ]
+    else:
+        crowds = [(1, False), (4, False)]
+        ours = [("vdqn, float32", 1, False, {"trainer.precision": "32"})]
+        ours += [("vdqn", envs, False, {}) for envs in (1, 4)]
     return [
-        *(Entry(name, envs, train) for name, train in PEERS.items() for envs in (1, many)),
-        *(Entry(name, envs, contestants.vdqn, (overrides,)) for name, envs, overrides in ours),
+        *(Entry(name, *crowd, train) for name, train in PEERS.items() for crowd in crowds),
+        *(Entry(*entry, partial(contestants.vdqn, overrides=keys)) for *entry, keys in ours),
     ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
-    parser.add_argument("--steps", type=int, help="Of a lap; by default 800, or 8,000 on a GPU.")
+    parser.add_argument("--seconds", type=float, help="Of a lap; by default 6, or 2 on a GPU.")
     options = parser.parse_args()
-    steps = options.steps or (8000 if options.device == "cuda" else 800)
+    seconds = options.seconds or (2 if options.device == "cuda" else 6)
     field, context, pipes = entries(options.device), multiprocessing.get_context("spawn"), []
     for entry in field:
         ours, theirs = context.Pipe()
         context.Process(target=compete, args=(entry, theirs, options.device)).start()
         theirs.close()
-        lap(ours, WARM_UP_STEPS)
         pipes.append(ours)
-    rounds = [[lap(pipe, steps) for pipe in pipes] for _ in range(ROUNDS)]
+    for pipe in pipes:
+        lap(pipe, WARM_UP_SECONDS)
+    rounds = [[lap(pipe, seconds) for pipe in pipes] for _ in range(ROUNDS)]
     for pipe in pipes:
         pipe.send(None)
 
@@ -110,7 +116,8 @@ def main() -> None:
         ]
         ratios = " | ".join(f"{rate / rival:.2f}" for rival in rivals)
         spread = f"{min(rates):.0f}–{max(rates):.0f}"
-        print(f"| {entry.name} | {entry.envs} | {rate:.0f} ({spread}) | {ratios} |")
+        envs = f"{entry.envs}, in workers" if entry.workers else entry.envs
+        print(f"| {entry.name} | {envs} | {rate:.0f} ({spread}) | {ratios} |")
 
 
 if __name__ == "__main__":

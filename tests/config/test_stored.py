@@ -1,7 +1,7 @@
 import pytest
 
 from vdqn_lightning import InputError, load_config
-from vdqn_lightning.config import stored
+from vdqn_lightning.config import stored, with_overrides
 from vdqn_lightning.core.run_folder import RunFolder
 
 
@@ -83,3 +83,13 @@ def test_a_resume_cannot_name_another_folder(tmp_path):
     for other in ({"run.name": "branch"}, {"run.root": "elsewhere"}):
         with pytest.raises(InputError, match="copy that folder"):
             stored.config_to_resume(folder, overrides=other)
+
+
+@pytest.mark.parametrize("key", ["trainer.cuda_graphs", "env.atari.workers"])
+def test_a_command_that_leaves_a_switch_out_continues_a_run_that_stored_false(key):
+    off, forced = (with_overrides(on("Pong"), {key: value}) for value in (False, True))
+    assert stored.folder_for(off).path == stored.folder_for(on("Pong")).path
+    assert stored.folder_for(off).path != stored.folder_for(forced).path
+    assert stored.continued(stored.resolved(off), on("Pong")) == stored.resolved(off)
+    with pytest.raises(InputError, match=f"cannot change {key}"):
+        stored.continued(stored.resolved(off), forced)

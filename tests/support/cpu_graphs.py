@@ -1,8 +1,14 @@
 """CUDA graphs' rules, on the CPU: a replay repeats the recorded kernels on the recorded memory."""
 
+import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
+
+from vdqn_lightning.agent.losses import in_turn
+from vdqn_lightning.core.cuda import Cuda
+
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 
 
 class Tape(TorchDispatchMode):
@@ -21,6 +27,15 @@ class Tape(TorchDispatchMode):
 
 
 class CpuGraphs:
+    device = torch.device("cpu")
+    side_by_side = staticmethod(in_turn)
+
+    def free_bytes(self):
+        return 1 << 30
+
+    def pinned(self, array):
+        return torch.from_numpy(array.copy())
+
     def warm_up(self, work):
         return work()
 
@@ -46,4 +61,8 @@ class CpuGraphs:
         return replay
 
     def fetch(self, tensor):
-        return tensor.clone().detach
+        return tensor.detach().clone().numpy
+
+
+def graph_device(name):
+    return CpuGraphs() if name == "cpu" else Cuda(torch.device("cuda", 0))

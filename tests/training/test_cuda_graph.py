@@ -1,63 +1,100 @@
+"""Each test with `device` runs on a real GPU, and on a CPU that keeps the rules of graphs."""
+
+import numpy as np
 import pytest
 import torch
-from cpu_graphs import CpuGraphs
+from cpu_graphs import DEVICES, CpuGraphs
+from faults import TRIPPED
 from lightning import Callback
-from tiny import tiny_config
-from training import plain_trainer, train
+from runs import assert_same_run, record
+from tiny import assert_same_weights, tiny_config, weights
+from training import train
 
-from vdqn_lightning import RunError, VDQNModule
-from vdqn_lightning.training.cuda_graph import LAG_UPDATES, GraphedUpdates
+from vdqn_lightning import RunError, VDQNModule, fit, resume
+from vdqn_lightning.core.cuda import Cuda
+from vdqn_lightning.core.errors import Stopped
+from vdqn_lightning.training.cuda_graph import LAG_UPDATES
 
-# With uniform replay, late priorities change nothing, so the plain run is the answer.
-UNIFORM = {"replay.alpha": 0, "train.total_steps": 120, "optim.max_grad_norm": 1.0}
+GRAPHS = {"trainer.cuda_graphs": True}
+# Neither late priorities nor old weights change such a run, so the plain one is the answer.
+BLIND = {"replay.alpha": 0, "explore.epsilon_start": 1, "explore.epsilon_end": 1}
 ALL_PARTS = {
     "env.id": "vdqn/Catch-v0",
     "network": {"quantiles": 3, "heads": 2, "prior_scale": 1.0},
     "loss.sigma_discount": 0.5,
     "explore.count_bonus": 0.1,
 }
+# Six updates a step: more than are drawn together, and more than the lag.
+CROWD = {"env.count": 3, "train.update_every_steps": 0.5, "train.total_steps": 102}
+BREAKOUT = {"env.id": "Breakout", "env.count": 8, "env.atari.workers": True, "loss.n_step": 2}
+BREAKOUT |= {"eval.max_episode_steps": 20, "train.batch_size": 32, "network.hidden_units": 512}
 
 
-class GraphedOnCpu(VDQNModule):
-    def on_train_start(self):
-        self._graphed = GraphedUpdates(self, self.trainer.optimizers[0], CpuGraphs())
+@pytest.fixture(params=DEVICES)
+def device(request, monkeypatch):
+    def stand_in(module):
+        return CpuGraphs() if module.config.trainer.cuda_graphs else None
+
+    if request.param == "cpu":
+        monkeypatch.setattr(VDQNModule, "_graph_device", stand_in)
+    monkeypatch.setattr(torch.backends.cudnn, "deterministic", True)
+    return request.param
 
 
-def train_graphed(config, *callbacks):
-    plain_trainer(*callbacks).fit(module := GraphedOnCpu(config))
-    return module
-
-
-@pytest.mark.parametrize("settings", [{}, {"trainer.precision": "bf16"}, ALL_PARTS])
-def test_replayed_kernels_learn_what_plain_updates_learn(settings):
+@pytest.mark.parametrize("settings", [{}, {"trainer.precision": "bf16", "env.count": 8}, ALL_PARTS])
+def test_replayed_kernels_learn_what_plain_updates_learn(device, settings):
     # Without clipping, which the two paths round differently, they are equal bit for bit.
-    exact = {"optim.max_grad_norm": None} if settings else {}
-    config = tiny_config(UNIFORM | settings | exact)
-    graphed, plain = train_graphed(config), train(config)
-    tolerance = 0 if exact else 1e-6
+    common = BLIND | {"train.total_steps": 120, "optim.max_grad_norm": None if settings else 1.0}
+    graphed, plain = (
+        train(tiny_config(common | settings | graphs), accelerator=device)
+        for graphs in (GRAPHS, {})
+    )
+    tolerance = 0 if settings else 1e-6
     torch.testing.assert_close(graphed.state_dict(), plain.state_dict(), rtol=0, atol=tolerance)
     assert graphed.trainer.global_step == plain.trainer.global_step == 20
+    assert graphed.dataset.actor.lookahead
+    assert not plain.dataset.actor.lookahead
 
 
-def test_priorities_come_back_late_in_order_and_before_a_checkpoint(tmp_path):
+def test_actions_come_from_the_weights_before_the_last_steps_updates(device):
+    class Watch(Callback):
+        def on_train_start(self, trainer, module):
+            self.expected, self.taken = [], []
+            add = module.dataset.replay.add
+            module.dataset.replay.add = lambda *step: (self.taken.append(step[1]), add(*step))
+
+        def on_train_batch_start(self, trainer, module, batch, index):
+            if batch and module.clock.updates_owed:  # the first of the step's two
+                seen = np.stack([env.observation for env in module.dataset.actor.envs])
+                q, sigma = module.online.predict(seen, with_value=False)
+                self.expected += (q + 5 * sigma)[:, 0].argmax(1).tolist()
+
+    settings = {"env.count": 8, "optim.lr": 0.03, "explore.c": 5, "eval.every_steps": 0}
+    train(tiny_config(GRAPHS | settings), watch := Watch(), accelerator=device)
+    assert watch.taken[48:] == watch.expected[:-8]
+    assert len(set(watch.expected)) == 2
+
+
+def test_priorities_come_back_in_order_and_equally_late_across_a_checkpoint(device, tmp_path):
     class Watch(Callback):
         def on_train_start(self, trainer, module):
             self.sent, self.back, self.lags = [], [], []
-            module.dataset.update_priorities = lambda slots, _: self.back.append(slots.tolist())
+            module.dataset.replay.sampler.update = lambda slots, _: self.back.append(list(slots))
 
         def on_train_batch_end(self, trainer, module, outputs, batch, index):
             self.sent += [batch.slot.tolist()] if batch else []
-            if batch and len(self.sent) == 10:
+            if batch and len(self.sent) == 8:
                 trainer.save_checkpoint(tmp_path / "a.ckpt")
+                self.held = [list(slots) for slots, _ in module.dataset.held_priorities]
             self.lags += [len(self.sent) - len(self.back)] if batch else []
 
-    quiet = {"train.total_steps": 84, "log.every_steps": 1000, "eval.every_steps": 0}
-    train_graphed(tiny_config(quiet), watch := Watch())
-    assert watch.lags == [1, 2, 3, *[LAG_UPDATES] * 6, 0, 1]
-    assert watch.back == watch.sent
+    train(tiny_config(GRAPHS | {"train.total_steps": 84}), watch := Watch(), accelerator=device)
+    assert watch.lags == [1, 2, 3, *[LAG_UPDATES] * 8]
+    assert watch.back == watch.sent[:-LAG_UPDATES]
+    assert watch.held == watch.sent[8 - LAG_UPDATES : 8]
 
 
-def test_a_nan_reaches_neither_the_replay_nor_a_checkpoint(tmp_path):
+def test_a_nan_reaches_neither_the_replay_nor_a_checkpoint(device, tmp_path):
     class Poison(Callback):
         def on_train_batch_start(self, trainer, module, batch, index):
             self.module = module
@@ -69,22 +106,79 @@ def test_a_nan_reaches_neither_the_replay_nor_a_checkpoint(tmp_path):
                 trainer.save_checkpoint(tmp_path / "a.ckpt")
 
     with pytest.raises(RunError, match="diverged"):
-        train_graphed(tiny_config(), poison := Poison())
+        train(tiny_config(GRAPHS), poison := Poison(), accelerator=device)
     assert not (tmp_path / "a.ckpt").exists()
     priorities = poison.module.dataset.replay.sampler.state_dict(128)["priorities"]
-    assert torch.from_numpy(priorities).isfinite().all()
+    assert np.isfinite(priorities).all()
+
+
+def assert_stops_change_nothing(settings, folder, monkeypatch):
+    settings = settings | TRIPPED | {"run.if_exists": "resume"}
+    fit(tiny_config(settings, folder / "unbroken"))
+    for cue in ("batch 10", "batch 53", "evaluation 80", "batch 93"):
+        monkeypatch.setenv("FAULT", f"SIGTERM {cue}")
+        with pytest.raises(Stopped):
+            fit(tiny_config(settings, folder / "broken"))
+    monkeypatch.delenv("FAULT")
+    assert_same_run(fit(tiny_config(settings, folder / "broken")).dir, folder / "unbroken")
+
+
+def test_stopped_run_equals_an_unbroken_one(device, tmp_path, monkeypatch):
+    settings = GRAPHS | CROWD | {"trainer.accelerator": device}
+    assert_stops_change_nothing(settings, tmp_path, monkeypatch)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("graphs", [True, False])
+def test_stopped_atari_run_equals_an_unbroken_one(graphs, tmp_path, monkeypatch):
+    settings = BREAKOUT | {"trainer.accelerator": "cuda", "trainer.cuda_graphs": graphs}
+    assert_stops_change_nothing(settings, tmp_path, monkeypatch)
+
+
+def test_neither_periods_nor_callbacks_nor_a_small_device_change_a_run(
+    device, tmp_path, monkeypatch
+):
+    def learned(name, overrides):
+        settings = GRAPHS | CROWD | {"trainer.accelerator": device} | overrides
+        return weights(fit(tiny_config(settings, tmp_path / name)).dir)
+
+    usual = learned("usual", {})
+    quiet = {"eval.every_steps": 0, "checkpoint.every_steps": 0, "log.every_steps": 1000}
+    assert_same_weights(learned("quiet", quiet), usual)
+    assert_same_weights(learned("watched", TRIPPED), usual)
+    for kind in (Cuda, CpuGraphs):
+        monkeypatch.setattr(kind, "free_bytes", lambda _: 0)
+    assert_same_weights(learned("small", {}), usual)
+
+
+def test_a_run_with_graphs_goes_on_without_them(device, tmp_path, monkeypatch):
+    folder = fit(tiny_config(GRAPHS | {"trainer.accelerator": device}, tmp_path / "run")).dir
+    monkeypatch.undo()
+    resume(folder, {"trainer.accelerator": "cpu", "train.total_steps": 240})
+    assert record(folder)["agent_steps"] == 240
+    state = torch.load(next(folder.rglob("state.pt")), weights_only=True)["dataset"]
+    assert (state["held_priorities"], state["actor"]["ahead"]) == ([], None)
 
 
 def test_without_cuda_the_key_only_warns(capsys):
-    assert train(tiny_config(UNIFORM | {"trainer.cuda_graphs": True})).clock.updates == 20
+    assert train(tiny_config(GRAPHS)).clock.updates == 40
     assert "cuda_graphs has no effect" in capsys.readouterr().err
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("settings", [{}, ALL_PARTS])
-def test_real_graphs_learn_what_plain_cuda_learns(settings):
-    graphed, plain = (
-        train(tiny_config(UNIFORM | settings | {"trainer.cuda_graphs": on}), accelerator="cuda")
-        for on in (True, False)
-    )
-    torch.testing.assert_close(graphed.state_dict(), plain.state_dict(), rtol=0, atol=2e-3)
+@pytest.mark.parametrize(
+    ("settings", "graphed"),
+    [
+        ({}, True),
+        ({"trainer.cuda_graphs": False}, False),
+        ({"network.noisy": True}, False),
+        (TRIPPED, False),
+    ],
+)
+def test_graphs_are_the_default_where_nothing_could_miss_an_update(
+    settings, graphed, tmp_path, capsys
+):
+    folder = fit(tiny_config({"trainer.accelerator": "cuda"} | settings, tmp_path / "run")).dir
+    state = torch.load(next(folder.rglob("state.pt")), weights_only=True)["dataset"]
+    assert bool(state["held_priorities"]) == graphed
+    assert ("because of trainer.callbacks" in capsys.readouterr().err) == (settings is TRIPPED)

@@ -252,3 +252,11 @@ def test_stopped_fit_leaves_the_callers_generators_alone(train):
     train("run", {"env.id": "faults:Walk-v0"}, "SIGTERM evaluation 80")
     assert np.array_equal(np.random.get_state()[1], before[0])
     assert torch.get_rng_state().equal(before[1])
+
+
+def test_a_stop_in_an_evaluation_with_workers_resumes_exactly(train, capsys):
+    overrides = SCENARIOS["sticky Breakout"][0] | {"trainer.threads": 2, "network.hidden_units": 8}
+    overrides |= {"eval.env_count": 2, "train.update_every_steps": 50}
+    train("broken", overrides, "SIGTERM evaluation 160")
+    assert_same_run(train("broken", overrides), train("unbroken", overrides))
+    assert "warning" not in capsys.readouterr().err

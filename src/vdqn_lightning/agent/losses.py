@@ -1,7 +1,7 @@
 """The losses, as pure functions with one value a sample. Equation numbers are the paper's."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -54,6 +54,10 @@ class LossOutput(NamedTuple):
     metrics: dict[str, Tensor]  # scalars
 
 
+def in_turn(*works: Callable[[], Any]) -> list[Any]:
+    return [work() for work in works]
+
+
 class Loss:
     def __init__(self, config: Config) -> None:
         self._config = config.loss
@@ -70,9 +74,23 @@ class Loss:
             import_callable("loss.sigma", name) if ":" in name else SIGMA_RESIDUALS.get(name)
         )
 
-    def __call__(self, online: QNetwork, target: QNetwork, batch: Batch) -> LossOutput:
-        targets, ahead = self._targets(online, target, batch)
-        values: Values = online(batch.observation)
+    def __call__(
+        self,
+        online: QNetwork,
+        target: QNetwork,
+        batch: Batch,
+        run: Callable[..., list[Any]] = in_turn,
+    ) -> LossOutput:
+        """`run` makes the three passes, which do not depend on each other."""
+        looks_ahead, double = self._config.sigma_discount > 0, self._config.double
+        following = batch.next_observation.to(online.compute_dtype)  # once for both networks
+        frozen = torch.no_grad()
+        judge, chooser, values = run(
+            frozen(lambda: target(following, looks_ahead)),
+            frozen(lambda: online(following, looks_ahead, with_value=False) if double else None),
+            lambda: online(batch.observation),
+        )
+        targets, ahead = self._targets(judge, chooser or judge, batch)
         action = batch.action[:, None]
         returns = _at(values.returns, action)  # [batch, heads, quantiles]
         q = returns.detach().mean(-1)
@@ -97,14 +115,8 @@ class Loss:
         return LossOutput(total, priority, {"loss/total": total, **metrics})
 
     @torch.no_grad()
-    def _targets(self, online: QNetwork, target: QNetwork, batch: Batch) -> tuple[Tensor, Tensor]:
+    def _targets(self, judge: Values, chooser: Values, batch: Batch) -> tuple[Tensor, Tensor]:
         """G of Eq. 9, [batch, heads, quantiles], and λ·d·σ′, [batch, heads]."""
-        looks_ahead = self._config.sigma_discount > 0
-        following = batch.next_observation.to(online.compute_dtype)  # once for both networks
-        judge: Values = target(following, looks_ahead)
-        chooser: Values = (
-            online(following, looks_ahead, with_value=False) if self._config.double else judge
-        )
         discount, q = batch.discount[:, None], chooser.q
         best = _at(judge.returns, q.argmax(-1))
         targets = batch.reward[:, None, None] + discount[..., None] * best

@@ -60,9 +60,12 @@ def cast(weight: Tensor, dtype: torch.dtype) -> Tensor:
 
 def refresh_copies(weights: Iterable[Tensor]) -> None:
     """Bring the copies that exist up to date now, and not at their next use."""
-    for weight in weights:
-        if id(weight) in _copies:
-            _copy_of(weight).follow(weight)
+    stale = [w for w in weights if (copy := _copies.get(id(w))) and copy.version != w._version]
+    if stale:
+        copies = list(map(_copy_of, stale))
+        torch._foreach_copy_([copy.values for copy in copies], [w.detach() for w in stale])
+        for copy, weight in zip(copies, stale, strict=True):
+            copy.version = weight._version
 
 
 @contextmanager

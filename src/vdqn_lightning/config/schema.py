@@ -54,7 +54,11 @@ class AtariConfig(Section):
     fire_on_reset: bool = setting(
         True, "Press FIRE at the start and after a lost life, in games that have the button."
     )
-    workers: bool = setting(False, "Run each emulator in a process of its own; same results.")
+    workers: bool | None = setting(
+        None,
+        "Spread the emulators over a process a core; the games go the same. Null does so only in "
+        "evaluation, on as many cores as torch has threads.",
+    )
 
 
 @dataclass(frozen=True)
@@ -248,7 +252,11 @@ class TrainerConfig(Section):
         at_least=1,
         at_most=1024,
     )
-    cuda_graphs: bool = setting(False, "On one CUDA device, run each update as a CUDA graph.")
+    cuda_graphs: bool | None = setting(
+        None,
+        "On one CUDA device, update and act through CUDA graphs; null does unless the run has "
+        "noisy layers, or a torso, σ loss or callbacks of your own.",
+    )
     callbacks: tuple[Any, ...] = setting(
         (), "Lightning callbacks, each `module:Class` or `{class_path: ..., init_args: {...}}`."
     )

@@ -1,12 +1,17 @@
-"""An Atari game in a process of its own, since the emulator holds Python's lock as it runs."""
+"""Atari games in another process, since the emulator holds Python's lock as it runs."""
 
+import functools
+import os
+import pickle
 import signal
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import Any
+
+import numpy as np
 
 from vdqn_lightning.config.schema import AtariConfig
 from vdqn_lightning.core.errors import RunError
@@ -15,42 +20,88 @@ from vdqn_lightning.core.spec import Array
 from vdqn_lightning.envs.atari import Atari
 from vdqn_lightning.envs.base import Step
 
+# Else NumPy and OpenCV would each start a thread a core, in every worker.
+_ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
 
-class AtariWorker:
-    """Plays exactly as `Atari` does. The game moves to its process at the first `announce`."""
 
-    def __init__(self, game: str, config: AtariConfig, options: dict[str, Any]) -> None:
-        self._arguments = (game, config, options)
-        self._local = local = Atari(game, config, options)
-        self.spec, self.max_episode_steps = local.spec, local.max_episode_steps
-        self.steps_per_second = local.steps_per_second
-        self._process: subprocess.Popen[bytes] | None = None
-        self._announced = False
+class Worker:
+    """A process that holds several games, and steps them all for one message."""
 
-    def announce(self, action: int) -> None:
-        """Start on the step that the next call of `step` collects."""
-        if self._process is None:
-            self._pipe, theirs = Pipe()
-            with theirs:
-                # Not multiprocessing's spawn, which would run the user's script again.
-                command = [sys.executable, "-P", "-m", __name__, str(theirs.fileno())]
-                self._process = subprocess.Popen(
-                    command, pass_fds=[theirs.fileno()], start_new_session=True
-                )
-            self._send(self._arguments, self._local.state_dict())
-        self._send("step", action)
-        self._announced = True
+    def __init__(self, game: str, config: AtariConfig, options: dict[str, Any], count: int) -> None:
+        self._pipe, theirs = Pipe()
+        # Not multiprocessing's spawn, which would run the user's script again.
+        command = [sys.executable, "-P", "-m", __name__, str(theirs.fileno())]
+        with theirs, ExitStack() as stack:
+            # A scheduler signals every process of a job, and the run still needs this one's state.
+            # It inherits the mask, so it is safe from its first instruction on.
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
+            self._process = subprocess.Popen(
+                command,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
+                env=os.environ | _ONE_THREAD,
+            )
+        self._send(((game, config, options), count))
+        self._announced: set[int] = set()
+        self._results: dict[int, Any] = {}
+
+    def announce(self, actions: dict[int, int]) -> None:
+        """Start on the steps, by game, that the next calls of `step` collect."""
+        self._send(actions)
+        self._announced = set(actions)
+
+    def step(self, index: int, action: int) -> Any:
+        if index not in self._announced:
+            self.announce({index: action})
+        self._collect()
+        self._announced.remove(index)
+        return self._results.pop(index)
+
+    def call(self, index: int, method: str, *arguments: Any) -> Any:
+        self._collect()
+        self._send((index, method, arguments))
+        return self._receive()
+
+    def close(self) -> None:
+        self._pipe.close()
+        self._process.kill()
+        self._process.wait()
+
+    def _collect(self) -> None:
+        if self._announced and not self._results:
+            self._results = self._receive()
+
+    def _send(self, message: Any) -> None:
+        with suppress(ConnectionError):  # `_receive` reports it
+            self._pipe.send_bytes(pickle.dumps(message))
+
+    def _receive(self) -> Any:
+        try:
+            return pickle.loads(self._pipe.recv_bytes())
+        except (EOFError, ConnectionError):
+            code = self._process.wait()
+            raise RunError(f"An emulator's worker process ended with code {code}.") from None
+
+
+class RemoteAtari:
+    """One of a worker's games. It plays exactly as `like` does; closing it ends the worker."""
+
+    def __init__(self, worker: Worker, index: int, like: Atari) -> None:
+        self.worker, self.index = worker, index
+        self.spec, self.max_episode_steps = like.spec, like.max_episode_steps
+        self.steps_per_second = like.steps_per_second
+        self._call = functools.partial(worker.call, index)
 
     def step(self, action: int) -> Step:
-        announced, self._announced = self._announced, False
-        step: Step = self._receive() if announced else self._call("step", action)
-        return step
+        pixels, *rest = self.worker.step(self.index, action)
+        return Step(np.ndarray(self.spec.frame_shape, np.uint8, pixels), *rest)
 
     def reset(self, seed: int | None) -> Array:
-        return self._call("reset", seed)
+        return np.asarray(self._call("reset", seed))
 
     def render(self) -> Array:
-        return self._call("render")
+        return np.asarray(self._call("render"))
 
     def state_dict(self) -> dict[str, Any]:
         return dict(self._call("state_dict"))
@@ -59,41 +110,23 @@ class AtariWorker:
         self._call("load_state_dict", state)
 
     def close(self) -> None:
-        if self._process is not None:
-            self._pipe.close()
-            self._process.kill()
-            self._process.wait()
-
-    def _call(self, method: str, *arguments: Any) -> Any:
-        if self._process is None:
-            return getattr(self._local, method)(*arguments)
-        self._send(method, *arguments)
-        return self._receive()
-
-    def _send(self, *message: Any) -> None:
-        with suppress(ConnectionError):  # `_receive` reports it
-            self._pipe.send(message)
-
-    def _receive(self) -> Any:
-        try:
-            return self._pipe.recv()
-        except (EOFError, ConnectionError):
-            assert self._process is not None
-            code = self._process.wait()
-            raise RunError(f"An emulator's worker process ended with code {code}.") from None
+        self.worker.close()
 
 
 def _serve(pipe: Connection) -> None:
-    # A scheduler signals every process of a job, and the run still needs this one's state.
-    for number in STOP_SIGNALS:
-        signal.signal(number, signal.SIG_IGN)
     with suppress(EOFError, ConnectionError):  # the run has ended
-        arguments, state = pipe.recv()
-        game = Atari(*arguments)
-        game.load_state_dict(state)
+        arguments, count = pipe.recv()
+        games = [Atari(*arguments) for _ in range(count)]
         while True:
-            method, *arguments = pipe.recv()
-            pipe.send(getattr(game, method)(*arguments))
+            request = pipe.recv()
+            if isinstance(request, dict):
+                steps = {index: games[index].step(action) for index, action in request.items()}
+                # Plain bytes and numbers, which unpickle several times faster than arrays.
+                reply = {index: (s.frame.tobytes(), *s[1:]) for index, s in steps.items()}
+            else:
+                index, method, arguments = request
+                reply = getattr(games[index], method)(*arguments)
+            pipe.send_bytes(pickle.dumps(reply))
 
 
 if __name__ == "__main__":

@@ -1,14 +1,15 @@
 """Episodes on a simulator: the frame stack, the time limit, the score, and the checks."""
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from vdqn_lightning.core.errors import RunError, locate
 from vdqn_lightning.core.spec import Array
-from vdqn_lightning.envs.atari_worker import AtariWorker
+from vdqn_lightning.envs.atari_worker import RemoteAtari, Worker
 from vdqn_lightning.envs.base import Simulator, Step
 
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
@@ -77,9 +78,17 @@ class Environment:
         self.simulator.close()
 
 
-def step_together(envs: Sequence[Environment], actions: Sequence[int]) -> list[Step]:
-    """One step in each. Those in worker processes take theirs at the same time."""
-    for env, action in zip(envs, actions, strict=True):
-        if isinstance(env.simulator, AtariWorker):
-            env.simulator.announce(action)
-    return [env.step(action) for env, action in zip(envs, actions, strict=True)]
+def step_together(envs: Sequence[Environment], actions: Sequence[int]) -> Iterator[Step]:
+    """One step in each, in order. Those in worker processes take theirs at the same time."""
+    plans: defaultdict[Worker, dict[int, int]] = defaultdict(dict)
+    local = []
+    for place, (env, action) in enumerate(zip(envs, actions, strict=True)):
+        if isinstance(env.simulator, RemoteAtari):
+            plans[env.simulator.worker][env.simulator.index] = action
+        else:
+            local.append(place)
+    for worker, plan in plans.items():
+        worker.announce(plan)
+    meanwhile = {place: envs[place].step(actions[place]) for place in local}
+    for place, (env, action) in enumerate(zip(envs, actions, strict=True)):
+        yield meanwhile.get(place) or env.step(action)

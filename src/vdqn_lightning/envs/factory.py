@@ -5,49 +5,77 @@ from contextlib import closing
 
 import gymnasium as gym
 
-from vdqn_lightning.config.schema import Config, EnvConfig
+from vdqn_lightning.config.schema import Config
+from vdqn_lightning.core.cores import usable_cores
 from vdqn_lightning.core.errors import InputError, nearest
 from vdqn_lightning.core.games import game_key
 from vdqn_lightning.core.plugins import import_module
 from vdqn_lightning.core.spec import EnvSpec
 from vdqn_lightning.envs import atari
-from vdqn_lightning.envs.atari_worker import AtariWorker
+from vdqn_lightning.envs.atari_worker import RemoteAtari, Worker
 from vdqn_lightning.envs.base import ATARI_EPISODE_STEPS, Simulator
 from vdqn_lightning.envs.environment import Environment
 from vdqn_lightning.envs.gym_simulator import GymSimulator
 
 
+def training_envs(config: Config, count: int) -> list[Environment]:
+    limit = config.env.max_episode_steps
+    simulators = _simulators(config, count, cores=1, render=False)
+    return [Environment(config.env.id, s, limit or s.max_episode_steps) for s in simulators]
+
+
+def evaluation_envs(
+    config: Config, count: int, *, cores: int = 1, render: bool = False
+) -> list[Environment]:
+    """They always have a time limit, so that every evaluation ends.
+
+    `cores` are the emulators' where `env.atari.workers` is null. `render` is for the first.
+    """
+    limit = config.eval.max_episode_steps or config.env.max_episode_steps
+    return [
+        Environment(config.env.id, s, limit or s.max_episode_steps or ATARI_EPISODE_STEPS)
+        for s in _simulators(config, count, cores, render)
+    ]
+
+
 def training_env(config: Config) -> Environment:
-    simulator = _simulator(config.env, render=False)
-    limit = config.env.max_episode_steps or simulator.max_episode_steps
-    return Environment(config.env.id, simulator, limit)
+    return training_envs(config, 1)[0]
 
 
 def evaluation_env(config: Config, *, render: bool = False) -> Environment:
-    """It always has a time limit, so that every evaluation ends."""
-    simulator = _simulator(config.env, render)
-    limit = config.eval.max_episode_steps or config.env.max_episode_steps
-    return Environment(
-        config.env.id, simulator, limit or simulator.max_episode_steps or ATARI_EPISODE_STEPS
-    )
+    return evaluation_envs(config, 1, render=render)[0]
 
 
 def env_spec(config: Config) -> EnvSpec:
-    with closing(_simulator(config.env, render=False)) as simulator:
-        return simulator.spec
+    with closing(training_env(config)) as env:
+        return env.spec
 
 
-def _simulator(config: EnvConfig, render: bool) -> Simulator:
-    module, _, name = config.id.strip().rpartition(":")
+def _simulators(config: Config, count: int, cores: int, render: bool) -> list[Simulator]:
+    module, _, name = config.env.id.strip().rpartition(":")
     if module:
         import_module("env.id", module)
     game = atari.games().get(game_key(name)) if module in ("", "ale_py") else None
     # A user's own Pong-v0 is theirs, and Gymnasium's Blackjack-v1 is not the Atari cartridge.
     registered = gym.registry.get(name)
     if game and (registered is None or "ale_py" in str(registered.entry_point)):
-        kind = AtariWorker if config.atari.workers else atari.Atari
-        return kind(game, config.atari, config.kwargs)
-    return GymSimulator(_registered_id(name), config.kwargs, render)
+        return _emulators(game, config, count, cores)
+    env_id, options = _registered_id(name), config.env.kwargs
+    return [GymSimulator(env_id, options, render and not place) for place in range(count)]
+
+
+def _emulators(game: str, config: Config, count: int, cores: int) -> list[Simulator]:
+    """Dealt out in turn to this process and its workers, one process a core."""
+    arguments = (game, config.env.atari, config.env.kwargs)
+    first = atari.Atari(*arguments)  # bad options are refused here, before any worker starts
+    if (wanted := config.env.atari.workers) is not None:
+        cores = max(usable_cores() // config.trainer.devices, 1) if wanted else 1
+    hands = min(count, cores)
+    workers = [Worker(*arguments, len(range(hand, count, hands))) for hand in range(1, hands)]
+    return [first] + [
+        RemoteAtari(workers[hand - 1], index, first) if hand else atari.Atari(*arguments)
+        for index, hand in (divmod(place, hands) for place in range(1, count))
+    ]
 
 
 def _registered_id(name: str) -> str:

@@ -38,7 +38,7 @@ class Replay:
             PrioritizedSampler(rng, capacity, alpha, ranks) if alpha else UniformSampler(rng)
         )
         self._spec = spec
-        self._frames = FrameStore(spec, streams)
+        self.frames = FrameStore(spec, streams)
         self._windows = [Window(config.loss.n_step, config.loss.gamma) for _ in range(streams)]
         self._rows = np.zeros(capacity, ROW)
         self._masks = np.zeros((capacity, heads), bool)
@@ -50,11 +50,11 @@ class Replay:
         return min(self._added, len(self._rows))
 
     def begin_episode(self, stream: int, frame: Array) -> None:
-        self._store(stream, self._windows[stream].begin(self._frames.append(stream, frame)))
+        self._store(stream, self._windows[stream].begin(self.frames.append(stream, frame)))
 
     def add(self, stream: int, action: int, reward: float, frame: Array, terminal: bool) -> None:
         """Record a step that led to `frame`. `terminal` ends the return; a time limit does not."""
-        number = self._frames.append(stream, frame)
+        number = self.frames.append(stream, frame)
         self._store(stream, self._windows[stream].step(action, reward, number, terminal))
 
     def _store(self, stream: int, transitions: Iterable[Transition]) -> None:
@@ -63,7 +63,7 @@ class Replay:
             if self._added >= len(self._rows):
                 # A stream's transitions leave in order, so none that stays needs an older frame.
                 old_stream, _, old_frame, *_ = self._rows[slot].item()
-                self._frames.release_before(old_stream, old_frame - self._spec.stack + 1)
+                self.frames.release_before(old_stream, old_frame - self._spec.stack + 1)
             self._rows[slot] = (stream, *transition)
             self._masks[slot] = self._mask_rng.random(self._masks.shape[1]) < self._mask_prob
             self.sampler.add(slot)
@@ -72,13 +72,18 @@ class Replay:
     def sample(self, count: int, beta: float) -> Batch:
         return self.batch(*self.sampler.sample(count, len(self), beta))
 
-    def batch(self, slots: Array, weights: Array) -> Batch:
-        """The transitions in these slots, with no bonus."""
+    def transitions(self, slots: Array) -> tuple[Array, Array, Array]:
+        """Their rows, their masks, and the frames of both observations, [2, *slots, stack]."""
         rows = self._rows[slots]
         newest = np.stack([rows["frame"], rows["next_frame"]])
         numbers = newest[..., None] + np.arange(1 - self._spec.stack, 1)
-        numbers = np.maximum(numbers, rows["first_frame"][:, None]).reshape(-1, self._spec.stack)
-        both = torch.from_numpy(self._frames.observations(np.tile(rows["stream"], 2), numbers))
+        return rows, self._masks[slots], np.maximum(numbers, rows["first_frame"][..., None])
+
+    def batch(self, slots: Array, weights: Array) -> Batch:
+        """The transitions in these slots, with no bonus."""
+        rows, masks, numbers = self.transitions(slots)
+        numbers = numbers.reshape(-1, self._spec.stack)
+        both = torch.from_numpy(self.frames.observations(np.tile(rows["stream"], 2), numbers))
         no_bonus = torch.zeros(len(slots), self._spec.actions)
         return Batch(
             observation=both[: len(slots)],
@@ -86,7 +91,7 @@ class Replay:
             reward=torch.from_numpy(rows["reward"].copy()),
             discount=torch.from_numpy(rows["discount"].copy()),
             next_observation=both[len(slots) :],
-            mask=torch.from_numpy(self._masks[slots].astype(np.float32)),
+            mask=torch.from_numpy(masks.astype(np.float32)),
             weight=torch.from_numpy(weights),
             slot=torch.from_numpy(slots),
             bonus=no_bonus,
@@ -101,7 +106,7 @@ class Replay:
             "rows": self._rows[:size].view(np.uint8),
             "masks": self._masks[:size],
             "mask_rng": self._mask_rng.bit_generator.state,
-            "frames": self._frames.state_dict(),
+            "frames": self.frames.state_dict(),
             "windows": [window.state_dict() for window in self._windows],
             "sampler": self.sampler.state_dict(size),
         }
@@ -111,7 +116,7 @@ class Replay:
         self._rows[: len(self)] = state["rows"].view(ROW)
         self._masks[: len(self)] = state["masks"]
         self._mask_rng.bit_generator.state = state["mask_rng"]
-        self._frames.load_state_dict(state["frames"])
+        self.frames.load_state_dict(state["frames"])
         for window, saved in zip(self._windows, state["windows"], strict=True):
             window.load_state_dict(saved)
         self.sampler.load_state_dict(state["sampler"])

@@ -19,9 +19,9 @@ class UniformSampler:
     def add(self, slot: int) -> None:
         pass
 
-    def sample(self, count: int, size: int, beta: float) -> tuple[Array, Array]:
-        """Slots below `size`, and their importance weights."""
-        return self._rng.integers(size, size=count), np.ones(count, np.float32)
+    def sample(self, shape: int | tuple[int, int], size: int, beta: float) -> tuple[Array, Array]:
+        """Slots below `size` and their importance weights. `shape` is a batch's, or several's."""
+        return self._rng.integers(size, size=shape), np.ones(shape, np.float32)
 
     def update(self, slots: Array, td_errors: Array) -> None:
         pass
@@ -46,12 +46,15 @@ class PrioritizedSampler(UniformSampler):
     def add(self, slot: int) -> None:
         self._tree.set_one(slot, self._largest)
 
-    def sample(self, count: int, size: int, beta: float) -> tuple[Array, Array]:
-        slots = self._tree.find((np.arange(count) + self._rng.random(count)) / count)
+    def sample(self, shape: int | tuple[int, int], size: int, beta: float) -> tuple[Array, Array]:
+        offsets = self._rng.random(shape)
+        count = offsets.shape[-1]
+        slots = self._tree.find(((np.arange(count) + offsets) / count).ravel()).reshape(shape)
         # Each rank draws the same share of the batch, so N·P is the same locally and globally.
         weights = (size * self._tree.weights[slots] / self._tree.total()) ** -beta
-        heaviest, self._largest = self._ranks.maximum(float(weights.max()), self._largest)
-        return slots, (weights / heaviest).astype(np.float32)
+        own = weights.reshape(-1, count).max(1).tolist()
+        self._largest, *heaviest = self._ranks.maximum(self._largest, *own)
+        return slots, (weights / np.reshape(heaviest, (*slots.shape[:-1], 1))).astype(np.float32)
 
     def update(self, slots: Array, td_errors: Array) -> None:
         priorities = (np.abs(td_errors, dtype=np.float64) + PRIORITY_FLOOR) ** self._alpha

@@ -14,8 +14,9 @@ from vdqn_lightning.core.ranks import Ranks
 from vdqn_lightning.core.seeding import Purpose, derive_seed, generator
 from vdqn_lightning.core.spec import Array
 from vdqn_lightning.envs.environment import step_together
-from vdqn_lightning.envs.factory import training_env
+from vdqn_lightning.envs.factory import training_envs
 from vdqn_lightning.replay.buffer import Replay
+from vdqn_lightning.rollout.lookahead import Lookahead
 
 
 @dataclass
@@ -35,7 +36,7 @@ class Actor:
         self._network = network
         self._replay = replay
         self._numbers = ranks.share(config.env.count)
-        self.envs = [training_env(config) for _ in self._numbers]
+        self.envs = training_envs(config, len(self._numbers))
         clip = config.env.reward_clip
         clips = clip == "sign" or (clip == "auto" and network.spec.game is not None)
         self._learned_reward: Callable[[float], float] = _sign if clips else float
@@ -46,12 +47,15 @@ class Actor:
         network.noise.rng = generator(config.seed, Purpose.NOISE, ranks.rank)
         self._heads = np.zeros(len(self.envs), np.int64)  # the one that plays each episode
         self._tally = Tally()
+        self.lookahead: Lookahead | None = None
+        # From it: the next step's observations, and what waits for their values.
+        self._ahead: tuple[Array, Callable[[], Array]] | None = None
         for stream, number in enumerate(self._numbers):
             self._begin_episode(stream, derive_seed(config.seed, Purpose.ENVIRONMENT, number))
 
     def step(self, epsilon: float, at_random: bool = False) -> None:
         """One step in every environment. `at_random` leaves the network out altogether."""
-        observations = np.stack([env.observation for env in self.envs])
+        observations = self._ahead[0] if self._ahead else self._observations()
         if at_random:
             actions = self._rng.integers(self._network.spec.actions, size=len(self.envs))
         else:
@@ -68,6 +72,10 @@ class Actor:
                 if step.success is not None:
                     self._tally.successes.append(step.success)
                 self._begin_episode(stream)
+        self._ahead = None
+        if self.lookahead and not at_random:
+            following = self._observations()
+            self._ahead = following, self.lookahead.start(following)
 
     def bonus(self, observations: Array) -> Array:
         """b, [n, actions]."""
@@ -79,8 +87,17 @@ class Actor:
         tally, self._tally = self._tally, Tally()
         return tally
 
+    def _observations(self) -> Array:
+        return np.stack([env.observation for env in self.envs])
+
+    def _values(self, observations: Array) -> tuple[Array, Array | None]:
+        if self._ahead is None:
+            return self._network.predict(observations, with_value=False)
+        q, *sigma = self._ahead[1]()
+        return q, sigma[0] if sigma else None
+
     def _choose(self, observations: Array, epsilon: float) -> Array:
-        q, sigma = self._network.predict(observations, with_value=False)
+        q, sigma = self._values(observations)
         acting = np.arange(len(q)), self._heads
         q = q[acting]
         if sigma is not None:
@@ -97,6 +114,7 @@ class Actor:
 
     def restart_episodes(self, agent_steps: int) -> None:
         """Abandon the episodes under way, for ones that this run has not yet seen."""
+        self._ahead = None
         for stream, number in enumerate(self._numbers):
             seed = derive_seed(self._config.seed, Purpose.ENVIRONMENT, number, agent_steps)
             self._begin_episode(stream, seed)
@@ -107,6 +125,7 @@ class Actor:
             "noise_rng": self._network.noise.rng.bit_generator.state,
             "novelty": self._novelty.state_dict(),
             "heads": self._heads.copy(),
+            "ahead": self._ahead and [self._ahead[0], self._ahead[1]()],
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
@@ -114,6 +133,8 @@ class Actor:
         self._network.noise.rng.bit_generator.state = state["noise_rng"]
         self._novelty.load_state_dict(state["novelty"])
         self._heads[:] = state["heads"]
+        ahead = state.get("ahead")
+        self._ahead = (ahead[0], lambda: ahead[1]) if ahead else None
 
 
 def _sign(reward: float) -> float:

@@ -1,6 +1,7 @@
 """Acting and sampling as a stream that a Trainer can read."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -12,13 +13,18 @@ from vdqn_lightning.agent.network import QNetwork
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.clock import Clock, next_multiple
+from vdqn_lightning.core.cuda import Cuda
 from vdqn_lightning.core.ranks import Ranks
 from vdqn_lightning.core.schedules import Linear
+from vdqn_lightning.core.spec import Array
 from vdqn_lightning.replay.buffer import Replay
+from vdqn_lightning.replay.device_batches import DeviceBatches
 from vdqn_lightning.rollout.actor import Actor
+from vdqn_lightning.rollout.lookahead import Lookahead
 
 IDLE: tuple[()] = ()
 _MAX_STEPS_UNSEEN = 16  # of each environment; bounds the time it takes to answer a signal
+_MAX_DRAWN_TOGETHER = 4  # batches, with CUDA graphs; the later ones miss the newest priorities
 
 
 class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
@@ -32,6 +38,7 @@ class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
         self.ranks = Ranks.current()
         config.check_shares(self.ranks.size)
         self._config = config
+        self._network = network
         self._env_count = config.env.count or self.ranks.size
         # An n-step window must close before there is anything to sample.
         prefill_steps = max(config.train.prefill_steps, self._env_count * (config.loss.n_step - 1))
@@ -47,6 +54,17 @@ class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
         self.epoch_steps = config.eval.every_steps
         self._first_pass = True
         self._restored = False
+        self.device_batches: DeviceBatches | None = None
+        self.held_priorities: deque[tuple[Array, Array]] = deque()  # slots and TD errors
+        self._drawn_together = 1
+        self._drawn: Iterator[Batch] = iter(())
+
+    def run_ahead_of(self, cuda: Cuda) -> None:
+        """Act and sample so that the device always has work waiting."""
+        self.actor.lookahead = Lookahead(self._network, len(self.actor.envs), cuda)
+        self._drawn_together = _MAX_DRAWN_TOGETHER
+        if not self._config.explore.count_bonus:  # which reads each batch's frames on the host
+            self.device_batches = DeviceBatches.if_room(self._config, self.replay, cuda)
 
     @property
     def finished(self) -> bool:
@@ -69,7 +87,7 @@ class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
         end = min(next_multiple(start, self.epoch_steps), self._config.train.total_steps)
         while clock.steps < end or clock.updates_owed:
             self._act_until(min(end, clock.next_event()))
-            yield self._sample() if clock.updates_owed else IDLE
+            yield self.next_batch() if clock.updates_owed else IDLE
 
     def _act_until(self, step: float) -> None:
         clock = self.clock
@@ -80,10 +98,22 @@ class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
             self.actor.step(self.epsilon(clock.steps), random_prefill and clock.in_prefill)
             clock.steps += self._env_count
 
-    def _sample(self) -> Batch:
-        count = self._config.train.batch_size // self.ranks.size
-        batch = self.replay.sample(count, self.beta(self.clock.steps))
+    def next_batch(self) -> Batch:
+        """For an update that is owed."""
+        if (batch := next(self._drawn, None)) is None:
+            self._drawn = self._draw(min(self.clock.updates_owed, self._drawn_together))
+            batch = next(self._drawn)
         self.clock.updates += 1
+        return batch
+
+    def _draw(self, batches: int) -> Iterator[Batch]:
+        shape = (batches, self._config.train.batch_size // self.ranks.size)
+        drawn = self.replay.sampler.sample(shape, len(self.replay), self.beta(self.clock.steps))
+        if self.device_batches is not None:
+            return self.device_batches.batches(*drawn)
+        return map(self._with_bonus, map(self.replay.batch, *drawn))
+
+    def _with_bonus(self, batch: Batch) -> Batch:
         return batch._replace(
             bonus=torch.from_numpy(self.actor.bonus(batch.observation.numpy())),
             next_bonus=torch.from_numpy(self.actor.bonus(batch.next_observation.numpy())),
@@ -93,6 +123,11 @@ class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
         """Take back the TD errors [batch] of the batch last yielded, with its `slot`."""
         self.replay.sampler.update(slots.cpu().numpy(), td_errors.detach().cpu().numpy())
 
+    def release_priorities(self, keep: int = 0) -> None:
+        """Hand the replay all of `held_priorities` but the newest `keep`."""
+        while len(self.held_priorities) > keep:
+            self.replay.sampler.update(*self.held_priorities.popleft())
+
     def state_dict(self, with_replay: bool = True) -> dict[str, Any]:
         """This rank's state, apart from the clock. It holds live data: write it out at once."""
         envs = [env.state_dict() for env in self.actor.envs]
@@ -100,6 +135,7 @@ class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
             "actor": self.actor.state_dict(),
             "envs": None if None in envs or not with_replay else envs,
             "replay": self.replay.state_dict() if with_replay else None,
+            "held_priorities": list(self.held_priorities),
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
@@ -107,6 +143,7 @@ class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
         self.actor.load_state_dict(state["actor"])
         if state["replay"] is not None:
             self.replay.load_state_dict(state["replay"])
+            self.held_priorities.extend(state.get("held_priorities", ()))
             self._restored = True
         if state["envs"] is not None:
             for env, saved in zip(self.actor.envs, state["envs"], strict=True):

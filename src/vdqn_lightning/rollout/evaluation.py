@@ -1,17 +1,21 @@
 """Playing whole episodes with a frozen network."""
 
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 
 from vdqn_lightning.agent.exploration import epsilon_greedy
 from vdqn_lightning.agent.policy import Policy
-from vdqn_lightning.config.schema import EvalConfig
+from vdqn_lightning.config.schema import Config, EvalConfig
 from vdqn_lightning.core.ranks import Ranks
 from vdqn_lightning.core.seeding import Purpose, generator
+from vdqn_lightning.envs.atari_worker import RemoteAtari
 from vdqn_lightning.envs.environment import Environment, step_together
+from vdqn_lightning.envs.factory import evaluation_envs
 
 _ROUND_STEPS = 16  # of each environment, between two exchanges among the ranks
 
@@ -94,6 +98,20 @@ class _Ledger:
             return len(self.scores.returns) / self._config.episodes
         played = self.steps + sum(steps for steps, _ in self._waiting.values())
         return min(played / self._config.steps, 1.0)
+
+
+@contextmanager
+def opened_envs(config: Config, count: int, render: bool = False) -> Iterator[list[Environment]]:
+    """Where they have workers, torch gives up its other threads, which spin as they wait."""
+    threads = torch.get_num_threads()
+    with ExitStack() as stack:
+        envs = evaluation_envs(config, count, cores=threads, render=render)
+        for env in envs:
+            stack.enter_context(closing(env))
+        if any(isinstance(env.simulator, RemoteAtari) for env in envs):
+            stack.callback(torch.set_num_threads, threads)
+            torch.set_num_threads(1)
+        yield envs
 
 
 def play_evaluation(

@@ -11,6 +11,7 @@ from typing import Self
 
 import submitit
 
+from vdqn_lightning.core.cores import usable_cores
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.messages import say
 from vdqn_lightning.suite.job import Job
@@ -37,9 +38,7 @@ class Machine:
         trainers = {run.config.trainer.accelerator: run.config.trainer for run in runs}
         uses_cuda = "cuda" in list(map(machine.choose_accelerator, trainers.values()))
         gpus = visible_gpus(torch.cuda.device_count() if uses_cuda else 0)
-        has_affinity = hasattr(os, "sched_getaffinity")
-        cores = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
-        return cls(cores, machine.memory_bytes(), gpus)
+        return cls(usable_cores(), machine.memory_bytes(), gpus)
 
     def runs_at_once(self, parallel: int | None, memory_needs: Sequence[int]) -> int:
         """`parallel`, or else one a GPU or a core as far as the memory goes."""

@@ -9,84 +9,60 @@ from torch import Tensor
 
 from vdqn_lightning.agent.optimizer import ClippedAdam, require_finite
 from vdqn_lightning.agent.precision import refresh_copies
+from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
+from vdqn_lightning.core.cuda import Cuda, Graph
+from vdqn_lightning.core.spec import Array
 
 if TYPE_CHECKING:
     from vdqn_lightning.training.module import VDQNModule
 
 LAG_UPDATES = 4  # how late the priorities, the metrics and the check for NaN come back
-WARM_UP_UPDATES = 3  # cuDNN and cuBLAS set themselves up in calls that cannot be captured
 
 
-class Cuda:
-    """All that needs a real device."""
-
-    def warm_up(self, work: Callable[[], Tensor]) -> Tensor:
-        side = torch.cuda.Stream()
-        side.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(side):
-            result = work()
-        torch.cuda.synchronize()
-        return result
-
-    def capture(self, work: Callable[[], Tensor]) -> Callable[[], Tensor]:
-        """Record the kernels of `work` without running them. Returns what runs them."""
-        graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph):
-            result = work()
-
-        def replay() -> Tensor:
-            graph.replay()
-            return result
-
-        return replay
-
-    def fetch(self, tensor: Tensor) -> Callable[[], Tensor]:
-        """Start a copy to pinned memory. Returns what waits for it."""
-        copy, arrived = tensor.to("cpu", non_blocking=True), torch.cuda.Event()
-        arrived.record()
-
-        def wait() -> Tensor:
-            arrived.synchronize()
-            return copy
-
-        return wait
+def python_in_updates(config: Config) -> list[str]:
+    """The keys whose code may count on running at every update, which a graph would not do."""
+    uses = {
+        "network.torso": ":" in config.network.torso,
+        "loss.sigma": ":" in config.loss.sigma,
+        "trainer.callbacks": config.trainer.callbacks,
+    }
+    return [key for key, used in uses.items() if used]
 
 
 class GraphedUpdates:
-    def __init__(self, module: "VDQNModule", optimizer: ClippedAdam, device: Cuda) -> None:
-        self._module = module
-        self._optimizer = optimizer
-        self._device = device
+    def __init__(self, module: "VDQNModule", optimizer: ClippedAdam, cuda: Cuda) -> None:
+        self._module, self._optimizer, self._cuda = module, optimizer, cuda
+        self._weights = list(module.parameters())
         self._batch: Batch | None = None  # the graph reads from these addresses
-        self._replay: Callable[[], Tensor] | None = None
-        self._warm_ups = 0
+        self._graph = Graph(cuda, self._work)
         self._metric_names: list[str] = []
-        self._in_flight: deque[tuple[Tensor, Callable[[], Tensor]]] = deque()
+        self._in_flight: deque[tuple[Tensor, Callable[[], Array]]] = deque()
 
     def update(self, batch: Batch) -> None:
         if self._batch is None:
-            self._batch = Batch(*map(torch.empty_like, batch))
-        for fixed, new in zip(self._batch, batch, strict=True):
-            fixed.copy_(new)
+            own_memory = self._module.dataset.device_batches is None
+            self._batch = Batch(*map(torch.empty_like, batch)) if own_memory else batch
+        for name, fixed, new in zip(Batch._fields, self._batch, batch, strict=True):
+            if new is not fixed and name != "slot":
+                fixed.copy_(new)
         # A graph runs no Python, so it cannot notice a target sync or a loaded checkpoint.
-        refresh_copies(self._module.parameters())
-        if self._warm_ups < WARM_UP_UPDATES:
-            self._warm_ups += 1
-            report = self._device.warm_up(self._work)
-        else:
-            self._replay = self._replay or self._device.capture(self._work)
-            report = self._replay()
-        self._in_flight.append((batch.slot, self._device.fetch(report)))
+        refresh_copies(self._weights)
+        self._in_flight.append((batch.slot, self._graph.launch()))
         self.drain(keep=LAG_UPDATES)
+        self._module.dataset.release_priorities(keep=LAG_UPDATES - len(self._in_flight))
 
     def drain(self, keep: int = 0) -> None:
-        """Take back the results of all updates but the newest `keep`."""
+        """Take back the results of all updates but the newest `keep`.
+
+        The priorities still wait for their turn, so that a drain does not change what is learned.
+        """
         while len(self._in_flight) > keep:
             slots, wait = self._in_flight.popleft()
-            norm, scalars, priorities = wait().split([1, len(self._metric_names), len(slots)])
-            require_finite(float(norm))
-            self._module.dataset.update_priorities(slots, priorities)
+            report = wait()
+            norm, *scalars = report[: -len(slots)].tolist()
+            require_finite(norm)
+            self._module.dataset.held_priorities.append((slots.numpy(), report[-len(slots) :]))
             self._module.metrics.add_update(dict(zip(self._metric_names, scalars, strict=True)))
 
     def _work(self) -> Tensor:
@@ -94,9 +70,9 @@ class GraphedUpdates:
         module = self._module
         assert self._batch is not None
         self._optimizer.zero_grad()
-        loss = module.loss(module.online, module.target, self._batch)
+        loss = module.loss(module.online, module.target, self._batch, self._cuda.side_by_side)
         loss.total.backward()
         norm = self._optimizer.step_unchecked()
-        refresh_copies(module.online.parameters())
+        refresh_copies(self._weights)
         self._metric_names = list(loss.metrics)
         return torch.cat([torch.stack([norm, *loss.metrics.values()]), loss.priority]).detach()

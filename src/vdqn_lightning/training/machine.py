@@ -55,9 +55,11 @@ def describe_machine(network: QNetwork) -> dict[str, str]:
     cpuinfo = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
     cpu = f"{model[1] if model else platform.machine()} ({torch.backends.cpu.get_cpu_capability()})"
+    device = network.device
     return {
         "the CPU": cpu,
-        "the device": network.device.type,
+        "the device": device.type,
+        **({"the GPU": torch.cuda.get_device_name(device)} if device.type == "cuda" else {}),
         "the thread count": str(torch.get_num_threads()),
         "the precision": str(network.compute_dtype).removeprefix("torch."),
         **package_versions(),

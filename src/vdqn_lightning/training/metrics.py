@@ -61,10 +61,8 @@ class TrainingMetrics:
         self._whole_run = Sums(_WHOLE_RUN, ranks)
         self.recent_returns: deque[float] = deque(maxlen=100)  # this rank's, for display
 
-    def add_update(self, scalars: Mapping[str, Tensor]) -> None:
-        with torch.no_grad():
-            values = torch.stack(list(scalars.values())).tolist()
-        self._window.update((name, v, 1) for name, v in zip(scalars, values, strict=True))
+    def add_update(self, scalars: Mapping[str, float]) -> None:
+        self._window.update((name, value, 1) for name, value in scalars.items())
 
     def add_acting(self, tally: Tally) -> None:
         self._window.update(

@@ -14,7 +14,8 @@ from vdqn_lightning.agent.optimizer import ClippedAdam
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.clock import Clock, Stopwatch
-from vdqn_lightning.core.messages import warn
+from vdqn_lightning.core.cuda import Cuda
+from vdqn_lightning.core.messages import say, warn
 from vdqn_lightning.core.ranks import Ranks
 from vdqn_lightning.core.run_folder import FORMAT_VERSION
 from vdqn_lightning.envs.factory import env_spec
@@ -24,10 +25,8 @@ from vdqn_lightning.training.callbacks.epsilon_warmup import EpsilonWarmup
 from vdqn_lightning.training.callbacks.evaluation import FrozenEvaluation
 from vdqn_lightning.training.callbacks.metrics_logging import MetricsLogging
 from vdqn_lightning.training.callbacks.target_sync import TargetSync
-from vdqn_lightning.training.cuda_graph import Cuda, GraphedUpdates
+from vdqn_lightning.training.cuda_graph import GraphedUpdates, python_in_updates
 from vdqn_lightning.training.metrics import TrainingMetrics
-
-_ONE_PASS_MAX_THREADS = 4
 
 
 class VDQNModule(LightningModule):
@@ -38,6 +37,7 @@ class VDQNModule(LightningModule):
 
     dataset: ExperienceDataset  # from `setup` on, since it depends on the rank
     metrics: TrainingMetrics
+    _under_fit = False  # then the config names all the code that sees the updates
 
     def __init__(self, config: Config) -> None:
         super().__init__()
@@ -60,6 +60,10 @@ class VDQNModule(LightningModule):
             return
         if self._graphed is not None:
             self._graphed.update(batch)
+            # Lightning's loop takes half as long as an update, and our callbacks act between steps.
+            while self._under_fit and not self.config.trainer.callbacks and self.clock.updates_owed:
+                following = self.dataset.next_batch()
+                self._graphed.update(self.transfer_batch_to_device(following, self.device, 0))
             self._count_updates()
             return
         loss = self.loss(self.online, self.target, batch)
@@ -68,7 +72,8 @@ class VDQNModule(LightningModule):
         self.manual_backward(loss.total)
         optimizer.step()  # raises on a NaN, before it can reach the weights or the replay
         self.dataset.update_priorities(batch.slot, loss.priority)
-        self.metrics.add_update(loss.metrics)
+        scalars = torch.stack(list(loss.metrics.values())).tolist()
+        self.metrics.add_update(dict(zip(loss.metrics, scalars, strict=True)))
 
     def finish_updates(self) -> None:
         """Wait for the priorities, metrics and NaN checks that a CUDA graph still owes."""
@@ -76,10 +81,9 @@ class VDQNModule(LightningModule):
             self._graphed.drain()
 
     def configure_optimizers(self) -> ClippedAdam:
-        # The one-pass kernel has one thread, and leaves bf16 gradients, which DDP cannot average.
+        # The one-pass kernel leaves bf16 gradients, which DDP cannot average.
         alone = self.device.type == "cpu" and Ranks.current().size == 1
-        pays = alone and torch.get_num_threads() <= _ONE_PASS_MAX_THREADS
-        one_pass = self.online.large_bf16_weights() if pays else []
+        one_pass = self.online.large_bf16_weights() if alone else []
         return ClippedAdam(self.online.parameters(), self.config.optim, one_pass)
 
     def configure_callbacks(self) -> list[Callback]:
@@ -110,20 +114,31 @@ class VDQNModule(LightningModule):
     def transfer_batch_to_device(
         self, batch: Any, device: torch.device, dataloader_idx: int
     ) -> Any:
-        if not isinstance(batch, Batch) or device.type == "cpu":
+        if not isinstance(batch, Batch) or batch.observation.device == device:
             return batch
         cuda = device.type == "cuda"  # from pinned memory, a copy does not hold up the host
         moved = ((t.pin_memory() if cuda else t).to(device, non_blocking=cuda) for t in batch)
         return Batch(*moved)._replace(slot=batch.slot)
 
     def on_train_start(self) -> None:
-        if not self.config.trainer.cuda_graphs:
+        if (cuda := self._graph_device()) is None:
+            self.dataset.release_priorities()  # those of a checkpoint that was made with graphs
             return
-        if self.device.type == "cuda" and self.dataset.ranks.size == 1:
-            optimizer: Any = self.trainer.optimizers[0]
-            self._graphed = GraphedUpdates(self, optimizer, Cuda())
-        else:
-            warn("trainer.cuda_graphs has no effect, since this run is not on one CUDA device.")
+        optimizer: Any = self.trainer.optimizers[0]
+        self.dataset.run_ahead_of(cuda)
+        self._graphed = GraphedUpdates(self, optimizer, cuda)
+
+    def _graph_device(self) -> Cuda | None:
+        wanted = self.config.trainer.cuda_graphs
+        if self.device.type != "cuda" or self.dataset.ranks.size > 1:
+            if wanted:
+                warn("trainer.cuda_graphs has no effect, since this run is not on one CUDA device.")
+            return None
+        if wanted is None and self._under_fit and not self.config.network.noisy:
+            keys = python_in_updates(self.config)
+            if not (wanted := not keys):
+                say(f"No CUDA graphs, because of {', '.join(keys)}. See trainer.cuda_graphs.")
+        return Cuda(self.device) if wanted else None
 
     def on_train_epoch_end(self) -> None:
         if self.dataset.finished:

@@ -9,6 +9,7 @@ from pathlib import Path
 import torch
 from lightning import Trainer
 from lightning.pytorch.plugins.environments import LightningEnvironment
+from torch.backends import cudnn
 
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.errors import RunError
@@ -39,6 +40,9 @@ def train(config: Config, path: Path, rank: int) -> Path:
         stack.enter_context(_quiet_lightning())
         stack.enter_context(global_rng.isolated())
         stack.callback(torch.set_num_threads, torch.get_num_threads())
+        # cuDNN's other kernels add in any order, so that no two runs would be the same.
+        stack.callback(setattr, cudnn, "deterministic", cudnn.deterministic)
+        cudnn.deterministic = True
         if config.trainer.world_size > 1:
             farewell = f"Rank {rank} stopped before all had joined."
             farewell += "" if rank else f" To go on:\n  {resume_command(config, path)}"
@@ -49,6 +53,7 @@ def train(config: Config, path: Path, rank: int) -> Path:
             warn(f"Rank {rank} does not see {path}. A resume needs it shared by all nodes.")
         global_rng.seed(derive_seed(config.seed, Purpose.GLOBAL, rank))
         module = VDQNModule(config)
+        module._under_fit = True
         torch.set_num_threads(machine.choose_threads(config.trainer, module.online))
         trainer = _trainer(config, folder, accelerator)
         if rank == 0:

@@ -3,7 +3,7 @@
 import dataclasses
 import os
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 
 from vdqn_lightning.agent.network import QNetwork
@@ -12,8 +12,7 @@ from vdqn_lightning.config import with_overrides
 from vdqn_lightning.config.stored import require_trust
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.run_folder import RunFolder
-from vdqn_lightning.envs.factory import evaluation_env
-from vdqn_lightning.rollout.evaluation import Scores, play_evaluation
+from vdqn_lightning.rollout.evaluation import Scores, opened_envs, play_evaluation
 from vdqn_lightning.rollout.video import recording
 from vdqn_lightning.training import machine
 from vdqn_lightning.training.checkpoint import Checkpoint
@@ -72,10 +71,8 @@ def play(
     config = with_overrides(checkpoint.config, {k: v for k, v in chosen.items() if v is not None})
     policy = _policy(checkpoint, trust)
     with ExitStack() as stack:
-        envs = [
-            stack.enter_context(closing(evaluation_env(config, render=bool(video) and not seat)))
-            for seat in range(min(config.eval.env_count or 1, config.eval.episodes or 1))
-        ]
+        count = min(config.eval.env_count or 1, config.eval.episodes or 1)
+        envs = stack.enter_context(opened_envs(config, count, render=bool(video)))
         checkpoint.require_spec(envs[0].spec)
         return play_evaluation(
             policy,

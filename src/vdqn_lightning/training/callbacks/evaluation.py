@@ -1,14 +1,12 @@
 """Periodic evaluation of the frozen network."""
 
-from contextlib import ExitStack, closing
 from typing import Any
 
 from lightning.pytorch.utilities.seed import isolate_rng
 
 from vdqn_lightning.agent.policy import Policy
 from vdqn_lightning.core.games import game_key, reference_scores
-from vdqn_lightning.envs.factory import evaluation_env
-from vdqn_lightning.rollout.evaluation import Scores, play_evaluation
+from vdqn_lightning.rollout.evaluation import Scores, opened_envs, play_evaluation
 from vdqn_lightning.training.callbacks.base import PeriodicCallback
 
 
@@ -54,12 +52,9 @@ class FrozenEvaluation(PeriodicCallback):
 
     def _play(self) -> Scores:
         config, ranks = self.module.config, self.module.dataset.ranks
+        count = len(ranks.share(config.eval.env_count))
         # New environments each time, so that nothing of an earlier evaluation needs saving.
-        with isolate_rng(include_cuda=False), ExitStack() as stack:
-            envs = [
-                stack.enter_context(closing(evaluation_env(config)))
-                for _ in ranks.share(config.eval.env_count)
-            ]
+        with isolate_rng(include_cuda=False), opened_envs(config, count) as envs:
             return play_evaluation(
                 Policy(self.module.online),
                 envs,

@@ -38,6 +38,7 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
         self._saved_steps: int | None = None
         self._manifests: list[rank_state.Manifest] = []  # by rank
         self._saved_machine: dict[str, str] = {}
+        self._machine: dict[str, str] = {}  # as in training: an evaluation may have fewer threads
         self._training_rng: dict[str, Any] = {}  # as the evaluation under way found it
         self._ends_early = False
 
@@ -45,6 +46,7 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
         return self.module.config.checkpoint.every_steps
 
     def on_train_start(self, *_: Any) -> None:
+        self._machine = describe_machine(self.module.online)
         if self._saved_steps is not None:
             self._restore(self._saved_steps)
         if self.trainer.is_global_zero:
@@ -127,7 +129,7 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
                 f"{self.module.config.env.id} has no state_dict() and load_state_dict(), so it "
                 "starts a new episode: this resume is not exact."
             )
-        machine = describe_machine(self.module.online)
+        machine = self._machine
         differences = [
             f"{name} was {before} and is {machine.get(name)}"
             for name, before in self._saved_machine.items()
@@ -152,7 +154,7 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
             **super().state_dict(),
             "saved_steps": self._saved_steps,
             "manifests": self._manifests,
-            "machine": describe_machine(self.module.online),
+            "machine": self._machine or describe_machine(self.module.online),
         }
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
