@@ -26,7 +26,7 @@ def vdqn(tick: Tick, envs: int, device: str, workers: bool, overrides: dict[str,
         if not (clock := progress.module.clock).updates_owed:
             tick(clock.steps, clock.updates)
 
-    Progress.on_train_batch_end = show_and_tick  # a callback of our own would change the defaults
+    Progress.on_train_batch_end = show_and_tick  # a callback of our own would run after each update
     with tempfile.TemporaryDirectory() as root:
         settings = {
             "run.root": root,

@@ -72,10 +72,9 @@ def entries(device: str) -> list[Entry]:
     if device == "cuda":
         crowds = [(1, False), (16, False), (16, True)]
         ours = [
-            ("vdqn, no graphs", 1, False, {"trainer.cuda_graphs": False}),
-            ("vdqn", 1, False, {}),
-            ("vdqn, no graphs", 16, True, {"trainer.cuda_graphs": False}),
-            ("vdqn", 16, True, {}),
+            (name, envs, envs > 1, {"trainer.cuda_graphs": graphs})
+            for envs in (1, 16)
+            for name, graphs in (("vdqn", False), ("vdqn, graphs", True))
         ]
     else:
         crowds = [(1, False), (4, False)]

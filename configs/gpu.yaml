@@ -1,7 +1,9 @@
-# Overlay: enough emulators to keep a GPU busy. The batch and the updates a step stay as they are.
+# Overlay: CUDA graphs, and emulators to keep them busy. The batch and the updates a step stay.
 env:
   count: 16
   atari:
     workers: true
 eval:
   env_count: 16
+trainer:
+  cuda_graphs: true

@@ -85,8 +85,8 @@ def test_a_resume_cannot_name_another_folder(tmp_path):
             stored.config_to_resume(folder, overrides=other)
 
 
-@pytest.mark.parametrize("key", ["trainer.cuda_graphs", "env.atari.workers"])
-def test_a_command_that_leaves_a_switch_out_continues_a_run_that_stored_false(key):
+def test_a_command_that_leaves_workers_out_continues_a_run_that_stored_false():
+    key = "env.atari.workers"
     off, forced = (with_overrides(on("Pong"), {key: value}) for value in (False, True))
     assert stored.folder_for(off).path == stored.folder_for(on("Pong")).path
     assert stored.folder_for(off).path != stored.folder_for(forced).path

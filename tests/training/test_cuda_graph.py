@@ -163,22 +163,3 @@ def test_a_run_with_graphs_goes_on_without_them(device, tmp_path, monkeypatch):
 def test_without_cuda_the_key_only_warns(capsys):
     assert train(tiny_config(GRAPHS)).clock.updates == 40
     assert "cuda_graphs has no effect" in capsys.readouterr().err
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize(
-    ("settings", "graphed"),
-    [
-        ({}, True),
-        ({"trainer.cuda_graphs": False}, False),
-        ({"network.noisy": True}, False),
-        (TRIPPED, False),
-    ],
-)
-def test_graphs_are_the_default_where_nothing_could_miss_an_update(
-    settings, graphed, tmp_path, capsys
-):
-    folder = fit(tiny_config({"trainer.accelerator": "cuda"} | settings, tmp_path / "run")).dir
-    state = torch.load(next(folder.rglob("state.pt")), weights_only=True)["dataset"]
-    assert bool(state["held_priorities"]) == graphed
-    assert ("because of trainer.callbacks" in capsys.readouterr().err) == (settings is TRIPPED)

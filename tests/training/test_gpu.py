@@ -1,4 +1,4 @@
-"""On CUDA a resume restores the same state, but the kernels need not round the same way twice."""
+"""Plain CUDA, without graphs."""
 
 import pytest
 import spy

@@ -252,11 +252,7 @@ class TrainerConfig(Section):
         at_least=1,
         at_most=1024,
     )
-    cuda_graphs: bool | None = setting(
-        None,
-        "On one CUDA device, update and act through CUDA graphs; null does unless the run has "
-        "noisy layers, or a torso, σ loss or callbacks of your own.",
-    )
+    cuda_graphs: bool = setting(False, "On one CUDA device, update and act through CUDA graphs.")
     callbacks: tuple[Any, ...] = setting(
         (), "Lightning callbacks, each `module:Class` or `{class_path: ..., init_args: {...}}`."
     )

@@ -16,8 +16,8 @@ from vdqn_lightning.core.run_folder import RunFolder
 
 _MAY_CHANGE = ("train.total_steps", "log.", "checkpoint.", "wandb.", "trainer.accelerator")
 _PLACE = ("run.root", "run.name", "run.if_exists")  # where a run lies is no part of it
-# Stored runs hold false for these where their command left them out, and must still be found.
-_NULL_CONTINUES = ("trainer.cuda_graphs", "env.atari.workers")
+# Older runs hold false for this where their command left it out, and must still be found.
+_WORKERS = "env.atari.workers"
 _MAY_NAME_CODE = ("env.id", "network.torso", "loss.sigma", "explore.bonus")
 
 
@@ -30,7 +30,7 @@ def folder_for(config: Config) -> RunFolder:
         # Only what differs from the defaults, so that a later release's new keys change no name.
         defaults = _fixed_settings(Config())
         chosen = {k: v for k, v in _fixed_settings(config).items() if v != defaults[k]}
-        chosen = {k: v for k, v in chosen.items() if v or k not in _NULL_CONTINUES}
+        chosen = {k: v for k, v in chosen.items() if v or k != _WORKERS}
         if os.environ.get("WANDB_SWEEP_ID"):  # trials with equal values are still different runs
             chosen["trial"] = os.environ.get("WANDB_RUN_ID")
         digest = hashlib.sha256(json.dumps(chosen, sort_keys=True).encode()).hexdigest()
@@ -60,8 +60,8 @@ def _evaluation_envs_per_rank(config: Config) -> int:
 def continued(stored: Config, wanted: Config) -> Config:
     """`wanted`, as a continuation of `stored`. Refuses each change that would corrupt the run."""
     wanted = resolved(wanted, stored.replay.beta_steps)
-    before, after = stored.to_flat(), wanted.to_flat()
-    wanted = with_overrides(wanted, {k: before[k] for k in _NULL_CONTINUES if after[k] is None})
+    if wanted.env.atari.workers is None:
+        wanted = with_overrides(wanted, {_WORKERS: stored.env.atari.workers})
     _refuse_changes(_fixed_settings(resolved(stored)), _fixed_settings(wanted))
     return wanted
 

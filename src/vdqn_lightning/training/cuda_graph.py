@@ -9,7 +9,6 @@ from torch import Tensor
 
 from vdqn_lightning.agent.optimizer import ClippedAdam, require_finite
 from vdqn_lightning.agent.precision import refresh_copies
-from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.cuda import Cuda, Graph
 from vdqn_lightning.core.spec import Array
@@ -18,16 +17,6 @@ if TYPE_CHECKING:
     from vdqn_lightning.training.module import VDQNModule
 
 LAG_UPDATES = 4  # how late the priorities, the metrics and the check for NaN come back
-
-
-def python_in_updates(config: Config) -> list[str]:
-    """The keys whose code may count on running at every update, which a graph would not do."""
-    uses = {
-        "network.torso": ":" in config.network.torso,
-        "loss.sigma": ":" in config.loss.sigma,
-        "trainer.callbacks": config.trainer.callbacks,
-    }
-    return [key for key, used in uses.items() if used]
 
 
 class GraphedUpdates:

@@ -15,7 +15,7 @@ from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.clock import Clock, Stopwatch
 from vdqn_lightning.core.cuda import Cuda
-from vdqn_lightning.core.messages import say, warn
+from vdqn_lightning.core.messages import warn
 from vdqn_lightning.core.ranks import Ranks
 from vdqn_lightning.core.run_folder import FORMAT_VERSION
 from vdqn_lightning.envs.factory import env_spec
@@ -25,7 +25,7 @@ from vdqn_lightning.training.callbacks.epsilon_warmup import EpsilonWarmup
 from vdqn_lightning.training.callbacks.evaluation import FrozenEvaluation
 from vdqn_lightning.training.callbacks.metrics_logging import MetricsLogging
 from vdqn_lightning.training.callbacks.target_sync import TargetSync
-from vdqn_lightning.training.cuda_graph import GraphedUpdates, python_in_updates
+from vdqn_lightning.training.cuda_graph import GraphedUpdates
 from vdqn_lightning.training.metrics import TrainingMetrics
 
 
@@ -129,16 +129,12 @@ class VDQNModule(LightningModule):
         self._graphed = GraphedUpdates(self, optimizer, cuda)
 
     def _graph_device(self) -> Cuda | None:
-        wanted = self.config.trainer.cuda_graphs
-        if self.device.type != "cuda" or self.dataset.ranks.size > 1:
-            if wanted:
-                warn("trainer.cuda_graphs has no effect, since this run is not on one CUDA device.")
+        if not self.config.trainer.cuda_graphs:
             return None
-        if wanted is None and self._under_fit and not self.config.network.noisy:
-            keys = python_in_updates(self.config)
-            if not (wanted := not keys):
-                say(f"No CUDA graphs, because of {', '.join(keys)}. See trainer.cuda_graphs.")
-        return Cuda(self.device) if wanted else None
+        if self.device.type != "cuda" or self.dataset.ranks.size > 1:
+            warn("trainer.cuda_graphs has no effect, since this run is not on one CUDA device.")
+            return None
+        return Cuda(self.device)
 
     def on_train_epoch_end(self) -> None:
         if self.dataset.finished:
