@@ -21,7 +21,9 @@ def qberts(monkeypatch):
             atari = {"sticky_prob": 0.25, "workers": workers}
             config = tiny_config({"env.id": "Qbert", "env.atari": atari})
             envs = [stack.enter_context(closing(e)) for e in factory.training_envs(config, count)]
-            for env in envs[1::2] if workers else ():  # as a scheduler does, at the worst time
+            for env in (
+                envs[count // 2 :] if workers else ()
+            ):  # as a scheduler does, at the worst time
                 os.kill(env.simulator.worker._process.pid, signal.SIGTERM)
             for seed, env in enumerate(envs):
                 env.reset(seed)
@@ -50,7 +52,7 @@ def test_a_workers_games_play_save_and_end_like_local_ones(qberts):
     local = qberts(4, workers=False)
     assert set(psutil.Process().children()) == others
     shared = qberts(4, workers=True)
-    (worker,) = set(psutil.Process().children()) - others  # two cores: it holds games 1 and 3
+    (worker,) = set(psutil.Process().children()) - others  # two cores: it holds games 2 and 3
     assert_play_alike(local, shared, 100)
 
     saved = [env.state_dict() for env in shared]

@@ -2,13 +2,15 @@
 
 import itertools
 
+import psutil
 import pytest
+import torch
 from tiny import tiny_config
 
 from vdqn_lightning import VDQNModule
 from vdqn_lightning.agent.policy import Policy
 from vdqn_lightning.envs.factory import evaluation_env
-from vdqn_lightning.rollout.evaluation import play_evaluation
+from vdqn_lightning.rollout.evaluation import opened_envs, play_evaluation
 
 
 def evaluate(settings, envs=1, evaluation=1):
@@ -40,3 +42,31 @@ def test_each_evaluation_plays_new_episodes(in_order):
 
 def test_time_limit_ends_an_episode():
     assert evaluate({"eval.episodes": 3, "eval.max_episode_steps": 4}).returns == [4, 4, 4]
+
+
+class ByPixels:
+    """Any stale or swapped observation changes its game."""
+
+    def best_actions(self, observations, c):
+        return observations.reshape(len(observations), -1).sum(1) % 4
+
+
+@pytest.fixture
+def set_threads():
+    before = torch.get_num_threads()
+    yield torch.set_num_threads
+    torch.set_num_threads(before)
+
+
+def test_workers_play_the_games_that_one_environment_plays(set_threads):
+    config = tiny_config({"env.id": "Breakout", "eval": {"episodes": 8, "epsilon": 0.1}})
+    others, scores = len(psutil.Process().children()), []
+    for count, cores in ((1, 1), (2, 2), (5, 3)):
+        set_threads(cores)
+        with opened_envs(config, count) as envs:
+            assert len(psutil.Process().children()) - others == cores - 1
+            assert torch.get_num_threads() == 1
+            scores.append(play_evaluation(ByPixels(), envs, config.eval, seed=0, evaluation=1))
+        assert torch.get_num_threads() == cores
+    assert scores[0] == scores[1] == scores[2]
+    assert len(set(scores[0].lengths)) > 4

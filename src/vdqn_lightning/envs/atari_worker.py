@@ -43,23 +43,24 @@ class Worker:
                 env=os.environ | _ONE_THREAD,
             )
         self._send(((game, config, options), count))
-        self._announced: set[int] = set()
+        self._running: set[int] = set()  # the games whose steps have not come back
         self._results: dict[int, Any] = {}
 
     def announce(self, actions: dict[int, int]) -> None:
         """Start on the steps, by game, that the next calls of `step` collect."""
         self._send(actions)
-        self._announced = set(actions)
+        self._running.update(actions)
 
     def step(self, index: int, action: int) -> Any:
-        if index not in self._announced:
+        if index not in self._running and index not in self._results:
             self.announce({index: action})
-        self._collect()
-        self._announced.remove(index)
+        while index in self._running:
+            self._collect()
         return self._results.pop(index)
 
     def call(self, index: int, method: str, *arguments: Any) -> Any:
-        self._collect()
+        while self._running:
+            self._collect()
         self._send((index, method, arguments))
         return self._receive()
 
@@ -69,8 +70,8 @@ class Worker:
         self._process.wait()
 
     def _collect(self) -> None:
-        if self._announced and not self._results:
-            self._results = self._receive()
+        self._results |= self._receive()
+        self._running.difference_update(self._results)
 
     def _send(self, message: Any) -> None:
         with suppress(ConnectionError):  # `_receive` reports it

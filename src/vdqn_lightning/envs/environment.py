@@ -79,7 +79,7 @@ class Environment:
 
 
 def step_together(envs: Sequence[Environment], actions: Sequence[int]) -> Iterator[Step]:
-    """One step in each, in order. Those in worker processes take theirs at the same time."""
+    """One step in each, in order. Worker processes go on with theirs until these are read."""
     plans: defaultdict[Worker, dict[int, int]] = defaultdict(dict)
     local = []
     for place, (env, action) in enumerate(zip(envs, actions, strict=True)):
@@ -90,5 +90,4 @@ def step_together(envs: Sequence[Environment], actions: Sequence[int]) -> Iterat
     for worker, plan in plans.items():
         worker.announce(plan)
     meanwhile = {place: envs[place].step(actions[place]) for place in local}
-    for place, (env, action) in enumerate(zip(envs, actions, strict=True)):
-        yield meanwhile.get(place) or env.step(action)
+    return (meanwhile.get(place) or env.step(actions[place]) for place, env in enumerate(envs))

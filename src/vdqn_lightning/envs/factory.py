@@ -1,5 +1,6 @@
 """From `env.id` to an environment."""
 
+import math
 import re
 from contextlib import closing
 
@@ -20,7 +21,7 @@ from vdqn_lightning.envs.gym_simulator import GymSimulator
 
 def training_envs(config: Config, count: int) -> list[Environment]:
     limit = config.env.max_episode_steps
-    simulators = _simulators(config, count, cores=1, render=False)
+    simulators = _simulators(config, count, cores=1, render=False, idle=True)
     return [Environment(config.env.id, s, limit or s.max_episode_steps) for s in simulators]
 
 
@@ -34,7 +35,7 @@ def evaluation_envs(
     limit = config.eval.max_episode_steps or config.env.max_episode_steps
     return [
         Environment(config.env.id, s, limit or s.max_episode_steps or ATARI_EPISODE_STEPS)
-        for s in _simulators(config, count, cores, render)
+        for s in _simulators(config, count, cores, render, idle=False)
     ]
 
 
@@ -51,7 +52,9 @@ def env_spec(config: Config) -> EnvSpec:
         return env.spec
 
 
-def _simulators(config: Config, count: int, cores: int, render: bool) -> list[Simulator]:
+def _simulators(
+    config: Config, count: int, cores: int, render: bool, idle: bool
+) -> list[Simulator]:
     module, _, name = config.env.id.strip().rpartition(":")
     if module:
         import_module("env.id", module)
@@ -59,22 +62,25 @@ def _simulators(config: Config, count: int, cores: int, render: bool) -> list[Si
     # A user's own Pong-v0 is theirs, and Gymnasium's Blackjack-v1 is not the Atari cartridge.
     registered = gym.registry.get(name)
     if game and (registered is None or "ale_py" in str(registered.entry_point)):
-        return _emulators(game, config, count, cores)
+        return _emulators(game, config, count, cores, idle)
     env_id, options = _registered_id(name), config.env.kwargs
     return [GymSimulator(env_id, options, render and not place) for place in range(count)]
 
 
-def _emulators(game: str, config: Config, count: int, cores: int) -> list[Simulator]:
-    """Dealt out in turn to this process and its workers, one process a core."""
+def _emulators(game: str, config: Config, count: int, cores: int, idle: bool) -> list[Simulator]:
+    """One process a core. This one takes a share if it is `idle` while they play, else one game."""
     arguments = (game, config.env.atari, config.env.kwargs)
     first = atari.Atari(*arguments)  # bad options are refused here, before any worker starts
     if (wanted := config.env.atari.workers) is not None:
         cores = max(usable_cores() // config.trainer.devices, 1) if wanted else 1
-    hands = min(count, cores)
-    workers = [Worker(*arguments, len(range(hand, count, hands))) for hand in range(1, hands)]
-    return [first] + [
-        RemoteAtari(workers[hand - 1], index, first) if hand else atari.Atari(*arguments)
-        for index, hand in (divmod(place, hands) for place in range(1, count))
+    own = math.ceil(count / cores) if idle or cores == 1 else 1
+    remote = range(count - own)
+    hands = min(len(remote), cores - 1)
+    workers = [Worker(*arguments, len(remote[hand::hands])) for hand in range(hands)]
+    return [
+        first,
+        *(atari.Atari(*arguments) for _ in range(1, own)),
+        *(RemoteAtari(workers[place % hands], place // hands, first) for place in remote),
     ]
 
 

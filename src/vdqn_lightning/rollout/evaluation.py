@@ -1,6 +1,7 @@
 """Playing whole episodes with a frozen network."""
 
 import statistics
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from vdqn_lightning.config.schema import Config, EvalConfig
 from vdqn_lightning.core.ranks import Ranks
 from vdqn_lightning.core.seeding import Purpose, generator
 from vdqn_lightning.envs.atari_worker import RemoteAtari
+from vdqn_lightning.envs.base import Step
 from vdqn_lightning.envs.environment import Environment, step_together
 from vdqn_lightning.envs.factory import evaluation_envs
 
@@ -100,6 +102,33 @@ class _Ledger:
         return min(played / self._config.steps, 1.0)
 
 
+def _have_workers(envs: Sequence[Environment]) -> bool:
+    return any(isinstance(env.simulator, RemoteAtari) for env in envs)
+
+
+def _play_round(
+    policy: Policy, teams: list[list[_Seat]], config: EvalConfig, horizon: float
+) -> Iterator[tuple[_Seat, Step]]:
+    """The network chooses for one team while the workers play another's step."""
+
+    def start(team: list[_Seat]) -> Iterator[tuple[_Seat, Step]]:
+        if not (playing := [seat for seat in team if seat.episode < horizon]):
+            return iter(())
+        best = policy.best_actions(np.stack([seat.env.observation for seat in playing]), config.c)
+        actions = [
+            epsilon_greedy(action, config.epsilon, seat.env.spec.actions, seat.rng)
+            for seat, action in zip(playing, best.tolist(), strict=True)
+        ]
+        return zip(playing, step_together([seat.env for seat in playing], actions), strict=True)
+
+    under_way = deque(map(start, teams))
+    for team in teams * (_ROUND_STEPS - 1):
+        yield from under_way.popleft()
+        under_way.append(start(team))
+    for steps in under_way:
+        yield from steps
+
+
 @contextmanager
 def opened_envs(config: Config, count: int, render: bool = False) -> Iterator[list[Environment]]:
     """Where they have workers, torch gives up its other threads, which spin as they wait."""
@@ -108,7 +137,7 @@ def opened_envs(config: Config, count: int, render: bool = False) -> Iterator[li
         envs = evaluation_envs(config, count, cores=threads, render=render)
         for env in envs:
             stack.enter_context(closing(env))
-        if any(isinstance(env.simulator, RemoteAtari) for env in envs):
+        if _have_workers(envs):
             stack.callback(torch.set_num_threads, threads)
             torch.set_num_threads(1)
         yield envs
@@ -132,26 +161,18 @@ def play_evaluation(
     stride = len(envs) * ranks.size
     numbered = zip(envs, ranks.share(stride), strict=True)
     seats = [_Seat(env, first, stride, (seed, evaluation)) for env, first in numbered]
+    half = len(seats) // 2
+    teams = [seats[half:], seats[:half]] if _have_workers(envs) else [seats]
     ledger = _Ledger(config)
     while not ledger.closed:
-        horizon = ledger.horizon()
         reports: dict[int, tuple[int, float | None]] = {}
-        for _ in range(_ROUND_STEPS):
-            if not (playing := [seat for seat in seats if seat.episode < horizon]):
-                break
-            best = policy.best_actions(np.stack([s.env.observation for s in playing]), config.c)
-            actions = [
-                epsilon_greedy(action, config.epsilon, seat.env.spec.actions, seat.rng)
-                for seat, action in zip(playing, best.tolist(), strict=True)
-            ]
-            steps = step_together([seat.env for seat in playing], actions)
-            for seat, step in zip(playing, steps, strict=True):
-                env = seat.env
-                on_step(env, seat.episode)
-                ended = step.terminated or step.truncated
-                reports[seat.episode] = (env.episode_steps, env.episode_return if ended else None)
-                if ended:
-                    seat.begin_next()
+        for seat, step in _play_round(policy, teams, config, ledger.horizon()):
+            env = seat.env
+            on_step(env, seat.episode)
+            ended = step.terminated or step.truncated
+            reports[seat.episode] = (env.episode_steps, env.episode_return if ended else None)
+            if ended:
+                seat.begin_next()
         for theirs in ranks.gather(reports):
             ledger.enter(theirs)
         on_progress(ledger.progress())
