@@ -2,8 +2,9 @@
 
     make peers && .venv-peers/bin/python benchmarks/throughput.py
 
-Each contestant lives in a process of its own, and they take turns: a lap to warm up, then five
-timed ones, of which the median counts. It uses the GPU if there is one.
+Each contestant lives in a process of its own, and they take turns: a lap to warm up, then 15
+short ones, so that a machine's drift falls on all alike. The median counts.
+It uses the GPU if there is one.
 """
 
 import argparse
@@ -20,7 +21,7 @@ from typing import NamedTuple
 import contestants
 import torch
 
-ROUNDS = 5
+ROUNDS = 15
 WARM_UP_SECONDS = 1.5
 PEERS = {"Stable-Baselines3": contestants.stable_baselines3, "Tianshou": contestants.tianshou}
 
@@ -89,9 +90,9 @@ def entries(device: str) -> list[Entry]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
-    parser.add_argument("--seconds", type=float, help="Of a lap; by default 6, or 2 on a GPU.")
+    parser.add_argument("--seconds", type=float, help="Of a lap; by default 2, or 0.7 on a GPU.")
     options = parser.parse_args()
-    seconds = options.seconds or (2 if options.device == "cuda" else 6)
+    seconds = options.seconds or (0.7 if options.device == "cuda" else 2)
     field, context, pipes = entries(options.device), multiprocessing.get_context("spawn"), []
     for entry in field:
         ours, theirs = context.Pipe()
@@ -105,18 +106,19 @@ def main() -> None:
         pipe.send(None)
 
     results = list(zip(field, zip(*rounds, strict=True), strict=True))
-    print("| library | environments | steps/s (range) |", " | ".join(f"× {p}" for p in PEERS), "|")
+    print(
+        "| library | environments | steps/s (quartiles) |", " | ".join(f"× {p}" for p in PEERS), "|"
+    )
     for entry, rates in results:
-        rate = statistics.median(rates)
+        low, rate, high = statistics.quantiles(rates)
         # Against each peer's better result with at most as many environments.
         rivals = [
             max(statistics.median(r) for e, r in results if e.name == p and e.envs <= entry.envs)
             for p in PEERS
         ]
         ratios = " | ".join(f"{rate / rival:.2f}" for rival in rivals)
-        spread = f"{min(rates):.0f}–{max(rates):.0f}"
         envs = f"{entry.envs}, in workers" if entry.workers else entry.envs
-        print(f"| {entry.name} | {envs} | {rate:.0f} ({spread}) | {ratios} |")
+        print(f"| {entry.name} | {envs} | {rate:.0f} ({low:.0f}–{high:.0f}) | {ratios} |")
 
 
 if __name__ == "__main__":
