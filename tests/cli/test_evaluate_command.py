@@ -1,6 +1,7 @@
 """`vdqn evaluate`, and its twins in Python."""
 
 import json
+import os
 import re
 import shutil
 import statistics
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+import pygame
 import pytest
 from tiny import tiny_config
 
@@ -113,6 +115,20 @@ def test_filming_cartpole_changes_no_score(run, result, tmp_path, monkeypatch):
     filmed = result(run.dir, "--episodes", 3, "--video=~/cartpole.mp4")
     assert filmed == result(run.dir, "--episodes", 3)
     assert decoded(tmp_path / "cartpole.mp4")[0].shape == (filmed["lengths"][0], 400, 600, 3)
+
+
+@pytest.mark.parametrize("own", [None, "offscreen"])
+def test_filming_opens_no_screen_and_keeps_the_users_driver(run, tmp_path, monkeypatch, own):
+    monkeypatch.delenv("SDL_VIDEODRIVER", raising=False)
+    if own:
+        monkeypatch.setenv("SDL_VIDEODRIVER", own)
+    drivers, close = [], pygame.display.quit
+    monkeypatch.setattr(
+        pygame.display, "quit", lambda: (drivers.append(pygame.display.get_driver()), close())
+    )
+    evaluate(run.dir, 1, video=tmp_path / "cartpole.mp4")
+    assert drivers == [own or "dummy"]
+    assert os.environ.get("SDL_VIDEODRIVER") == own
 
 
 def test_an_atari_video_is_in_colour_and_in_real_time(tmp_path):

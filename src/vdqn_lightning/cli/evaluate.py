@@ -45,8 +45,6 @@ def main(arguments: Sequence[str]) -> int:
         from vdqn_lightning.rollout.video import check_video_path
 
         check_video_path(Path(options.video))
-        for driver in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):
-            os.environ.setdefault(driver, "dummy")  # or pygame complains where there is no screen
 
     from vdqn_lightning.training.trained import open_checkpoint, play
 

@@ -73,10 +73,26 @@ def _picture(env: Environment) -> Array:
 
 
 @contextmanager
+def _without_screen() -> Iterator[None]:
+    """Keeps pygame from looking for a screen and speakers, and complaining where there are none."""
+    unset = [name for name in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER") if name not in os.environ]
+    os.environ.update(dict.fromkeys(unset, "dummy"))
+    try:
+        yield
+    finally:
+        for name in unset:
+            os.environ.pop(name, None)
+
+
+@contextmanager
 def recording(path: Path) -> Iterator[Recorder]:
     path = check_video_path(path)
     suffix = path.suffix.lower()
-    with replacing(path) as file, av.open(file, "w", format=suffix[1:]) as container:
+    with (
+        _without_screen(),
+        replacing(path) as file,
+        av.open(file, "w", format=suffix[1:]) as container,
+    ):
         recorder = Recorder(container, suffix)
         yield recorder
         recorder.finish()
