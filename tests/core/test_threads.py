@@ -1,17 +1,13 @@
 import threading
 
 import pytest
-import torch
 
 from vdqn_lightning.core import threads
 
 
 @pytest.fixture(autouse=True)
-def two_threads():
-    before = torch.get_num_threads()
-    torch.set_num_threads(2)
-    yield
-    torch.set_num_threads(before)
+def two_threads(set_threads):
+    set_threads(2)
 
 
 @pytest.mark.skipif(threads._parallel is None, reason="torch has no GNU OpenMP here")

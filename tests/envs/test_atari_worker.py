@@ -21,9 +21,8 @@ def qberts(monkeypatch):
             atari = {"sticky_prob": 0.25, "workers": workers}
             config = tiny_config({"env.id": "Qbert", "env.atari": atari})
             envs = [stack.enter_context(closing(e)) for e in factory.training_envs(config, count)]
-            for env in (
-                envs[count // 2 :] if workers else ()
-            ):  # as a scheduler does, at the worst time
+            remote = envs[count // 2 :] if workers else ()
+            for env in remote:  # as a scheduler does, at the worst time
                 os.kill(env.simulator.worker._process.pid, signal.SIGTERM)
             for seed, env in enumerate(envs):
                 env.reset(seed)

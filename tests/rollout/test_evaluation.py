@@ -51,13 +51,6 @@ class ByPixels:
         return observations.reshape(len(observations), -1).sum(1) % 4
 
 
-@pytest.fixture
-def set_threads():
-    before = torch.get_num_threads()
-    yield torch.set_num_threads
-    torch.set_num_threads(before)
-
-
 def test_workers_play_the_games_that_one_environment_plays(set_threads):
     config = tiny_config({"env.id": "Breakout", "eval": {"episodes": 8, "epsilon": 0.1}})
     others, scores = len(psutil.Process().children()), []
