@@ -11,9 +11,9 @@ import time
 import torch
 
 from vdqn_lightning import VDQNModule, load_config
-from vdqn_lightning.agent.policy import Policy
+from vdqn_lightning.agents.dqn.policy import Policy
 from vdqn_lightning.rollout.evaluation import opened_envs, play_evaluation
-from vdqn_lightning.training import machine
+from vdqn_lightning.system import devices
 
 ROUNDS = 3
 ROWS = ((1, None), (8, False), (8, None))  # environments and env.atari.workers
@@ -21,9 +21,9 @@ ROWS = ((1, None), (8, False), (8, None))  # environments and env.atari.workers
 
 def steps_per_second(steps: int, count: int, workers: bool | None) -> float:
     config = load_config(overrides={"eval.steps": steps, "env.atari.workers": workers})
-    network = VDQNModule(config).online.to(machine.choose_accelerator(config.trainer))
+    network = VDQNModule(config).online.to(devices.choose_accelerator(config.trainer))
     network.set_precision("auto")
-    torch.set_num_threads(machine.choose_threads(config.trainer, network))
+    torch.set_num_threads(devices.choose_threads(config.trainer, network))
     start = time.perf_counter()
     with opened_envs(config, count) as envs:
         scores = play_evaluation(Policy(network), envs, config.eval, seed=0, evaluation=1)
@@ -35,7 +35,7 @@ def main() -> None:
     # The shortest evaluation for which a run chooses eight environments.
     parser.add_argument("--steps", type=int, default=80_000)
     steps = parser.parse_args().steps
-    machine.keep_freed_memory()
+    devices.keep_freed_memory()
     rounds = [[steps_per_second(steps, *row) for row in ROWS] for _ in range(ROUNDS)]
     rates = list(zip(*rounds, strict=True))
     print("| environments | workers | steps/s (range) | × one |")

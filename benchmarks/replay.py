@@ -17,9 +17,9 @@ import numpy as np
 import psutil
 
 from vdqn_lightning import load_config
-from vdqn_lightning.core.ranks import Ranks
 from vdqn_lightning.envs.factory import training_env
 from vdqn_lightning.replay.buffer import Replay
+from vdqn_lightning.system.ranks import Ranks
 
 PLAYED_STEPS = 10_000
 SIZES = (1_000_000, 100_000)

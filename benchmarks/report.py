@@ -18,7 +18,7 @@ import numpy as np
 
 from vdqn_lightning.config import load_config
 from vdqn_lightning.core.games import read_table
-from vdqn_lightning.core.run_folder import RunFolder
+from vdqn_lightning.runs.folder import RunFolder
 
 STEPS = 50_000_000
 EVALUATIONS = 200

@@ -15,7 +15,7 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from vdqn_lightning import ExperienceDataset, VDQNModule, load_config
-from vdqn_lightning.training import machine
+from vdqn_lightning.system import devices
 
 UPDATES = 200
 OPTIMIZER_BYTES = {torch.bfloat16: 30, torch.float32: 32}  # read and written, for each weight
@@ -51,7 +51,7 @@ def main() -> None:
     parser.add_argument("--envs", type=int, choices=(1, 2, 4), default=4)
     parser.add_argument("--precision", default="auto")
     options = parser.parse_args()
-    machine.keep_freed_memory()
+    devices.keep_freed_memory()
     module = VDQNModule(load_config("vdqn_atari", overrides={"env.count": options.envs}))
     for network in (module.online, module.target):
         network.set_precision(options.precision)

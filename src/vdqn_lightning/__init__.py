@@ -9,13 +9,13 @@ from vdqn_lightning.core.errors import InputError, RunError
 if TYPE_CHECKING:
     from vdqn_lightning.envs.gym_view import make_env
     from vdqn_lightning.rollout.dataset import ExperienceDataset
+    from vdqn_lightning.trained.agent import evaluate, load_policy
     from vdqn_lightning.training.callbacks.epsilon_warmup import EpsilonWarmup
     from vdqn_lightning.training.callbacks.evaluation import FrozenEvaluation
     from vdqn_lightning.training.callbacks.target_sync import TargetSync
-    from vdqn_lightning.training.callbacks.wandb_logging import WandbLogging
     from vdqn_lightning.training.fit import fit, resume
     from vdqn_lightning.training.module import VDQNModule
-    from vdqn_lightning.training.trained import evaluate, load_policy
+    from vdqn_lightning.training.wandb import WandbLogging
 
 __all__ = [
     "Config",
@@ -42,10 +42,10 @@ _HOMES = {
     "FrozenEvaluation": "training.callbacks.evaluation",
     "TargetSync": "training.callbacks.target_sync",
     "VDQNModule": "training.module",
-    "WandbLogging": "training.callbacks.wandb_logging",
-    "evaluate": "training.trained",
+    "WandbLogging": "training.wandb",
+    "evaluate": "trained.agent",
     "fit": "training.fit",
-    "load_policy": "training.trained",
+    "load_policy": "trained.agent",
     "make_env": "envs.gym_view",
     "resume": "training.fit",
 }

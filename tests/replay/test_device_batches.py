@@ -5,10 +5,10 @@ from cpu_graphs import DEVICES, graph_device
 from tiny import tiny_config
 
 from vdqn_lightning.core.batch import Batch
-from vdqn_lightning.core.ranks import Ranks
 from vdqn_lightning.core.spec import EnvSpec
 from vdqn_lightning.replay.buffer import Replay
 from vdqn_lightning.replay.device_batches import DeviceBatches
+from vdqn_lightning.system.ranks import Ranks
 
 STACKED = EnvSpec((1, 20, 20), "uint8", 3, stack=4)
 SPECS = [STACKED, EnvSpec((3, 6, 5), "uint8", 3), EnvSpec((5,), "float32", 3)]

@@ -7,9 +7,9 @@ import pytest
 from playing import random_play
 from tiny import tiny_config
 
-from vdqn_lightning.core.ranks import Ranks
 from vdqn_lightning.core.spec import EnvSpec
 from vdqn_lightning.replay.buffer import Replay
+from vdqn_lightning.system.ranks import Ranks
 
 GAMMA = 0.5  # its powers and their sums are exact
 VECTOR = EnvSpec((1,), "float32", actions=4)

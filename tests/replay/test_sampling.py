@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from vdqn_lightning import RunError
-from vdqn_lightning.core.ranks import Ranks
 from vdqn_lightning.replay.sampling import PrioritizedSampler, UniformSampler
 from vdqn_lightning.replay.sum_tree import SumTree
+from vdqn_lightning.system.ranks import Ranks
 
 ALMOST_ONE = np.nextafter(1, 0)
 

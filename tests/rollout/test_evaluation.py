@@ -8,7 +8,7 @@ import torch
 from tiny import tiny_config
 
 from vdqn_lightning import VDQNModule
-from vdqn_lightning.agent.policy import Policy
+from vdqn_lightning.agents.dqn.policy import Policy
 from vdqn_lightning.envs.factory import evaluation_env
 from vdqn_lightning.rollout.evaluation import opened_envs, play_evaluation
 

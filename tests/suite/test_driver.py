@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from vdqn_lightning import RunError, fit
-from vdqn_lightning.core.run_folder import RunFolder
 from vdqn_lightning.results import build_report
+from vdqn_lightning.runs.folder import RunFolder
 from vdqn_lightning.suite import driver
 
 A, B = "held-a-seed0", "held-b-seed0"

@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from processes import wait_until
 
-from vdqn_lightning.core.signals import stop_signal
+from vdqn_lightning.system.signals import stop_signal
 from vdqn_lightning.training.callbacks.base import RunCallback
 
 HOME = Path(__file__).parent

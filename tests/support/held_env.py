@@ -6,8 +6,8 @@ from pathlib import Path
 
 import gymnasium as gym
 
-from vdqn_lightning.core.signals import stop_signal
 from vdqn_lightning.envs.catch import Catch
+from vdqn_lightning.system.signals import stop_signal
 
 HELD_AT_STEP = 30
 

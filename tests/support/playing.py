@@ -44,11 +44,11 @@ def assert_restores_exactly(env_id, overrides, before, after):
 
 def random_play(config, steps, rank=0, ranks=1):
     """The actor after `steps` random steps in each environment, and all that its replay holds."""
-    from vdqn_lightning.agent.network import QNetwork
-    from vdqn_lightning.core.ranks import Ranks
+    from vdqn_lightning.agents.dqn.network import QNetwork
     from vdqn_lightning.envs.factory import env_spec
     from vdqn_lightning.replay.buffer import Replay
     from vdqn_lightning.rollout.actor import Actor
+    from vdqn_lightning.system.ranks import Ranks
 
     spec, place = env_spec(config), Ranks(rank, ranks)
     replay = Replay(config, spec, place)

@@ -39,7 +39,7 @@ def record_of(run_dir):
 
 def offline_records(folder, kind):
     """Those of one kind, from every stretch under `folder`, the oldest first."""
-    from vdqn_lightning.training.callbacks.wandb_logging.local_files import records
+    from vdqn_lightning.training.wandb.local_files import records
 
     stretches = sorted(Path(folder).glob("wandb/offline-run-*/*.wandb"), key=os.path.getmtime)
     return [getattr(r, kind) for file in stretches for r in records(file) if r.HasField(kind)]

@@ -11,7 +11,7 @@ from tiny import assert_same_weights, tiny_config, weights
 from training import train
 
 from vdqn_lightning import RunError, VDQNModule, fit, resume
-from vdqn_lightning.core.cuda import Cuda
+from vdqn_lightning.accel.cuda import Cuda
 from vdqn_lightning.core.errors import Stopped
 from vdqn_lightning.training.cuda_graph import LAG_UPDATES
 

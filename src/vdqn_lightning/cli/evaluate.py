@@ -46,7 +46,7 @@ def main(arguments: Sequence[str]) -> int:
 
         check_video_path(Path(options.video))
 
-    from vdqn_lightning.training.trained import open_checkpoint, play
+    from vdqn_lightning.trained.agent import open_checkpoint, play
 
     checkpoint = open_checkpoint(options.source)
     with (

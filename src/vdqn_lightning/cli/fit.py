@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from vdqn_lightning.cli.parser import Parser, parse_settings
-from vdqn_lightning.config import Config, load_config, stored
+from vdqn_lightning.config import Config, load_config
 from vdqn_lightning.config.loading import find_config, presets_folder
 from vdqn_lightning.core.errors import InputError
-from vdqn_lightning.core.messages import warn
-from vdqn_lightning.core.run_folder import RunFolder
-from vdqn_lightning.core.signals import deferring_stops
+from vdqn_lightning.runs import stored
+from vdqn_lightning.runs.folder import RunFolder
+from vdqn_lightning.system.messages import warn
+from vdqn_lightning.system.signals import deferring_stops
 
 _OVERLAYS = ("author_code", "short", "sticky")
 

@@ -11,9 +11,9 @@ from typing import Any
 from vdqn_lightning.cli.parser import Parser, parse_settings
 from vdqn_lightning.config import Config, yaml_io
 from vdqn_lightning.core.errors import InputError, RunError
-from vdqn_lightning.core.messages import say
 from vdqn_lightning.sweep.file import load_sweep
 from vdqn_lightning.sweep.trials import Command
+from vdqn_lightning.system.messages import say
 
 
 def main(arguments: Sequence[str]) -> int:

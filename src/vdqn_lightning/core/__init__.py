@@ -1,1 +1,1 @@
-"""Small parts that every layer shares."""
+"""Plain types and pure functions."""

@@ -15,10 +15,10 @@ import numpy as np
 
 from vdqn_lightning.config.schema import AtariConfig
 from vdqn_lightning.core.errors import RunError
-from vdqn_lightning.core.signals import STOP_SIGNALS
 from vdqn_lightning.core.spec import Array
 from vdqn_lightning.envs.atari import Atari
 from vdqn_lightning.envs.base import Step
+from vdqn_lightning.system.signals import STOP_SIGNALS
 
 # Else NumPy and OpenCV would each start a thread a core, in every worker.
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}

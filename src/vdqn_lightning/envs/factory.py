@@ -7,16 +7,16 @@ from contextlib import closing
 import gymnasium as gym
 
 from vdqn_lightning.config.schema import Config
-from vdqn_lightning.core.cores import usable_cores
 from vdqn_lightning.core.errors import InputError, nearest
 from vdqn_lightning.core.games import game_key
-from vdqn_lightning.core.plugins import import_module
 from vdqn_lightning.core.spec import EnvSpec
 from vdqn_lightning.envs import atari
 from vdqn_lightning.envs.atari_worker import RemoteAtari, Worker
 from vdqn_lightning.envs.base import ATARI_EPISODE_STEPS, Simulator
 from vdqn_lightning.envs.environment import Environment
 from vdqn_lightning.envs.gym_simulator import GymSimulator
+from vdqn_lightning.system.cores import usable_cores
+from vdqn_lightning.system.plugins import import_module
 
 
 def training_envs(config: Config, count: int) -> list[Environment]:

@@ -8,12 +8,12 @@ import torch
 
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
-from vdqn_lightning.core.ranks import Ranks
 from vdqn_lightning.core.seeding import Purpose, generator
 from vdqn_lightning.core.spec import Array, EnvSpec
 from vdqn_lightning.replay.frames import FrameStore
 from vdqn_lightning.replay.sampling import PrioritizedSampler, UniformSampler
 from vdqn_lightning.replay.windows import Transition, Window
+from vdqn_lightning.system.ranks import Ranks
 
 ROW = np.dtype(
     [

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from vdqn_lightning.accel.cuda import Cuda
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
-from vdqn_lightning.core.cuda import Cuda
 from vdqn_lightning.core.spec import Array
 from vdqn_lightning.replay.buffer import Replay
 from vdqn_lightning.replay.device_frames import DeviceFrames

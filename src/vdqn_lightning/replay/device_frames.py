@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vdqn_lightning.core.cuda import Cuda
+from vdqn_lightning.accel.cuda import Cuda
 from vdqn_lightning.core.spec import Array
 from vdqn_lightning.replay.frames import FrameStore
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from vdqn_lightning.core.errors import RunError
-from vdqn_lightning.core.ranks import Ranks
 from vdqn_lightning.core.spec import Array
 from vdqn_lightning.replay.sum_tree import SumTree
+from vdqn_lightning.system.ranks import Ranks
 
 PRIORITY_FLOOR = 1e-6
 

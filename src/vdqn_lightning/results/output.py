@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from vdqn_lightning.core.errors import InputError
-from vdqn_lightning.core.files import replace_text, replacing
+from vdqn_lightning.system.files import replace_text, replacing
 
 MANIFEST = ".vdqn-report"  # the names of the files that a report wrote, one a line
 

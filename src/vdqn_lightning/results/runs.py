@@ -11,8 +11,8 @@ from vdqn_lightning.config.loading import flatten
 from vdqn_lightning.config.schema import Config, EnvConfig
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.games import game_key, read_table
-from vdqn_lightning.core.run_folder import RunFolder
 from vdqn_lightning.results.logs import Series, read_log
+from vdqn_lightning.runs.folder import RunFolder
 
 RETURN = "return_mean"
 SIGMA = "value/sigma_mean"

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from vdqn_lightning.agent.bonus import make_novelty
-from vdqn_lightning.agent.exploration import epsilon_greedy, upper_bound_actions
-from vdqn_lightning.agent.network import QNetwork
+from vdqn_lightning.agents.dqn.bonus import make_novelty
+from vdqn_lightning.agents.dqn.network import QNetwork
+from vdqn_lightning.agents.dqn.rules import epsilon_greedy, upper_bound_actions
 from vdqn_lightning.config.schema import Config
-from vdqn_lightning.core.ranks import Ranks
 from vdqn_lightning.core.seeding import Purpose, derive_seed, generator
 from vdqn_lightning.core.spec import Array
 from vdqn_lightning.envs.environment import step_together
 from vdqn_lightning.envs.factory import training_envs
 from vdqn_lightning.replay.buffer import Replay
 from vdqn_lightning.rollout.lookahead import Lookahead
+from vdqn_lightning.system.ranks import Ranks
 
 
 @dataclass

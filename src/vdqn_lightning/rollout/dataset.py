@@ -9,18 +9,18 @@ import torch
 from torch import Tensor
 from torch.utils.data import IterableDataset
 
-from vdqn_lightning.agent.network import QNetwork
+from vdqn_lightning.accel.cuda import Cuda
+from vdqn_lightning.agents.dqn.network import QNetwork
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.clock import Clock, next_multiple
-from vdqn_lightning.core.cuda import Cuda
-from vdqn_lightning.core.ranks import Ranks
 from vdqn_lightning.core.schedules import Linear
 from vdqn_lightning.core.spec import Array
 from vdqn_lightning.replay.buffer import Replay
 from vdqn_lightning.replay.device_batches import DeviceBatches
 from vdqn_lightning.rollout.actor import Actor
 from vdqn_lightning.rollout.lookahead import Lookahead
+from vdqn_lightning.system.ranks import Ranks
 
 IDLE: tuple[()] = ()
 _MAX_STEPS_UNSEEN = 16  # of each environment; bounds the time it takes to answer a signal

@@ -9,15 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from vdqn_lightning.agent.exploration import epsilon_greedy
-from vdqn_lightning.agent.policy import Policy
+from vdqn_lightning.agents.dqn.policy import Policy
+from vdqn_lightning.agents.dqn.rules import epsilon_greedy
 from vdqn_lightning.config.schema import Config, EvalConfig
-from vdqn_lightning.core.ranks import Ranks
 from vdqn_lightning.core.seeding import Purpose, generator
 from vdqn_lightning.envs.atari_worker import RemoteAtari
 from vdqn_lightning.envs.base import Step
 from vdqn_lightning.envs.environment import Environment, step_together
 from vdqn_lightning.envs.factory import evaluation_envs
+from vdqn_lightning.system.ranks import Ranks
 
 _ROUND_STEPS = 16  # of each environment, between two exchanges among the ranks
 

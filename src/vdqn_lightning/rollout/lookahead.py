@@ -5,9 +5,9 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from vdqn_lightning.agent.network import QNetwork
-from vdqn_lightning.agent.precision import refresh_copies
-from vdqn_lightning.core.cuda import Cuda, Graph
+from vdqn_lightning.accel.cuda import Cuda, Graph
+from vdqn_lightning.accel.precision import refresh_copies
+from vdqn_lightning.agents.dqn.network import QNetwork
 from vdqn_lightning.core.spec import Array
 
 

@@ -11,9 +11,9 @@ import av
 import numpy as np
 
 from vdqn_lightning.core.errors import InputError, RunError, locate
-from vdqn_lightning.core.files import replacing
 from vdqn_lightning.core.spec import Array
 from vdqn_lightning.envs.environment import Environment
+from vdqn_lightning.system.files import replacing
 
 _CODECS = {
     ".mp4": ("libx264", "yuv420p"),

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
-from vdqn_lightning.config import Config, stored
+from vdqn_lightning.config import Config
 from vdqn_lightning.core.errors import InputError, RunError
-from vdqn_lightning.core.messages import warn
+from vdqn_lightning.runs import stored
 from vdqn_lightning.suite.run import SuiteRun
+from vdqn_lightning.system.messages import warn
 
 if TYPE_CHECKING:
-    from vdqn_lightning.training.footprint import Footprint
+    from vdqn_lightning.training.preflight.footprint import Footprint
 
 _PROBE_ABOVE_BYTES = 100_000_000  # a smaller replay is counted as if its frames did not compress
 
@@ -63,9 +64,9 @@ def check_parts(runs: Sequence[SuiteRun]) -> dict[SuiteRun, "Footprint"]:
 
 
 def _footprint(config: Config) -> "Footprint":
-    from vdqn_lightning.training import footprint, preflight
+    from vdqn_lightning.training.preflight import checks, footprint
 
-    network = preflight.check_parts(config)
+    network = checks.check_parts(config)
     needs = footprint.estimate(config, network, probe=False)
     if needs.replay > _PROBE_ABOVE_BYTES:
         with suppress(RunError):  # an environment that breaks in play fails its own runs only

@@ -12,14 +12,14 @@ from pathlib import Path
 from typing import Protocol
 
 from vdqn_lightning.core.errors import InputError, Stopped
-from vdqn_lightning.core.messages import say, warn
-from vdqn_lightning.core.signals import deferring_stops, stop_signal
 from vdqn_lightning.results.wording import counted
 from vdqn_lightning.suite import checks, slurm, tables
 from vdqn_lightning.suite.local import LocalLauncher, Machine
 from vdqn_lightning.suite.plan import Suite
 from vdqn_lightning.suite.progress import Progress
 from vdqn_lightning.suite.run import JOBS_FOLDER, SuiteRun
+from vdqn_lightning.system.messages import say, warn
+from vdqn_lightning.system.signals import deferring_stops, stop_signal
 
 _POLL_SECONDS = 0.2
 

@@ -16,9 +16,9 @@ from submitit.helpers import DelayedSubmission
 
 from vdqn_lightning.config import load_config
 from vdqn_lightning.core.errors import InputError, RunError, Stopped, describe
-from vdqn_lightning.core.messages import say
-from vdqn_lightning.core.signals import deferring_stops
 from vdqn_lightning.suite.run import SuiteRun
+from vdqn_lightning.system.messages import say
+from vdqn_lightning.system.signals import deferring_stops
 
 _SAVE_SECONDS = 60.0  # for a run whose suite has died
 

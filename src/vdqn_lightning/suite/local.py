@@ -11,11 +11,11 @@ from typing import Self
 
 import submitit
 
-from vdqn_lightning.core.cores import usable_cores
 from vdqn_lightning.core.errors import InputError
-from vdqn_lightning.core.messages import say
 from vdqn_lightning.suite.job import Job
 from vdqn_lightning.suite.run import SuiteRun
+from vdqn_lightning.system.cores import usable_cores
+from vdqn_lightning.system.messages import say
 
 _NO_TIME_LIMIT_MINUTES = 10**8
 # A terminal sends these to every process. submitit's controller would kill its run a second later.
@@ -33,12 +33,12 @@ class Machine:
         """Refuses an accelerator that is not here."""
         import torch
 
-        from vdqn_lightning.training import machine
+        from vdqn_lightning.system import devices, memory
 
         trainers = {run.config.trainer.accelerator: run.config.trainer for run in runs}
-        uses_cuda = "cuda" in list(map(machine.choose_accelerator, trainers.values()))
+        uses_cuda = "cuda" in list(map(devices.choose_accelerator, trainers.values()))
         gpus = visible_gpus(torch.cuda.device_count() if uses_cuda else 0)
-        return cls(usable_cores(), machine.memory_bytes(), gpus)
+        return cls(usable_cores(), memory.memory_bytes(), gpus)
 
     def runs_at_once(self, parallel: int | None, memory_needs: Sequence[int]) -> int:
         """`parallel`, or else one a GPU or a core as far as the memory goes."""

@@ -8,8 +8,8 @@ from typing import Any
 
 from tqdm import tqdm
 
-from vdqn_lightning.core.messages import say
 from vdqn_lightning.suite.run import SuiteRun
+from vdqn_lightning.system.messages import say
 
 _BAR_EVERY_SECONDS = 2.0
 _LINE_EVERY_SECONDS = 30.0

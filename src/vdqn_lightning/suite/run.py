@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from vdqn_lightning.config import Config, stored
+from vdqn_lightning.config import Config
 from vdqn_lightning.core.errors import InputError
-from vdqn_lightning.core.run_folder import RunFolder
+from vdqn_lightning.runs import stored
+from vdqn_lightning.runs.folder import RunFolder
 
 JOBS_FOLDER = ".suite"  # under run.root
 _TAIL_BYTES = 4096  # more than two lines of metrics

@@ -15,11 +15,11 @@ import submitit
 from submitit.core.utils import FailedJobError, FailedSubmissionError
 
 from vdqn_lightning.core.errors import InputError, RunError, describe
-from vdqn_lightning.core.files import replace_text
-from vdqn_lightning.core.messages import say, warn
 from vdqn_lightning.suite.config import SuiteConfig
 from vdqn_lightning.suite.job import Job
 from vdqn_lightning.suite.run import SuiteRun
+from vdqn_lightning.system.files import replace_text
+from vdqn_lightning.system.messages import say, warn
 
 MAX_ARRAY = 1000  # within Slurm's default MaxArraySize
 POLL_SECONDS = 15.0

@@ -12,7 +12,7 @@ from vdqn_lightning.suite.progress import tally
 from vdqn_lightning.suite.run import SuiteRun
 
 if TYPE_CHECKING:
-    from vdqn_lightning.training.footprint import Footprint
+    from vdqn_lightning.training.preflight.footprint import Footprint
 
 _COLUMNS = ["game", "method", "seed", "status", "steps"]
 

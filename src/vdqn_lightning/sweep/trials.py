@@ -9,12 +9,12 @@ from typing import Any
 
 from vdqn_lightning.config import Config, load_config
 from vdqn_lightning.config.scalars import Plain, shown
-from vdqn_lightning.config.stored import named_code
 from vdqn_lightning.core.errors import InputError
-from vdqn_lightning.core.messages import warn
-from vdqn_lightning.core.plugins import import_callable
+from vdqn_lightning.runs.stored import named_code
 from vdqn_lightning.sweep.goal import require_logged
 from vdqn_lightning.sweep.parameters import PRESET, Parameter
+from vdqn_lightning.system.messages import warn
+from vdqn_lightning.system.plugins import import_callable
 
 MAX_COMBINATIONS = 1_000
 ARGUMENTS = "${args}"

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from vdqn_lightning.core.files import replace_text
-from vdqn_lightning.core.messages import say
-from vdqn_lightning.core.run_folder import RunFolder
+from vdqn_lightning.runs.folder import RunFolder
+from vdqn_lightning.system.files import replace_text
+from vdqn_lightning.system.messages import say
 from vdqn_lightning.tabular.config import TabularConfig
 from vdqn_lightning.tabular.curves import Curves, measure_curve
 from vdqn_lightning.tabular.figures import save_figures

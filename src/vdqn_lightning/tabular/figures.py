@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from vdqn_lightning.core.files import replacing
+from vdqn_lightning.system.files import replacing
 from vdqn_lightning.tabular.config import ARMS
 from vdqn_lightning.tabular.curves import Curves
 from vdqn_lightning.tabular.sequences import Sequences

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor
 
-from vdqn_lightning.agent.optimizer import ClippedAdam, require_finite
-from vdqn_lightning.agent.precision import refresh_copies
+from vdqn_lightning.accel.cuda import Cuda, Graph
+from vdqn_lightning.accel.precision import refresh_copies
+from vdqn_lightning.agents.optimizer import ClippedAdam, require_finite
 from vdqn_lightning.core.batch import Batch
-from vdqn_lightning.core.cuda import Cuda, Graph
 from vdqn_lightning.core.spec import Array
 
 if TYPE_CHECKING:

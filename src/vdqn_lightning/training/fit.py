@@ -6,14 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from vdqn_lightning.config import Config, stored, with_overrides
+from vdqn_lightning.config import Config, with_overrides
 from vdqn_lightning.core.errors import Stopped
-from vdqn_lightning.core.files import replace_text
-from vdqn_lightning.core.messages import say
-from vdqn_lightning.core.run_folder import RunFolder
-from vdqn_lightning.core.signals import deferring_stops, stop_signal
-from vdqn_lightning.training import global_rng, launcher, preflight, session
-from vdqn_lightning.training.placement import Placement
+from vdqn_lightning.runs import stored
+from vdqn_lightning.runs.folder import RunFolder
+from vdqn_lightning.system import global_rng
+from vdqn_lightning.system.files import replace_text
+from vdqn_lightning.system.messages import say
+from vdqn_lightning.system.signals import deferring_stops, stop_signal
+from vdqn_lightning.training import session
+from vdqn_lightning.training.distributed import launcher
+from vdqn_lightning.training.distributed.placement import Placement
+from vdqn_lightning.training.preflight import checks
 
 
 @dataclass(frozen=True)
@@ -62,11 +66,11 @@ def _lead(folder: RunFolder, wanted: Config, may_resume: bool, place: Placement)
     if _is_finished(folder, config):
         say(f"{folder.path} has finished. Raise train.total_steps to extend it.")
         return Run(folder.path, config)
-    network = preflight.check_config(config)
+    network = checks.check_config(config)
     with folder.locked() as lock:
         config = _settle(folder, wanted, may_resume)  # again, now that no one else can write
-        preflight.check_resumable(config, folder, network)
-        preflight.warn_of_oddities(config)
+        checks.check_resumable(config, folder, network)
+        checks.warn_of_oddities(config)
         if not folder.holds_run():
             replace_text(folder.config, config.to_yaml())
         with folder.running("fit"):
@@ -81,7 +85,7 @@ def _follow(folder: RunFolder, wanted: Config, place: Placement) -> Run:
     config = _settle(folder, wanted, may_resume=True) if held else stored.resolved(wanted)
     if held and _is_finished(folder, config):
         return Run(folder.path, config)
-    preflight.check_config(config)
+    checks.check_config(config)
     return Run(_train(config, folder, place), config)
 
 

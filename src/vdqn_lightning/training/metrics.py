@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torchmetrics import Metric
 
-from vdqn_lightning.core.ranks import Ranks
 from vdqn_lightning.rollout.actor import Tally
+from vdqn_lightning.system.ranks import Ranks
 
 _WINDOW = (
     "train/episode_return",

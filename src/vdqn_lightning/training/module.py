@@ -8,19 +8,19 @@ from typing import Any
 import torch
 from lightning import Callback, LightningModule
 
-from vdqn_lightning.agent.losses import Loss
-from vdqn_lightning.agent.network import QNetwork
-from vdqn_lightning.agent.optimizer import ClippedAdam
+from vdqn_lightning.accel.cuda import Cuda
+from vdqn_lightning.agents.dqn.losses import Loss
+from vdqn_lightning.agents.dqn.network import QNetwork
+from vdqn_lightning.agents.optimizer import ClippedAdam
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.clock import Clock, Stopwatch
-from vdqn_lightning.core.cuda import Cuda
-from vdqn_lightning.core.messages import warn
-from vdqn_lightning.core.ranks import Ranks
-from vdqn_lightning.core.run_folder import FORMAT_VERSION
 from vdqn_lightning.envs.factory import env_spec
 from vdqn_lightning.rollout.dataset import ExperienceDataset
-from vdqn_lightning.training import machine
+from vdqn_lightning.runs.folder import FORMAT_VERSION
+from vdqn_lightning.system import memory
+from vdqn_lightning.system.messages import warn
+from vdqn_lightning.system.ranks import Ranks
 from vdqn_lightning.training.callbacks.epsilon_warmup import EpsilonWarmup
 from vdqn_lightning.training.callbacks.evaluation import FrozenEvaluation
 from vdqn_lightning.training.callbacks.metrics_logging import MetricsLogging
@@ -106,7 +106,7 @@ class VDQNModule(LightningModule):
         for network in (self.online, self.target):
             network.set_precision(self.config.trainer.precision, self.trainer.strategy.root_device)
         if self.online.torso.convolutional:
-            machine.keep_freed_memory()
+            memory.keep_freed_memory()
 
     def train_dataloader(self) -> ExperienceDataset:
         return self.dataset  # it makes whole batches, so a DataLoader would add only overhead

@@ -13,19 +13,20 @@ from torch.backends import cudnn
 
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.errors import RunError
-from vdqn_lightning.core.messages import say, warn
-from vdqn_lightning.core.ranks import Ranks
-from vdqn_lightning.core.run_folder import RunFolder
 from vdqn_lightning.core.seeding import Purpose, derive_seed
-from vdqn_lightning.training import ddp, global_rng, machine
+from vdqn_lightning.runs.folder import RunFolder
+from vdqn_lightning.system import devices, global_rng
+from vdqn_lightning.system.messages import say, warn
+from vdqn_lightning.system.ranks import Ranks
 from vdqn_lightning.training.callbacks.best_checkpoint import BestCheckpoint
 from vdqn_lightning.training.callbacks.last_checkpoint import LastCheckpoint, resume_command
 from vdqn_lightning.training.callbacks.progress import Progress
 from vdqn_lightning.training.callbacks.run_logs import RunLogs
-from vdqn_lightning.training.callbacks.wandb_logging import WandbLogging
-from vdqn_lightning.training.checkpoint import SafeCheckpointIO
+from vdqn_lightning.training.checkpoint_io import SafeCheckpointIO
+from vdqn_lightning.training.distributed import ddp
 from vdqn_lightning.training.module import VDQNModule
-from vdqn_lightning.training.plugin_checks import users_callbacks
+from vdqn_lightning.training.preflight.plugin_checks import users_callbacks
+from vdqn_lightning.training.wandb import WandbLogging
 
 _UNACTIONABLE_WARNINGS = (
     r".*GPU available but not used",
@@ -35,7 +36,7 @@ _UNACTIONABLE_WARNINGS = (
 
 def train(config: Config, path: Path, rank: int) -> Path:
     """Train in the folder that rank 0 was given, from its checkpoint if it has one; return it."""
-    accelerator = machine.choose_accelerator(config.trainer)
+    accelerator = devices.choose_accelerator(config.trainer)
     with ExitStack() as stack:
         stack.enter_context(_quiet_lightning())
         stack.enter_context(global_rng.isolated())
@@ -54,7 +55,9 @@ def train(config: Config, path: Path, rank: int) -> Path:
         global_rng.seed(derive_seed(config.seed, Purpose.GLOBAL, rank))
         module = VDQNModule(config)
         module._under_fit = True
-        torch.set_num_threads(machine.choose_threads(config.trainer, module.online))
+        torch.set_num_threads(
+            devices.choose_threads(config.trainer, module.online.torso.convolutional)
+        )
         trainer = _trainer(config, folder, accelerator)
         if rank == 0:
             say(f"{config.label} on {config.env.id}, {accelerator}. Run folder: {folder.path}")

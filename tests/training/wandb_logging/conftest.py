@@ -3,7 +3,7 @@ import os
 import pytest
 from wandb_runs import sandbox
 
-from vdqn_lightning.training.callbacks.wandb_logging import sender
+from vdqn_lightning.training.wandb import sender
 
 
 @pytest.fixture(autouse=True)

@@ -28,7 +28,7 @@ from wandb_runs import (
 from vdqn_lightning import fit
 from vdqn_lightning.core.errors import Stopped
 from vdqn_lightning.sweep.goal import METRICS
-from vdqn_lightning.training.callbacks.wandb_logging import filming
+from vdqn_lightning.training.wandb import filming
 
 
 class GloballyNoisy(CartPoleEnv):

@@ -12,7 +12,7 @@ from wandb_runs import at_step, offline_history, ours, quick_config, record_of
 
 from vdqn_lightning import fit, resume
 from vdqn_lightning.core.errors import Stopped
-from vdqn_lightning.training.callbacks.wandb_logging import sender
+from vdqn_lightning.training.wandb import sender
 
 
 def services():

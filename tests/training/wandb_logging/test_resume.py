@@ -24,8 +24,8 @@ from wandb_runs import (
 
 from vdqn_lightning import fit, resume
 from vdqn_lightning.core.errors import Stopped
-from vdqn_lightning.core.signals import stop_signal
-from vdqn_lightning.training.callbacks.wandb_logging import local_files
+from vdqn_lightning.system.signals import stop_signal
+from vdqn_lightning.training.wandb import local_files
 
 EVERY_LINE = list(range(20, 201, 20))
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import torch
 
-from vdqn_lightning.core.files import replacing
-from vdqn_lightning.core.run_folder import RunFolder
 from vdqn_lightning.rollout.evaluation import Scores
+from vdqn_lightning.runs.folder import RunFolder
+from vdqn_lightning.system.files import replacing
 from vdqn_lightning.training.callbacks.base import RunCallback
 
 

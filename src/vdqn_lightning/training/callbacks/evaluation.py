@@ -4,7 +4,7 @@ from typing import Any
 
 from lightning.pytorch.utilities.seed import isolate_rng
 
-from vdqn_lightning.agent.policy import Policy
+from vdqn_lightning.agents.dqn.policy import Policy
 from vdqn_lightning.core.games import game_key, reference_scores
 from vdqn_lightning.rollout.evaluation import Scores, opened_envs, play_evaluation
 from vdqn_lightning.training.callbacks.base import PeriodicCallback

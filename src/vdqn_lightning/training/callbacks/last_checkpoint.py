@@ -9,17 +9,18 @@ from typing import Any
 from lightning.pytorch.callbacks import Checkpoint
 
 from vdqn_lightning.config.schema import Config
-from vdqn_lightning.config.stored import named_code
 from vdqn_lightning.core.errors import RunError, Stopped
-from vdqn_lightning.core.files import PARTIAL_SUFFIX, sync
-from vdqn_lightning.core.messages import say, warn
-from vdqn_lightning.core.run_folder import RunFolder
-from vdqn_lightning.core.signals import stop_signal
 from vdqn_lightning.rollout.evaluation import Scores
-from vdqn_lightning.training import global_rng, rank_state
+from vdqn_lightning.runs import rank_state
+from vdqn_lightning.runs.checkpoint import reading
+from vdqn_lightning.runs.folder import RunFolder
+from vdqn_lightning.runs.stored import named_code
+from vdqn_lightning.system import global_rng
+from vdqn_lightning.system.devices import describe_machine
+from vdqn_lightning.system.files import PARTIAL_SUFFIX, sync
+from vdqn_lightning.system.messages import say, warn
+from vdqn_lightning.system.signals import stop_signal
 from vdqn_lightning.training.callbacks.base import PeriodicCallback
-from vdqn_lightning.training.checkpoint import reading
-from vdqn_lightning.training.machine import describe_machine
 
 
 def resume_command(config: Config, path: Path) -> str:
@@ -46,7 +47,7 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
         return self.module.config.checkpoint.every_steps
 
     def on_train_start(self, *_: Any) -> None:
-        self._machine = describe_machine(self.module.online)
+        self._machine = self._describe_machine()
         if self._saved_steps is not None:
             self._restore(self._saved_steps)
         if self.trainer.is_global_zero:
@@ -138,6 +139,9 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
         if differences:
             warn(f"This resume may not be exact: {'; '.join(differences)}.")
 
+    def _describe_machine(self) -> dict[str, str]:
+        return describe_machine(self.module.device, self.module.online.compute_dtype)
+
     def _rank_folder(self, steps: int) -> Path:
         return rank_state.folder(self._folder, steps, self.module.dataset.ranks.rank)
 
@@ -154,7 +158,7 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
             **super().state_dict(),
             "saved_steps": self._saved_steps,
             "manifests": self._manifests,
-            "machine": self._machine or describe_machine(self.module.online),
+            "machine": self._machine or self._describe_machine(),
         }
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:

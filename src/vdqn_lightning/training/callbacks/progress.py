@@ -8,8 +8,8 @@ from typing import Any
 
 from tqdm import tqdm
 
-from vdqn_lightning.core.messages import say
 from vdqn_lightning.rollout.evaluation import Scores
+from vdqn_lightning.system.messages import say
 from vdqn_lightning.training.callbacks.base import RunCallback
 from vdqn_lightning.training.callbacks.evaluation import FrozenEvaluation
 

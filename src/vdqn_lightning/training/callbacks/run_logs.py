@@ -5,10 +5,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-from vdqn_lightning.core.files import naming, replacing, sync
-from vdqn_lightning.core.messages import warn
-from vdqn_lightning.core.run_folder import RunFolder
 from vdqn_lightning.rollout.evaluation import Scores
+from vdqn_lightning.runs.folder import RunFolder
+from vdqn_lightning.system.files import naming, replacing, sync
+from vdqn_lightning.system.messages import warn
 from vdqn_lightning.training.callbacks.base import RunCallback
 
 

@@ -1,0 +1,1 @@
+"""bf16 weights, the Adam kernel and CUDA graphs: speed, with no change of meaning."""

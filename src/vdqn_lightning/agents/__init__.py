@@ -1,0 +1,1 @@
+"""The Learner interface, and one folder for each algorithm."""

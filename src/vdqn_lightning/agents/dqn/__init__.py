@@ -1,0 +1,1 @@
+"""V-DQN, TD-DQN and DDQN."""

@@ -1,0 +1,136 @@
+"""The losses, as pure functions with one value a sample. Equation numbers are the paper's."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from vdqn_lightning.agents.dqn.network import QNetwork, Values
+from vdqn_lightning.config.schema import Config
+from vdqn_lightning.core.batch import Batch
+from vdqn_lightning.system.plugins import import_callable
+
+Penalty = Callable[[Tensor], Tensor]
+
+
+def variance_residual(sigma: Tensor, td_error: Tensor, bonus: Tensor, ahead: Tensor) -> Tensor:
+    """Eq. 8, V-DQN. In the paper, `bonus` and `ahead` are 0."""
+    return td_error**2 + bonus**2 + ahead**2 - sigma**2
+
+
+def td_residual(sigma: Tensor, td_error: Tensor, bonus: Tensor, ahead: Tensor) -> Tensor:
+    """Eq. 11, TD-DQN. In the paper, `bonus` and `ahead` are 0."""
+    return td_error.abs() + bonus + ahead - sigma
+
+
+def huber(residual: Tensor) -> Tensor:
+    return functional.huber_loss(residual, torch.zeros_like(residual), reduction="none")
+
+
+def mean_loss(returns: Tensor, targets: Tensor, penalty: Penalty) -> Tensor:
+    """[..., 1] twice, to [...]."""
+    return penalty(targets - returns).squeeze(-1)
+
+
+def quantile_loss(returns: Tensor, targets: Tensor, penalty: Penalty) -> Tensor:
+    """Quantile regression (Dabney et al., 2018): [..., quantiles] twice, to [...]."""
+    count = returns.shape[-1]
+    levels = (torch.arange(count, device=returns.device)[:, None] + 0.5) / count
+    errors = targets[..., None, :] - returns[..., None]
+    return (torch.where(errors < 0, 1 - levels, levels) * penalty(errors)).mean((-2, -1))
+
+
+SIGMA_RESIDUALS = {"variance": variance_residual, "td": td_residual}
+PENALTIES: dict[str, Penalty] = {"squared": torch.square, "huber": huber}
+# A squared penalty would learn expectiles, whose mean is not the return's.
+QUANTILE_PENALTIES: dict[str, Penalty] = {"squared": torch.abs, "huber": huber}
+
+
+class LossOutput(NamedTuple):
+    total: Tensor  # the scalar to minimize
+    priority: Tensor  # [batch], |δ| in the paper
+    metrics: dict[str, Tensor]  # scalars
+
+
+def in_turn(*works: Callable[[], Any]) -> list[Any]:
+    return [work() for work in works]
+
+
+class Loss:
+    def __init__(self, config: Config) -> None:
+        self._config = config.loss
+        self._c = config.explore.c
+        self._bonus_weight = config.replay.bonus_weight
+        self._penalty = PENALTIES[config.loss.kind]
+        self._q_loss, self._q_penalty = (
+            (quantile_loss, QUANTILE_PENALTIES[config.loss.kind])
+            if config.network.quantiles
+            else (mean_loss, self._penalty)
+        )
+        name = config.loss.sigma
+        self._sigma_residual = (
+            import_callable("loss.sigma", name) if ":" in name else SIGMA_RESIDUALS.get(name)
+        )
+
+    def __call__(
+        self,
+        online: QNetwork,
+        target: QNetwork,
+        batch: Batch,
+        run: Callable[..., list[Any]] = in_turn,
+    ) -> LossOutput:
+        """`run` makes the three passes, which do not depend on each other."""
+        looks_ahead, double = self._config.sigma_discount > 0, self._config.double
+        following = batch.next_observation.to(online.compute_dtype)  # once for both networks
+        frozen = torch.no_grad()
+        judge, chooser, values = run(
+            frozen(lambda: target(following, looks_ahead)),
+            frozen(lambda: online(following, looks_ahead, with_value=False) if double else None),
+            lambda: online(batch.observation),
+        )
+        targets, ahead = self._targets(judge, chooser or judge, batch)
+        action = batch.action[:, None]
+        returns = _at(values.returns, action)  # [batch, heads, quantiles]
+        q = returns.detach().mean(-1)
+        td_error = targets.mean(-1) - q  # δ, [batch, heads], with no gradient
+        weight = batch.weight[:, None] * batch.mask
+        bonus = batch.bonus.gather(1, action)
+
+        total = (weight * self._q_loss(returns, targets, self._q_penalty)).mean()
+        td_abs = td_error.abs().mean(1)
+        metrics = {"loss/q": total, "value/q_mean": q.mean(), "value/td_abs_mean": td_abs.mean()}
+        if self._sigma_residual is not None and values.sigma is not None:
+            sigma = _at(values.sigma, action)
+            # A mean of b and σ′, not their sum: else a known path to a new state would outbid
+            # every untried action, whose σ is only b, and the agent would never take one.
+            share = 1 - self._config.sigma_discount * batch.discount[:, None]
+            residual = self._sigma_residual(sigma, td_error, share * bonus, ahead)
+            sigma_loss = (weight * self._penalty(residual)).mean()
+            total = total + self._config.sigma_weight * sigma_loss
+            metrics |= {"loss/sigma": sigma_loss, "value/sigma_mean": sigma.detach().abs().mean()}
+        # With counts, b² is 1/N: each state and action is replayed alike, however rarely seen.
+        priority = td_abs + self._bonus_weight * bonus.squeeze(1) ** 2
+        return LossOutput(total, priority, {"loss/total": total, **metrics})
+
+    @torch.no_grad()
+    def _targets(self, judge: Values, chooser: Values, batch: Batch) -> tuple[Tensor, Tensor]:
+        """G of Eq. 9, [batch, heads, quantiles], and λ·d·σ′, [batch, heads]."""
+        discount, q = batch.discount[:, None], chooser.q
+        best = _at(judge.returns, q.argmax(-1))
+        targets = batch.reward[:, None, None] + discount[..., None] * best
+        if judge.sigma is None or chooser.sigma is None:
+            return targets, torch.zeros_like(discount)
+        # As in acting, b is a floor under σ: an untried action has taught the network nothing.
+        floor = batch.next_bonus[:, None]
+        action = (q + self._c * chooser.sigma.abs().maximum(floor)).argmax(-1)  # Eq. 10
+        next_sigma = _at(judge.sigma.abs().maximum(floor), action)
+        return targets, self._config.sigma_discount * discount * next_sigma
+
+
+def _at(values: Tensor, action: Tensor) -> Tensor:
+    """[batch, heads, actions, ...] at the actions [batch, heads or 1], to [batch, heads, ...]."""
+    batch, heads, _, *rest = values.shape
+    index = action.view(batch, -1, *[1] * (values.ndim - 2)).expand(batch, heads, 1, *rest)
+    return values.gather(2, index).squeeze(2)

@@ -1,0 +1,149 @@
+"""The three-stream network: a torso, then value, advantage and σ."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from vdqn_lightning.accel.precision import has_native_bf16
+from vdqn_lightning.config.schema import Config, NetworkConfig
+from vdqn_lightning.core.seeding import Purpose, derive_seed, generator
+from vdqn_lightning.core.spec import Array, EnvSpec
+from vdqn_lightning.nets.layers import Dense, Noise, NoisyDense
+from vdqn_lightning.nets.torsos import make_torso
+
+_LARGE_WEIGHTS = 2**18
+
+
+class Values(NamedTuple):
+    """Always float32. Without bootstrapped heads or quantiles, those axes have length 1."""
+
+    returns: Tensor  # [batch, heads, actions, quantiles]
+    sigma: Tensor | None  # [batch, heads, actions], of either sign
+
+    @property
+    def q(self) -> Tensor:
+        """[batch, heads, actions]"""
+        return self.returns.mean(-1)
+
+
+class Stream(nn.Module):
+    """One hidden layer for each head: [batch, features] to [batch, heads, *shape]."""
+
+    def __init__(
+        self,
+        features: int,
+        shape: tuple[int, ...],
+        config: NetworkConfig,
+        layer: Callable[..., Dense] = Dense,
+    ) -> None:
+        super().__init__()
+        self._shape = (config.heads, *shape)
+        self.hidden = layer(features, config.heads * config.hidden_units)
+        self.output = layer(config.hidden_units, math.prod(shape), config.heads)
+
+    def forward(self, features: Tensor) -> Tensor:
+        # float32 from here on: at Q = 100, bf16 resolves only 0.5, which would erase c·σ.
+        output: Tensor = self.output(self.hidden(features).relu_().float())
+        return output.view(-1, *self._shape)
+
+
+class QStreams(nn.Module):
+    def __init__(
+        self, features: int, actions: int, config: NetworkConfig, layer: Callable[..., Dense]
+    ) -> None:
+        super().__init__()
+        quantiles = config.quantiles or 1
+        self.advantage = Stream(features, (actions, quantiles), config, layer)
+        self.value = Stream(features, (1, quantiles), config, layer) if config.dueling else None
+
+    def forward(self, features: Tensor, with_value: bool = True) -> Tensor:
+        advantage: Tensor = self.advantage(features)
+        if self.value is None or not with_value:
+            return advantage
+        value: Tensor = self.value(features)
+        return value + (advantage - advantage.mean(2, keepdim=True))  # Eq. 4
+
+
+def _prior(config: NetworkConfig, spec: EnvSpec) -> nn.Module:
+    """A fixed random function of the observation (Osband et al., 2018)."""
+    torso = make_torso(config, spec)
+    plain = dataclasses.replace(config, dueling=False, quantiles=0)
+    prior = nn.Sequential(torso, QStreams(torso.features, spec.actions, plain, Dense))
+    # The usual start is mostly bias, alike in all states. This one keeps the input's variance.
+    for name, weight in prior.named_parameters():
+        if weight.ndim > 1:
+            nn.init.kaiming_normal_(weight)
+        elif name.endswith("bias"):
+            nn.init.zeros_(weight)
+    return prior.requires_grad_(False)
+
+
+class QNetwork(nn.Module):
+    def __init__(self, config: Config, spec: EnvSpec) -> None:
+        super().__init__()
+        shape = config.network
+        self.spec = spec
+        self.compute_dtype = torch.float32
+        self.noise = Noise(generator(config.seed, Purpose.NOISE, 0))
+        self._prior_scale = shape.prior_scale
+        layer = functools.partial(NoisyDense, noise=self.noise) if shape.noisy else Dense
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(derive_seed(config.seed, Purpose.NETWORK, 0))
+            self.torso = make_torso(shape, spec)
+            self.q = QStreams(self.torso.features, spec.actions, shape, layer)
+            self.prior = _prior(shape, spec) if shape.prior_scale else None
+            # Never started at zero, which is a fixed point of Eq. 8.
+            has_sigma = config.loss.sigma != "none"
+            self.sigma = Stream(self.torso.features, (spec.actions,), shape) if has_sigma else None
+        self._torso_gradient_scale = (1 + shape.dueling + has_sigma) ** -0.5
+
+    @property
+    def device(self) -> torch.device:
+        return self.q.advantage.output.weight.device
+
+    def set_precision(self, precision: str, device: torch.device | None = None) -> None:
+        """Choose for `device`, else for the one that the network is on. Weights stay float32."""
+        if precision == "auto":
+            fast = self.torso.convolutional and has_native_bf16(device or self.device)
+            precision = "bf16" if fast else "32"
+        self.compute_dtype = torch.bfloat16 if precision == "bf16" else torch.float32
+
+    def large_bf16_weights(self) -> list[nn.Parameter]:
+        if self.compute_dtype != torch.bfloat16:
+            return []
+        hidden = [stream.hidden for stream in self.modules() if isinstance(stream, Stream)]
+        weights = [weight for layer in hidden for weight in layer.parameters()]
+        return [w for w in weights if w.requires_grad and w.numel() >= _LARGE_WEIGHTS]
+
+    def forward(
+        self, observation: Tensor, with_sigma: bool = True, with_value: bool = True
+    ) -> Values:
+        """Without the value stream, Q is off by one amount a state: enough to choose an action."""
+        if torch.is_autocast_enabled(observation.device.type):
+            with torch.autocast(observation.device.type, enabled=False):  # outputs stay float32
+                return self.forward(observation, with_sigma, with_value)
+        x = observation.to(self.compute_dtype)
+        features = self.torso(x)
+        if features.requires_grad:
+            features.register_hook(lambda gradient: gradient * self._torso_gradient_scale)
+        returns = self.q(features, with_value)
+        if self.prior is not None:
+            with torch.no_grad():
+                prior = self._prior_scale * self.prior(x)
+            returns = returns + prior
+        return Values(returns, self.sigma(features) if with_sigma and self.sigma else None)
+
+    @torch.no_grad()
+    def predict(
+        self, observations: Array, with_sigma: bool = True, with_value: bool = True
+    ) -> tuple[Array, Array | None]:
+        """Q and |σ| on the host, each [batch, heads, actions]."""
+        batch = torch.from_numpy(observations).to(self.device)
+        values = self.forward(batch, with_sigma, with_value)
+        sigma = None if values.sigma is None else abs(values.sigma.cpu().numpy())
+        return values.returns.cpu().numpy().mean(-1), sigma

@@ -1,0 +1,1 @@
+"""Torsos, streams and layers."""

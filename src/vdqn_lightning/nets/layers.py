@@ -1,0 +1,100 @@
+"""Layers that compute in the precision of their input, whatever that of their weights."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from vdqn_lightning.accel.precision import cast
+
+
+class Conv(nn.Conv2d):
+    def __init__(self, inputs: int, outputs: int, kernel: int, stride: int) -> None:
+        super().__init__(inputs, outputs, kernel, stride)
+        self.weight.data = self.weight.data.to(memory_format=torch.channels_last)
+
+    def forward(self, x: Tensor, scale: float = 1.0) -> Tensor:
+        """Convolves `scale` × x, by scaling the weights, which are far fewer than the pixels."""
+        assert self.bias is not None
+        weight, bias = cast(self.weight, x.dtype), cast(self.bias, x.dtype)
+        if scale != 1:
+            weight = weight * scale
+        rows, columns = self.stride
+        if self.in_channels >= 16:
+            return functional.conv2d(x, weight, bias, (rows, columns))
+        # The kernels are slow on few channels. Channels-last, a stride's worth of neighbouring
+        # pixels can be read as one pixel with more channels: the same sums, and no copy.
+        return functional.conv2d(_fold(x, columns), _fold(weight, columns), bias, (rows, 1))
+
+
+def _fold(x: Tensor, pixels: int) -> Tensor:
+    """[n, channels, height, width] as [n, pixels × channels, height, width // pixels]."""
+    n, channels, height, width = x.shape
+    rows = x.permute(0, 2, 3, 1)
+    if width % pixels:
+        rows = rows[:, :, : width - width % pixels]  # no kernel reaches these columns
+    return rows.reshape(n, height, width // pixels, pixels * channels).permute(0, 3, 1, 2)
+
+
+class Dense(nn.Module):
+    """`groups` linear layers side by side: [batch, groups × inputs] to [.., groups × outputs]."""
+
+    def __init__(self, inputs: int, outputs: int, groups: int = 1) -> None:
+        super().__init__()
+        self.groups = groups
+        bound = 1 / math.sqrt(inputs)  # as torch.nn.Linear
+        self.weight = nn.Parameter(torch.empty(groups * outputs, inputs).uniform_(-bound, bound))
+        self.bias = nn.Parameter(torch.empty(groups * outputs).uniform_(-bound, bound))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self._affine(x, self.weight, self.bias)
+
+    def _affine(self, x: Tensor, weights: nn.Parameter, biases: nn.Parameter) -> Tensor:
+        weight, bias = cast(weights, x.dtype), cast(biases, x.dtype)
+        if self.groups == 1:
+            return functional.linear(x, weight, bias)
+        grouped = x.reshape(len(x), self.groups, -1).transpose(0, 1)
+        products = grouped @ weight.view(self.groups, -1, weight.shape[1]).transpose(1, 2)
+        return products.transpose(0, 1).flatten(1) + bias
+
+
+class Noise:
+    """The random source of a network's noisy layers, and their switch."""
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        self.rng = rng
+        self.enabled = True
+
+    def draw(self, size: int, like: Tensor) -> Tensor:
+        normal = self.rng.standard_normal(size, np.float32)
+        return torch.from_numpy(np.sign(normal) * np.sqrt(np.abs(normal))).to(like)
+
+    @contextmanager
+    def off(self) -> Iterator[None]:
+        was, self.enabled = self.enabled, False
+        try:
+            yield
+        finally:
+            self.enabled = was
+
+
+class NoisyDense(Dense):
+    """Factorized Gaussian noise (Fortunato et al., 2018), drawn anew for each pass."""
+
+    def __init__(self, inputs: int, outputs: int, groups: int = 1, *, noise: Noise) -> None:
+        super().__init__(inputs, outputs, groups)
+        self.noise = noise
+        self.weight_scale = nn.Parameter(torch.full_like(self.weight, 0.5 / math.sqrt(inputs)))
+        self.bias_scale = nn.Parameter(torch.full_like(self.bias, 0.5 / math.sqrt(inputs)))
+
+    def forward(self, x: Tensor) -> Tensor:
+        mean = super().forward(x)
+        if not self.noise.enabled:
+            return mean
+        # Equal to perturbing the weights by the outer product, without building it.
+        inward, outward = self.noise.draw(x.shape[1], x), self.noise.draw(mean.shape[1], x)
+        return mean + outward * self._affine(x * inward, self.weight_scale, self.bias_scale)

@@ -1,0 +1,1 @@
+"""The run folder: its status, its stored config and the checkpoint format."""

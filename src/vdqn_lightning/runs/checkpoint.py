@@ -1,0 +1,61 @@
+"""The format of `last.ckpt` and `best.ckpt`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from torch import nn
+
+from vdqn_lightning.config import Config, load_config
+from vdqn_lightning.core.errors import InputError, describe
+from vdqn_lightning.core.spec import EnvSpec
+from vdqn_lightning.runs import serialization
+from vdqn_lightning.runs.folder import check_format_version
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A checked file. Reading one imports nothing that it names."""
+
+    path: Path
+    content: dict[str, Any]
+    config: Config
+    spec: EnvSpec
+    agent_steps: int
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        content = serialization.read(path)
+        ours = content.get("vdqn") if isinstance(content, dict) else None
+        if not isinstance(ours, dict):
+            raise InputError(f"{path} is not a vdqn checkpoint: another program wrote it.")
+        check_format_version(ours.get("format_version"), path)
+        with reading(path):
+            config, spec = load_config(overrides=ours["config"]), EnvSpec(**ours["spec"])
+            return cls(path, content, config, spec, int(ours["clock"]["steps"]))
+
+    def load_into(self, network: nn.Module) -> None:
+        """Give `network` the online weights."""
+        with reading(self.path):
+            weights = self.content["state_dict"].items()
+            network.load_state_dict(
+                {k.removeprefix("online."): v for k, v in weights if k.startswith("online.")}
+            )
+
+    def require_spec(self, spec: EnvSpec) -> None:
+        if spec != self.spec:
+            raise InputError(
+                f"{self.config.env.id} has changed since {self.path} was saved: "
+                f"it was {self.spec} and is {spec}."
+            )
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Report parts that are missing or of the wrong form as a fault of the file."""
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError, RuntimeError) as error:
+        raise InputError(f"{path} does not hold what it should ({describe(error)}).") from error

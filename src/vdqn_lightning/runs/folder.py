@@ -1,0 +1,126 @@
+"""A run's folder: the names of its files, its lock and its `run.json`."""
+
+import fcntl
+import json
+import os
+import secrets
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, Self
+
+from vdqn_lightning.core.errors import InputError, Stopped, describe
+from vdqn_lightning.system.files import PARTIAL_SUFFIX, replace_text
+from vdqn_lightning.system.versions import package_versions
+
+FORMAT_VERSION = 1
+MAX_RECORD_BYTES = 1 << 20
+
+
+def check_format_version(version: object, path: Path) -> None:
+    if type(version) is not int or version < 1:
+        raise InputError(f"{path} was not written by vdqn: it has no format version.")
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version}, newer than the {FORMAT_VERSION} that this "
+            "release reads. Upgrade vdqn."
+        )
+
+
+class RunFolder:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 - never raises
+        self.config = self.path / "config.yaml"
+        self.record = self.path / "run.json"
+        self.metrics = self.path / "metrics.jsonl"
+        self.evaluations = self.path / "evaluations.jsonl"
+        self.checkpoints = self.path / "checkpoints"
+        self.last = self.checkpoints / "last.ckpt"
+        self.best = self.checkpoints / "best.ckpt"
+        self._lock = self.path / ".lock"
+
+    @classmethod
+    def named(cls, root: str, name: str | None, stem: str) -> Self:
+        """`root/name`; with no name, one made unique from `stem`. Creates nothing."""
+        unique = f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"
+        return cls(Path(root) / (name or unique))
+
+    def holds_run(self) -> bool:
+        return os.path.isfile(self.config) or os.path.isfile(self.record)  # noqa: PTH113 - never raises
+
+    def require_unused(self, advice: str = "Choose another run.name.") -> None:
+        """Refuse a folder that holds a run, or files that a run would write over."""
+        if self.holds_run():
+            raise InputError(f"{self.path} already holds a run. {advice}")
+        if any(map(os.path.lexists, (self.metrics, self.evaluations, self.checkpoints))):
+            raise InputError(f"{self.path} holds the files of another run. {advice}")
+
+    @contextmanager
+    def locked(self) -> Iterator[int]:
+        """Create the folder and hold it. The system frees the lock however the process ends.
+
+        Yields the lock's descriptor: a child that inherits it holds the folder too.
+        """
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self.path).close()  # the lock file may be an old one
+            file = self._lock.open("a")
+        except OSError as error:
+            raise InputError(
+                f"Cannot write to {self.path}: {error.strerror}. Mend that, or use another folder."
+            ) from error
+        with file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise InputError(f"Another process is training in {self.path}.") from None
+            for leftover in self.path.glob(f"*{PARTIAL_SUFFIX}"):
+                leftover.unlink()
+            yield file.fileno()
+
+    def read_record(self) -> dict[str, Any]:
+        """The contents of `run.json`, or nothing if the run died before it wrote one."""
+        try:
+            with self.record.open("rb") as file:
+                record = json.loads(file.read(MAX_RECORD_BYTES))
+        except FileNotFoundError:
+            return {}
+        except (OSError, ValueError, RecursionError) as error:
+            raise InputError(f"Cannot read {self.record} ({describe(error)}).") from error
+        version = record.get("format_version") if isinstance(record, dict) else None
+        check_format_version(version, self.record)
+        return dict(record)
+
+    def update_record(self, **fields: object) -> None:
+        record = {**self.read_record(), "format_version": FORMAT_VERSION, **fields}
+        replace_text(self.record, json.dumps(record, indent=2) + "\n")
+
+    @contextmanager
+    def running(self, kind: str) -> Iterator[None]:
+        """Keep the status in `run.json` true to how the enclosed work ends."""
+        steps = self.read_record().get("agent_steps", 0)
+        self.update_record(
+            kind=kind, status="running", agent_steps=steps, error=None, versions=package_versions()
+        )
+        try:
+            yield
+        except (Stopped, KeyboardInterrupt):
+            self.update_record(status="stopped")
+            raise
+        except BaseException as error:
+            with suppress(OSError):  # the first error is the one to report
+                self._record_failure(describe(error))
+            raise
+        self.update_record(status="finished")
+
+    def _record_failure(self, error: str) -> None:
+        try:
+            self.update_record(status="failed", error=error)
+        except OSError:
+            # A full disk takes no new file, but this one's block can still be written over.
+            record = {**self.read_record(), "status": "failed", "error": error}
+            with self.record.open("r+b") as file:
+                file.write(json.dumps(record).encode())
+                file.truncate()

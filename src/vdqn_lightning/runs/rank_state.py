@@ -1,0 +1,70 @@
+"""`checkpoints/resume-<steps>/rank<k>/`: one rank's replay, environments and generators."""
+
+import shutil
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vdqn_lightning.core.errors import InputError
+from vdqn_lightning.runs import serialization
+from vdqn_lightning.runs.folder import RunFolder
+from vdqn_lightning.system.files import replacing, sync
+
+Manifest = dict[str, tuple[int, int]]  # each file's size and CRC-32
+_STATE, _FRAMES = "state.pt", "frames.bin"
+
+
+def folder(run: RunFolder, steps: int, rank: int) -> Path:
+    return run.checkpoints / f"resume-{steps:d}" / f"rank{rank}"
+
+
+def save(path: Path, state: dict[str, Any]) -> Manifest:
+    """The frames go to the disk one by one, so that they are never in memory twice."""
+    store = _frame_store(state)
+    streams = store["frames"]
+    store["frames"] = [np.fromiter(map(len, frames), np.uint32) for frames in streams]
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        with replacing(path / _FRAMES) as file:
+            for frames in streams:
+                file.writelines(frames)
+        serialization.write(path / _STATE, serialization.pack(state))
+        sync(path.parent)
+    except OSError:
+        shutil.rmtree(path, ignore_errors=True)  # on a full disk, give the space back
+        raise
+    return {name: _fingerprint(path / name) for name in (_STATE, _FRAMES)}
+
+
+def load(path: Path) -> dict[str, Any]:
+    state: dict[str, Any] = serialization.unpack(serialization.read(path / _STATE))
+    store = _frame_store(state)
+    with (path / _FRAMES).open("rb") as file:
+        store["frames"] = [list(map(file.read, sizes.tolist())) for sizes in store["frames"]]
+    return state
+
+
+def verify(path: Path, manifest: Manifest) -> None:
+    for name in (_STATE, _FRAMES):
+        file, (size, checksum) = path / name, manifest[name]
+        if not file.is_file():
+            raise InputError(f"{file} is missing.")
+        if (found := file.stat().st_size) < size:
+            raise InputError(f"{file} is cut short: it has {found:,} of its {size:,} bytes.")
+        if _fingerprint(file) != (size, checksum):
+            raise InputError(f"{file} is damaged, or belongs to another run.")
+
+
+def _frame_store(state: dict[str, Any]) -> dict[str, Any]:
+    replay = state["dataset"]["replay"]
+    return {"frames": []} if replay is None else replay["frames"]
+
+
+def _fingerprint(path: Path) -> tuple[int, int]:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            checksum = zlib.crc32(block, checksum)
+        return file.tell(), checksum

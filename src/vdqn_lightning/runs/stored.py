@@ -1,0 +1,156 @@
+"""What may be done with the config that a run has stored."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from vdqn_lightning.config import Config, load_config, with_overrides
+from vdqn_lightning.config.loading import Source, load_settings, read_layers
+from vdqn_lightning.core.errors import InputError
+from vdqn_lightning.core.games import game_key, reference_scores
+from vdqn_lightning.runs.folder import RunFolder
+
+_MAY_CHANGE = ("train.total_steps", "log.", "checkpoint.", "wandb.", "trainer.accelerator")
+_PLACE = ("run.root", "run.name", "run.if_exists")  # where a run lies is no part of it
+# Older runs hold false for this where their command left it out, and must still be found.
+_WORKERS = "env.atari.workers"
+_MAY_NAME_CODE = ("env.id", "network.torso", "loss.sigma", "explore.bonus")
+
+
+def folder_for(config: Config) -> RunFolder:
+    """With `if_exists: resume` and no name, the same settings always find the same folder."""
+    stem = f"{_env_key(config.env.id).rpartition('/')[2]}-{config.label}"
+    stem = re.sub(r"[^a-z0-9_]+", "-", stem.lower()).strip("-")[:80] + f"-seed{config.seed}"
+    name = config.run.name
+    if name is None and config.run.if_exists == "resume":
+        # Only what differs from the defaults, so that a later release's new keys change no name.
+        defaults = _fixed_settings(Config())
+        chosen = {k: v for k, v in _fixed_settings(config).items() if v != defaults[k]}
+        chosen = {k: v for k, v in chosen.items() if v or k != _WORKERS}
+        if os.environ.get("WANDB_SWEEP_ID"):  # trials with equal values are still different runs
+            chosen["trial"] = os.environ.get("WANDB_RUN_ID")
+        digest = hashlib.sha256(json.dumps(chosen, sort_keys=True).encode()).hexdigest()
+        name = f"{stem}-{digest[:10]}"
+    return RunFolder.named(config.run.root, name, stem)
+
+
+def resolved(config: Config, beta_steps: int | None = None) -> Config:
+    """Fill in the defaults that follow other keys, which are fixed when a run starts."""
+    ranks, flat = config.trainer.world_size, config.to_flat()
+    derived = {
+        "env.count": ranks,
+        "eval.env_count": ranks * _evaluation_envs_per_rank(config),
+        "replay.beta_steps": config.train.total_steps if beta_steps is None else beta_steps,
+    }
+    return with_overrides(config, {key: v for key, v in derived.items() if flat[key] is None})
+
+
+def _evaluation_envs_per_rank(config: Config) -> int:
+    """Several on Atari, unless most would play past the end of a short evaluation."""
+    if game_key(config.env.id) not in reference_scores("noop"):
+        return 1
+    useful = config.eval.episodes or config.eval.steps // 10_000
+    return min(max(useful // config.trainer.world_size, 1), 8)
+
+
+def continued(stored: Config, wanted: Config) -> Config:
+    """`wanted`, as a continuation of `stored`. Refuses each change that would corrupt the run."""
+    wanted = resolved(wanted, stored.replay.beta_steps)
+    if wanted.env.atari.workers is None:
+        wanted = with_overrides(wanted, {_WORKERS: stored.env.atari.workers})
+    _refuse_changes(_fixed_settings(resolved(stored)), _fixed_settings(wanted))
+    return wanted
+
+
+def _refuse_changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> None:
+    changes = [f"{k} (from {before[k]} to {after[k]})" for k in after if before[k] != after[k]]
+    if changes:
+        more = f" and {len(changes) - 6} more" if len(changes) > 6 else ""
+        allowed = ", ".join(key.rstrip(".") for key in _MAY_CHANGE)
+        raise InputError(
+            f"A resumed run cannot change {', '.join(changes[:6])}{more}.\n"
+            f"It may change {allowed}. For other settings, start a new run."
+        )
+
+
+class _Unchecked(Config):
+    """Its sections are each valid, but may contradict each other."""
+
+    def check(self) -> None:
+        pass
+
+
+def config_to_resume(
+    folder: RunFolder,
+    sources: Iterable[Source] = (),
+    overrides: Mapping[str, Any] | None = None,
+    trust: bool = False,
+) -> Config:
+    """The folder's own config, with the user's changes."""
+    if folder.path.suffix == ".ckpt":
+        raise InputError(f"Resume from the run's folder, not from the file {folder.path}.")
+    if not folder.holds_run():
+        raise InputError(f"{folder.path} holds no run to resume: it has no config.yaml.")
+    stored = stored_config(folder)
+    sources = list(sources)
+    # A forbidden change is named as such, before any contradiction that it would cause.
+    asked: Config = load_settings(_Unchecked, sources, overrides, base=stored)
+    _refuse_move(folder, stored, asked)
+    given = {key: value for key, value in _fixed_settings(asked).items() if value is not None}
+    _refuse_changes(_fixed_settings(resolved(stored)), given)
+    wanted = continued(stored, load_config(overrides=asked.to_flat()))
+    named_again = {key for _, layer in read_layers(Config, sources, overrides) for key in layer}
+    require_trust(wanted, trust, folder.config, ignore=named_again)
+    return wanted
+
+
+def _refuse_move(folder: RunFolder, stored: Config, asked: Config) -> None:
+    """Whoever names another folder expects this one to stay as it is."""
+    root, name = asked.run.root, asked.run.name or stored.run.name
+    if (root, name) == (stored.run.root, stored.run.name):
+        return
+    if Path(root, name or "").expanduser().resolve() != folder.path.resolve():
+        raise InputError(
+            f"A resumed run cannot change run.root or run.name: it goes on in {folder.path}. "
+            "To branch it, copy that folder and resume the copy."
+        )
+
+
+def stored_config(folder: RunFolder) -> Config:
+    if (kind := folder.read_record().get("kind", "fit")) != "fit":
+        raise InputError(f"{folder.path} was made by vdqn {kind}, not by vdqn fit.")
+    return load_config(folder.config)
+
+
+def named_code(config: Config) -> dict[str, str]:
+    """The keys that would import users' code, and what each names."""
+    flat = config.to_flat()
+    names = {key: flat[key] for key in _MAY_NAME_CODE if ":" in flat[key]}
+    if callbacks := config.trainer.callbacks:
+        names["trainer.callbacks"] = ", ".join(entry["class_path"] for entry in callbacks)
+    return names
+
+
+def require_trust(config: Config, trust: bool, origin: object, ignore: Iterable[str] = ()) -> None:
+    names = [f"{key}: {name}" for key, name in named_code(config).items() if key not in ignore]
+    if names and not trust:
+        raise InputError(
+            f"{origin} names code to import ({'; '.join(names)}).\n"
+            "If you trust it, pass --trust (in Python, trust=True)."
+        )
+
+
+def _fixed_settings(config: Config) -> dict[str, Any]:
+    flat = config.to_flat() | {"env.id": _env_key(config.env.id)}
+    return {k: v for k, v in flat.items() if not k.startswith(_MAY_CHANGE + _PLACE)}
+
+
+def _env_key(env_id: str) -> str:
+    """One name for the spellings of one environment. A user's module keeps its letter case."""
+    if game_key(env_id) in reference_scores("noop"):
+        return game_key(env_id)
+    return env_id if ":" in env_id else env_id.strip().lower()

@@ -1,0 +1,1 @@
+"""What touches the machine: devices, threads, memory, signals, files and ranks."""

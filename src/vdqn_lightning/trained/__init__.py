@@ -1,0 +1,1 @@
+"""Using a trained agent. Nothing here imports Lightning."""

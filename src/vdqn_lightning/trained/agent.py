@@ -1,0 +1,97 @@
+"""Using a trained agent."""
+
+import dataclasses
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+from vdqn_lightning.agents.dqn.network import QNetwork
+from vdqn_lightning.agents.dqn.policy import Policy
+from vdqn_lightning.config import with_overrides
+from vdqn_lightning.core.errors import InputError
+from vdqn_lightning.rollout.evaluation import Scores, opened_envs, play_evaluation
+from vdqn_lightning.rollout.video import recording
+from vdqn_lightning.runs.checkpoint import Checkpoint
+from vdqn_lightning.runs.folder import RunFolder
+from vdqn_lightning.runs.stored import require_trust
+from vdqn_lightning.system import devices
+
+Source = str | os.PathLike[str]
+_TRAINING_ONLY = ("loss.sigma", "explore.bonus", "trainer.callbacks")
+
+
+def load_policy(source: Source, *, trust: bool = False) -> Policy:
+    """The agent in a checkpoint, or in a run folder's `best.ckpt`, else its `last.ckpt`.
+
+    `trust` allows importing a torso that the file names.
+    """
+    return _policy(open_checkpoint(source), trust)
+
+
+def evaluate(
+    source: Source,
+    episodes: int = 10,
+    *,
+    epsilon: float | None = None,
+    seed: int | None = None,
+    video: Source | None = None,
+    trust: bool = False,
+) -> Scores:
+    """Play whole episodes with the agent of `load_policy(source)`, as the run's evaluations do.
+
+    `epsilon` and `seed` default to the run's; the episodes are none of those that chose
+    `best.ckpt`. `video` films the first one, as .mp4, .webm or .gif.
+    """
+    return play(open_checkpoint(source), episodes, epsilon, seed, video, trust)
+
+
+def open_checkpoint(source: Source) -> Checkpoint:
+    folder = RunFolder(source)
+    if not folder.path.is_dir():
+        return Checkpoint.read(folder.path)
+    folder.read_record()  # refuses a newer format
+    for path in (folder.best, folder.last):
+        if path.exists():
+            return Checkpoint.read(path)
+    raise InputError(f"{folder.path} has no checkpoints/best.ckpt or checkpoints/last.ckpt.")
+
+
+def play(
+    checkpoint: Checkpoint,
+    episodes: int,
+    epsilon: float | None,
+    seed: int | None,
+    video: Source | None,
+    trust: bool,
+    on_progress: Callable[[float], None] = lambda fraction: None,
+) -> Scores:
+    require_trust(checkpoint.config, trust, checkpoint.path, ignore=_TRAINING_ONLY)
+    chosen = {"eval.episodes": episodes, "eval.epsilon": epsilon, "seed": seed}
+    config = with_overrides(checkpoint.config, {k: v for k, v in chosen.items() if v is not None})
+    policy = _policy(checkpoint, trust)
+    with ExitStack() as stack:
+        count = min(config.eval.env_count or 1, config.eval.episodes or 1)
+        envs = stack.enter_context(opened_envs(config, count, render=bool(video)))
+        checkpoint.require_spec(envs[0].spec)
+        return play_evaluation(
+            policy,
+            envs,
+            config.eval,
+            seed=config.seed,
+            evaluation=0,  # training counts its evaluations from 1
+            on_progress=on_progress,
+            on_step=stack.enter_context(recording(Path(video))) if video else lambda *_: None,
+        )
+
+
+def _policy(checkpoint: Checkpoint, trust: bool) -> Policy:
+    config = checkpoint.config
+    require_trust(config, trust, checkpoint.path, ignore=("env.id", *_TRAINING_ONLY))
+    network = QNetwork(config, checkpoint.spec)
+    checkpoint.load_into(network)
+    # Wherever it was trained, it plays on what this machine has.
+    wish = "cpu" if config.trainer.accelerator == "cpu" else "auto"
+    here = dataclasses.replace(config.trainer, accelerator=wish, devices=1)
+    network.to(devices.choose_accelerator(here)).set_precision(config.trainer.precision)
+    return Policy(network, config.seed)

@@ -1,0 +1,86 @@
+"""Joining the ranks, and Lightning's DDP over them."""
+
+import os
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future, wait
+from contextlib import contextmanager
+
+import torch
+import torch.distributed as dist
+from lightning.pytorch.plugins.environments import LightningEnvironment
+from lightning.pytorch.strategies import DDPStrategy
+from torch.nn.parallel import DistributedDataParallel
+
+from vdqn_lightning.config.schema import TrainerConfig
+from vdqn_lightning.core.errors import RunError, Stopped, describe
+from vdqn_lightning.system.messages import say
+from vdqn_lightning.system.signals import stop_signal
+
+_POLL_SECONDS = 0.1
+_LATECOMER_SECONDS = 5.0  # a rank that joins just as another gives up would report a failure
+
+
+@contextmanager
+def joined(config: TrainerConfig, rank: int, accelerator: str, farewell: str) -> Iterator[None]:
+    """`farewell` is said if a signal comes while a rank is still missing."""
+    node, local_rank = divmod(rank, config.devices)
+    os.environ.update(LOCAL_RANK=str(local_rank), NODE_RANK=str(node), GROUP_RANK=str(node))
+    if accelerator == "cuda":
+        torch.cuda.set_device(local_rank)
+    backend = "nccl" if accelerator == "cuda" else "gloo"
+    try:
+        _join(backend, rank, config.world_size, farewell)
+        yield
+    except RuntimeError as error:
+        if isinstance(error, dist.DistError) or "gloo" in str(error):
+            raise RunError(f"Rank {rank} lost the other ranks ({describe(error)}).") from error
+        raise
+    dist.destroy_process_group()
+
+
+def _join(backend: str, rank: int, size: int, farewell: str) -> None:
+    """On a thread, since the wait for a missing rank is long and hears no signal."""
+    outcome: Future[None] = Future()
+
+    def join() -> None:
+        try:
+            dist.init_process_group(backend, rank=rank, world_size=size)
+            outcome.set_result(None)
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=join, daemon=True).start()
+    while not wait([outcome], _POLL_SECONDS).done:
+        if stop_signal() and not wait([outcome], _LATECOMER_SECONDS).done:
+            say(farewell)
+            raise Stopped(stop_signal())
+    outcome.result()
+
+
+class RepeatableDDP(DDPStrategy):
+    def __init__(self) -> None:
+        super().__init__(cluster_environment=LightningEnvironment())
+
+    def _configure_launcher(self) -> None:
+        """The ranks are running already, and Lightning's launcher would reset their threads."""
+
+    def configure_ddp(self) -> None:
+        super().configure_ddp()
+        if self.root_device.type == "cpu" and self.world_size > 2:
+            assert isinstance(self.model, DistributedDataParallel)
+            self.model.register_comm_hook(None, _mean_in_rank_order)
+
+
+def _mean_in_rank_order(_: object, bucket: dist.GradBucket) -> torch.futures.Future[torch.Tensor]:
+    """All-reduce adds in an order that follows the bucket's layout, which DDP changes after a
+    process's first update. With three or more terms, a resumed run would round differently.
+    """
+    parts = [torch.empty_like(bucket.buffer()) for _ in range(dist.get_world_size())]
+    work = dist.all_gather(parts, bucket.buffer(), async_op=True)
+
+    def mean(gathered: torch.futures.Future[torch.Tensor]) -> torch.Tensor:
+        gathered.wait()  # raises if a rank was lost
+        return sum(parts[1:], parts[0]) / len(parts)
+
+    return work.get_future().then(mean)

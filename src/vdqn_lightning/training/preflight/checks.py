@@ -1,0 +1,107 @@
+"""Everything that can be refused before a run writes its first byte."""
+
+from contextlib import closing
+
+from vdqn_lightning.agents.dqn.bonus import Novelty
+from vdqn_lightning.agents.dqn.network import QNetwork
+from vdqn_lightning.config.schema import Config
+from vdqn_lightning.core.errors import InputError, RunError, locate
+from vdqn_lightning.envs.environment import Environment
+from vdqn_lightning.envs.factory import training_env
+from vdqn_lightning.runs import rank_state, serialization
+from vdqn_lightning.runs.checkpoint import Checkpoint, reading
+from vdqn_lightning.runs.folder import RunFolder
+from vdqn_lightning.runs.stored import continued
+from vdqn_lightning.system import devices, memory
+from vdqn_lightning.system.messages import warn
+from vdqn_lightning.training.callbacks.last_checkpoint import LastCheckpoint
+from vdqn_lightning.training.preflight import footprint, plugin_checks
+
+
+def check_config(config: Config) -> QNetwork:
+    """Refuse what cannot run on this machine. Returns the network, untrained."""
+    devices.choose_accelerator(config.trainer)
+    network = check_parts(config)
+    _check_memory(config, network)
+    return network
+
+
+def check_parts(config: Config) -> QNetwork:
+    """Build each part that the config names once. Returns the network, untrained."""
+    with closing(training_env(config)) as env:
+        env.reset(0)
+        _check_savable(config.env.id, env)
+    network = QNetwork(config, env.spec)
+    plugin_checks.check_sigma_loss(config)
+    plugin_checks.users_callbacks(config)
+    if ":" in config.explore.bonus:
+        _check_savable(config.explore.bonus, plugin_checks.tried_bonus(config, env))
+    return network
+
+
+def warn_of_oddities(config: Config) -> None:
+    explore, network = config.explore, config.network
+    by_sigma = config.loss.sigma != "none" and explore.c > 0
+    by_chance = explore.epsilon_start or explore.epsilon_end or network.noisy or network.heads > 1
+    if not (by_sigma or by_chance):
+        warn(
+            "This agent has no way to explore: ε is 0, and σ is off or has no weight. "
+            "For the ε-greedy baseline, start from the preset ddqn_atari or set explore.epsilon_*."
+        )
+    if config.eval.every_steps > config.train.total_steps:
+        warn("eval.every_steps exceeds train.total_steps, so this run is never evaluated.")
+
+
+def check_resumable(config: Config, folder: RunFolder, network: QNetwork) -> None:
+    """Refuse a checkpoint that is not whole, or not this config's."""
+    if not folder.last.exists():
+        if (steps := folder.read_record().get("checkpoint_steps")) is not None:
+            raise InputError(f"{folder.last} is missing, though it was saved at step {steps}.")
+        return  # ended before its first checkpoint, so it starts again
+    checkpoint = Checkpoint.read(folder.last)
+    continued(checkpoint.config, config)
+    checkpoint.require_spec(network.spec)
+    total_steps = config.train.total_steps
+    if total_steps < min(checkpoint.agent_steps, checkpoint.config.train.total_steps):
+        raise InputError(
+            f"train.total_steps ({total_steps:,}) is below the {checkpoint.agent_steps:,} steps "
+            "that the run has already made."
+        )
+    checkpoint.load_into(network)
+    with reading(folder.last):
+        manifests = checkpoint.content["callbacks"][LastCheckpoint.__qualname__]["manifests"]
+    for rank, manifest in enumerate(manifests):
+        path = rank_state.folder(folder, checkpoint.agent_steps, rank)
+        if path.parent.exists():
+            rank_state.verify(path, manifest)
+        elif config.checkpoint.save_replay:
+            raise InputError(
+                f"{path.parent} is missing. To go on without the replay, which is then refilled, "
+                "pass --checkpoint.save_replay false."
+            )
+
+
+def _check_savable(name: str, part: Environment | Novelty) -> None:
+    """Now, and not at the first checkpoint, hours into the run."""
+    try:
+        serialization.pack(part.state_dict())
+    except RunError as error:
+        raise InputError(f"{name}: {error}") from error
+    except Exception as error:
+        raise InputError(f"{name} failed in state_dict(): {locate(error)}") from error
+
+
+def _check_memory(config: Config, network: QNetwork) -> None:
+    available = memory.memory_bytes() * config.trainer.num_nodes
+    if footprint.estimate(config, network, probe=False).memory <= available:
+        return
+    needed = footprint.estimate(config, network)
+    if needed.memory > available:
+        replay_alone = needed.memory - needed.replay < available
+        others = "trainer.devices, explore.count_states or the network's size"
+        raise InputError(
+            f"replay.capacity {config.replay.capacity:,} would take about "
+            f"{needed.replay / 1e9:,.1f} GB of memory and the whole run {needed.memory / 1e9:,.1f} "
+            f"GB, but {available / 1e9:,.1f} GB are available. "
+            f"Lower {'replay.capacity' if replay_alone else others}."
+        )

@@ -1,0 +1,95 @@
+"""Trials of the user's code that a config names, which could otherwise fail hours into a run."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from lightning import Callback
+from lightning.pytorch import callbacks as stock
+
+from vdqn_lightning.agents.dqn.bonus import UserNovelty
+from vdqn_lightning.config.schema import Config
+from vdqn_lightning.core.errors import InputError, RunError, describe, locate
+from vdqn_lightning.envs.environment import Environment
+from vdqn_lightning.system.plugins import import_callable
+
+_MONITORED = [
+    f"eval/{name}"
+    for name in ("return_mean", "return_std", "return_best", "episodes", "human_normalized")
+]
+_NEED_OWN_TRAINER = (
+    stock.DeviceStatsMonitor,
+    stock.LearningRateMonitor,
+    stock.ProgressBar,
+    stock.ThroughputMonitor,
+)
+
+
+@contextmanager
+def _trial(subject: str, expected: str) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, RunError) as error:
+        raise InputError(str(error)) from error
+    except Exception as error:
+        raise InputError(f"{subject} failed in a trial: {locate(error)}.\n{expected}") from error
+
+
+@torch.enable_grad()
+def check_sigma_loss(config: Config) -> None:
+    name, (batch, heads) = config.loss.sigma, (config.train.batch_size, config.network.heads)
+    if ":" not in name:
+        return
+    sigma, column = torch.full((batch, heads), 0.5, requires_grad=True), torch.zeros(batch, 1)
+    td_error = torch.linspace(-1, 1, batch * heads).view(batch, heads)
+    with _trial(f"loss.sigma {name}", "It is called with (sigma, td_error, bonus, ahead)."):
+        result = import_callable("loss.sigma", name)(sigma, td_error, column, column)
+    if not (torch.is_tensor(result) and result.shape == sigma.shape and result.requires_grad):
+        raise InputError(
+            f"loss.sigma {name} must return a residual for each sample: a tensor that is computed "
+            f"from sigma and has its shape, {[batch, heads]}."
+        )
+    if not result.isfinite().all():
+        raise InputError(f"loss.sigma {name} is not finite for some TD errors from -1 to 1.")
+
+
+def tried_bonus(config: Config, env: Environment) -> UserNovelty:
+    observations = np.stack([env.observation] * (env.spec.actions + 1))  # shows a transposition
+    expected = (
+        "It is built with (observation_shape, actions), and needs the methods observe, __call__, "
+        "state_dict and load_state_dict."
+    )
+    with _trial(f"explore.bonus {config.explore.bonus}", expected):
+        novelty = UserNovelty(config.explore.bonus, env.spec)
+        novelty.observe(observations, np.zeros(len(observations), np.int64))
+        novelty(observations)
+        novelty.load_state_dict(novelty.state_dict())
+    return novelty
+
+
+def users_callbacks(config: Config) -> list[Callback]:
+    callbacks = []
+    for entry in config.trainer.callbacks:
+        name = entry["class_path"]
+        kind = import_callable("trainer.callbacks", name)
+        if not (isinstance(kind, type) and issubclass(kind, Callback)):
+            raise InputError(f"trainer.callbacks: {name} is not a lightning.Callback class.")
+        if issubclass(kind, _NEED_OWN_TRAINER):
+            raise InputError(
+                f"trainer.callbacks: {name} needs a Trainer of your own, since vdqn fit has "
+                "neither Lightning's loggers nor its progress bar."
+            )
+        try:
+            callbacks.append(kind(**entry["init_args"]))
+        except Exception as error:
+            raise InputError(
+                f"trainer.callbacks: cannot build {name} ({describe(error)})."
+            ) from error
+    # A callback that the user wrote may log any name.
+    if all(type(callback).__module__.startswith("lightning.") for callback in callbacks):
+        for monitor in {getattr(c, "monitor", None) for c in callbacks} - {None, *_MONITORED}:
+            raise InputError(
+                f"trainer.callbacks: cannot monitor {monitor}, only {', '.join(_MONITORED)}."
+            )
+    return callbacks

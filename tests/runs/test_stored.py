@@ -1,0 +1,96 @@
+import pytest
+
+from vdqn_lightning import InputError, load_config
+from vdqn_lightning.config import with_overrides
+from vdqn_lightning.runs import stored
+from vdqn_lightning.runs.folder import RunFolder
+
+
+def on(env_id):
+    return load_config(overrides={"env.id": env_id, "run.if_exists": "resume"})
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("Pong", "pong"),
+        ("SpaceInvaders", "space_invaders"),
+        ("Breakout", "ALE/Breakout-v5"),
+        ("CartPole-v1", "cartpole-v1"),
+    ],
+)
+def test_another_spelling_of_the_environment_continues_the_same_run(first, second):
+    assert stored.folder_for(on(first)).path == stored.folder_for(on(second)).path
+    assert stored.continued(stored.resolved(on(first)), on(second)).env.id == second
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [("Pong", "Breakout"), ("CartPole-v1", "CartPole-v0"), ("Pong", "mine:Pong-v0")],
+)
+def test_another_environment_is_another_run(first, second):
+    assert stored.folder_for(on(first)).path != stored.folder_for(on(second)).path
+    with pytest.raises(InputError, match=r"cannot change env\.id"):
+        stored.continued(stored.resolved(on(first)), on(second))
+
+
+def test_each_trial_of_a_sweep_finds_its_own_folder_again(monkeypatch):
+    monkeypatch.setenv("WANDB_SWEEP_ID", "sweep")
+    folders = []
+    for trial in ("a", "b", "a"):
+        monkeypatch.setenv("WANDB_RUN_ID", trial)
+        folders.append(stored.folder_for(on("Pong")).path)
+    assert folders[0] == folders[2] != folders[1]
+
+
+@pytest.mark.parametrize(
+    ("overrides", "cause"),
+    [
+        ({"trainer.devices": 2}, r"cannot change trainer\.devices \(from 1 to 2\)\."),
+        ({"replay.capacity": 8}, r"cannot change replay\.capacity"),
+        ({"optim.max_grad_norm": None}, r"cannot change optim\.max_grad_norm"),
+        ({"train.total_steps": 8}, r"exceeds train\.total_steps"),
+    ],
+)
+def test_a_forbidden_change_is_named_before_the_contradiction_it_causes(tmp_path, overrides, cause):
+    folder, config = RunFolder(tmp_path), stored.resolved(on("Pong"))
+    folder.config.write_text(config.to_yaml())
+    assert stored.config_to_resume(folder, overrides={"env.count": None}) == config
+    with pytest.raises(InputError, match=cause):
+        stored.config_to_resume(folder, overrides=overrides)
+
+
+@pytest.mark.parametrize(
+    ("overrides", "count"),
+    [
+        ({}, 8),
+        ({"eval.steps": 5_000}, 1),
+        ({"eval.episodes": 3}, 3),
+        ({"eval.env_count": 20}, 20),
+        ({"env.id": "CartPole-v1"}, 1),
+        ({"trainer.devices": 4}, 12),
+    ],
+)
+def test_a_long_atari_evaluation_plays_several_episodes_at_once(overrides, count):
+    assert stored.resolved(load_config(overrides=overrides)).eval.env_count == count
+
+
+def test_a_resume_cannot_name_another_folder(tmp_path):
+    folder = RunFolder(tmp_path / "moved")
+    folder.path.mkdir()
+    folder.config.write_text(load_config(overrides={"run.name": "first"}).to_yaml())
+    for same in ({"run.name": "first"}, {"run.root": str(tmp_path), "run.name": "moved"}):
+        assert stored.config_to_resume(folder, overrides=same).run.name == same["run.name"]
+    for other in ({"run.name": "branch"}, {"run.root": "elsewhere"}):
+        with pytest.raises(InputError, match="copy that folder"):
+            stored.config_to_resume(folder, overrides=other)
+
+
+def test_a_command_that_leaves_workers_out_continues_a_run_that_stored_false():
+    key = "env.atari.workers"
+    off, forced = (with_overrides(on("Pong"), {key: value}) for value in (False, True))
+    assert stored.folder_for(off).path == stored.folder_for(on("Pong")).path
+    assert stored.folder_for(off).path != stored.folder_for(forced).path
+    assert stored.continued(stored.resolved(off), on("Pong")) == stored.resolved(off)
+    with pytest.raises(InputError, match=f"cannot change {key}"):
+        stored.continued(stored.resolved(off), forced)
