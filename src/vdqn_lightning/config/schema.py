@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from vdqn_lightning.config import yaml_io
-from vdqn_lightning.config.callbacks import callback_entry
+from vdqn_lightning.config.classes import class_entries
 from vdqn_lightning.config.section import Section, SettingError, setting
 
 MAX_ENVIRONMENTS = 4096
@@ -78,9 +78,19 @@ class EnvConfig(Section):
         "Clips rewards for learning only; `auto` is `sign` on Atari.",
         choices=("auto", "sign", "none"),
     )
+    wrappers: tuple[Any, ...] = setting(
+        (), "Gymnasium wrappers, innermost first, each `module:name` or `{class_path, init_args}`."
+    )
+    action_mask: bool = setting(False, 'Take only the actions that `info["action_mask"]` allows.')
+    channels: str = setting(
+        "auto",
+        "Which axis of an image holds its channels; `auto` takes the shorter end.",
+        choices=("auto", "first", "last"),
+    )
     atari: AtariConfig = field(default_factory=AtariConfig)
 
     def check(self) -> None:
+        object.__setattr__(self, "wrappers", class_entries("wrappers", self.wrappers))
         if "max_episode_steps" in self.kwargs:
             raise SettingError("kwargs", "cannot hold the time limit. Set env.max_episode_steps.")
 
@@ -90,7 +100,7 @@ class NetworkConfig(Section):
     torso: str = setting(
         "auto",
         "The shared layers; `auto` is `nature` for images of at least 36×36, else `mlp`.",
-        choices=("auto", "nature", "mlp"),
+        choices=("auto", "nature", "small_conv", "mlp"),
         plugin=True,
     )
     mlp_units: tuple[int, ...] = setting(
@@ -98,6 +108,9 @@ class NetworkConfig(Section):
     )
     hidden_units: int = setting(512, "Width of each stream.", at_least=1, at_most=MAX_UNITS)
     dueling: bool = setting(True, "Separate value and advantage streams.")
+    normalize_inputs: bool = setting(
+        False, "Centre and scale observations by their running mean and deviation."
+    )
     noisy: bool = setting(False, "Noisy layers in the Q streams; the noise is off in evaluation.")
     quantiles: int = setting(
         0, "Quantiles of the return that Q learns; 0 learns its mean.", at_least=0, at_most=1024
@@ -262,7 +275,7 @@ class TrainerConfig(Section):
         return self.devices * self.num_nodes
 
     def check(self) -> None:
-        object.__setattr__(self, "callbacks", tuple(map(callback_entry, self.callbacks)))
+        object.__setattr__(self, "callbacks", class_entries("callbacks", self.callbacks))
 
 
 @dataclass(frozen=True)
@@ -318,7 +331,7 @@ class Config(Section):
         if self.trainer.cuda_graphs and (self.network.noisy or self.trainer.world_size > 1):
             raise SettingError("trainer.cuda_graphs", "needs a single device and no network.noisy")
         self.check_shares(self.trainer.world_size)
-        if self.env.kwargs or self.trainer.callbacks:
+        if self.env.kwargs or self.env.wrappers or self.trainer.callbacks:
             # These trees have no bound of their own, and a resume must be able to read them back.
             yaml_io.parse(self.to_yaml().encode(), "This run's config.yaml")
 
