@@ -21,6 +21,14 @@ class EnvSpec:
     stack: int = 1
     frame_skip: int = 1
     game: str | None = None  # the ROM's name, on Atari
+    action_sizes: tuple[int, ...] = ()  # of the parts of a MultiDiscrete action
+    action_starts: tuple[int, ...] = ()
+
+    def env_action(self, index: int) -> Any:
+        """The environment's own action for an index from 0. The last part varies fastest."""
+        if not self.action_sizes:
+            return self.first_action + index
+        return np.add(np.unravel_index(index, self.action_sizes), self.action_starts)
 
     @property
     def observation_shape(self) -> tuple[int, ...]:

@@ -32,6 +32,7 @@ class Atari:
 
     def __init__(self, game: str, config: AtariConfig, options: dict[str, Any]) -> None:
         self._config = config
+        self.info: dict[str, Any] = {}
         self.steps_per_second = _FRAMES_PER_SECOND / config.frame_skip
         self._ale = _load(game, options)
         full = options.get("full_action_space")

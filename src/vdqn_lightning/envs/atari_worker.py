@@ -91,7 +91,7 @@ class RemoteAtari:
     def __init__(self, worker: Worker, index: int, like: Atari) -> None:
         self.worker, self.index = worker, index
         self.spec, self.max_episode_steps = like.spec, like.max_episode_steps
-        self.steps_per_second = like.steps_per_second
+        self.steps_per_second, self.info = like.steps_per_second, like.info
         self._call = functools.partial(worker.call, index)
 
     def step(self, action: int) -> Step:

@@ -22,6 +22,7 @@ class Simulator(Protocol):
     spec: EnvSpec
     max_episode_steps: int | None  # its own limit, which the caller enforces
     steps_per_second: float  # at which its pictures are meant to be watched
+    info: dict[str, Any]  # from the latest reset or step
 
     def reset(self, seed: int | None) -> Array: ...
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from vdqn_lightning.config.scalars import shown
 from vdqn_lightning.core.errors import RunError, locate
 from vdqn_lightning.core.spec import Array
 from vdqn_lightning.envs.atari_worker import RemoteAtari, Worker
@@ -18,11 +19,15 @@ _FLOAT32_MAX = float(np.finfo(np.float32).max)
 class Environment:
     """Never resets by itself, so the last frame of an episode is always seen."""
 
-    def __init__(self, name: str, simulator: Simulator, max_episode_steps: int | None) -> None:
+    def __init__(
+        self, name: str, simulator: Simulator, max_episode_steps: int | None, masked: bool = False
+    ) -> None:
         self.name = name
         self.spec = simulator.spec
         self.simulator = simulator
         self.observation: Array = np.zeros(self.spec.observation_shape, self.spec.dtype)
+        # [actions] of bool for the current observation, a new array each step; None if not masked.
+        self.action_mask: Array | None = np.ones(self.spec.actions, bool) if masked else None
         self.episode_steps = 0
         self.episode_return = 0.0  # the whole game's, unclipped
         self._max_episode_steps = max_episode_steps or math.inf
@@ -36,6 +41,8 @@ class Environment:
         self._check(frame, 0.0)
         self.observation = np.concatenate([frame] * self.spec.stack)
         self.episode_steps, self.episode_return = 0, 0.0
+        if self.action_mask is not None:
+            self.action_mask = self._read_mask(over=False)
         return frame
 
     def step(self, action: int) -> Step:
@@ -48,8 +55,33 @@ class Environment:
         self.episode_steps += 1
         self.episode_return += step.reward
         if self.episode_steps >= self._max_episode_steps:
-            return step._replace(truncated=True)
+            step = step._replace(truncated=True)
+        if self.action_mask is not None:
+            self.action_mask = self._read_mask(over=step.terminated or step.truncated)
         return step
+
+    def _read_mask(self, over: bool) -> Array:
+        """Once the episode is `over`, a mask that is missing or empty allows every action."""
+        given, actions = self.simulator.info.get("action_mask"), self.spec.actions
+        if given is None and not over:
+            raise RunError(f'env.action_mask is on, but {self.name} gave no info["action_mask"].')
+        try:
+            mask = np.array(() if given is None else given, np.float64)
+        except (TypeError, ValueError):
+            mask = np.array(np.nan)
+        if over and not mask.any():
+            return np.ones(actions, bool)
+        allowed: Array = mask == 1
+        if mask.shape != (actions,) or np.count_nonzero(mask) != np.count_nonzero(allowed):
+            raise RunError(
+                f"{self.name} gave the action mask {shown(given)}. It must hold a 0 or a 1 for "
+                f"each of the {actions} actions."
+            )
+        if not allowed.any():
+            raise RunError(
+                f"{self.name} gave an action mask that allows nothing, though the episode goes on."
+            )
+        return allowed
 
     def _check(self, frame: Array, reward: float) -> None:
         if not abs(reward) <= _FLOAT32_MAX:
@@ -64,6 +96,7 @@ class Environment:
         return {
             "simulator": simulator,
             "observation": self.observation,
+            "action_mask": self.action_mask,
             "episode_steps": self.episode_steps,
             "episode_return": self.episode_return,
         }
@@ -71,6 +104,7 @@ class Environment:
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.simulator.load_state_dict(state["simulator"])
         self.observation = state["observation"]
+        self.action_mask = state.get("action_mask")  # format 1 has none
         self.episode_steps = state["episode_steps"]
         self.episode_return = state["episode_return"]
 

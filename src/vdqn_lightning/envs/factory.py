@@ -22,7 +22,8 @@ from vdqn_lightning.system.plugins import import_module
 def training_envs(config: Config, count: int) -> list[Environment]:
     limit = config.env.max_episode_steps
     simulators = _simulators(config, count, cores=1, render=False, idle=True)
-    return [Environment(config.env.id, s, limit or s.max_episode_steps) for s in simulators]
+    name, masked = config.env.id, config.env.action_mask
+    return [Environment(name, s, limit or s.max_episode_steps, masked) for s in simulators]
 
 
 def evaluation_envs(
@@ -33,8 +34,9 @@ def evaluation_envs(
     `cores` are the emulators' where `env.atari.workers` is null. `render` is for the first.
     """
     limit = config.eval.max_episode_steps or config.env.max_episode_steps
+    name, masked = config.env.id, config.env.action_mask
     return [
-        Environment(config.env.id, s, limit or s.max_episode_steps or ATARI_EPISODE_STEPS)
+        Environment(name, s, limit or s.max_episode_steps or ATARI_EPISODE_STEPS, masked)
         for s in _simulators(config, count, cores, render, idle=False)
     ]
 

@@ -34,6 +34,7 @@ class GymSimulator:
                 "action space: choose another environment, or wrap this one."
             )
         self.steps_per_second = float(self._env.metadata.get("render_fps") or 30)
+        self.info: dict[str, Any] = {}
         self._encode = Encoder(self._env.observation_space)
         self.spec = EnvSpec(
             frame_shape=self._encode.shape,
@@ -44,13 +45,14 @@ class GymSimulator:
         )
 
     def reset(self, seed: int | None) -> Array:
-        observation, _ = self._env.reset(seed=seed)
+        observation, self.info = self._env.reset(seed=seed)
         return self._encode(observation)
 
     def step(self, action: int) -> Step:
         observation, reward, terminated, truncated, info = self._env.step(
-            action + self.spec.first_action
+            self.spec.env_action(action)
         )
+        self.info = info
         success = info.get("is_success")
         return Step(
             self._encode(observation),

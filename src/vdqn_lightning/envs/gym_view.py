@@ -47,14 +47,19 @@ class _GymView(gym.Env[Array, int]):
         seed, self._first_seed = self._first_seed if seed is None else seed, None
         super().reset(seed=seed)
         self._env.reset(seed)
-        return self._env.observation.copy(), {}
+        return self._env.observation.copy(), self._info()
 
     def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if not self.action_space.contains(int(action)):
             raise ValueError(f"{action} is not in {self.action_space}")
         step = self._env.step(int(action) - self._env.spec.first_action)
-        info = {} if step.success is None else {"is_success": step.success}
+        info = self._info()
         return self._env.observation.copy(), step.reward, step.terminated, step.truncated, info
+
+    def _info(self) -> dict[str, Any]:
+        """The environment's own, but with the mask as it was checked."""
+        info, mask = self._env.simulator.info, self._env.action_mask
+        return dict(info) if mask is None else {**info, "action_mask": mask.astype(np.int8)}
 
     def render(self) -> Any:
         return self._env.simulator.render() if self.render_mode else None
