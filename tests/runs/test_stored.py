@@ -55,9 +55,9 @@ def test_each_trial_of_a_sweep_finds_its_own_folder_again(monkeypatch):
 def test_a_forbidden_change_is_named_before_the_contradiction_it_causes(tmp_path, overrides, cause):
     folder, config = RunFolder(tmp_path), stored.resolved(on("Pong"))
     folder.config.write_text(config.to_yaml())
-    assert stored.config_to_resume(folder, overrides={"env.count": None}) == config
+    assert stored.plan_resume(folder, overrides={"env.count": None}).config == config
     with pytest.raises(InputError, match=cause):
-        stored.config_to_resume(folder, overrides=overrides)
+        stored.plan_resume(folder, overrides=overrides)
 
 
 @pytest.mark.parametrize(
@@ -80,10 +80,10 @@ def test_a_resume_cannot_name_another_folder(tmp_path):
     folder.path.mkdir()
     folder.config.write_text(load_config(overrides={"run.name": "first"}).to_yaml())
     for same in ({"run.name": "first"}, {"run.root": str(tmp_path), "run.name": "moved"}):
-        assert stored.config_to_resume(folder, overrides=same).run.name == same["run.name"]
+        assert stored.plan_resume(folder, overrides=same).config.run.name == same["run.name"]
     for other in ({"run.name": "branch"}, {"run.root": "elsewhere"}):
         with pytest.raises(InputError, match="copy that folder"):
-            stored.config_to_resume(folder, overrides=other)
+            stored.plan_resume(folder, overrides=other)
 
 
 def test_a_command_that_leaves_workers_out_continues_a_run_that_stored_false():
@@ -94,3 +94,19 @@ def test_a_command_that_leaves_workers_out_continues_a_run_that_stored_false():
     assert stored.continued(stored.resolved(off), on("Pong")) == stored.resolved(off)
     with pytest.raises(InputError, match=f"cannot change {key}"):
         stored.continued(stored.resolved(off), forced)
+
+
+def test_a_folder_that_changes_between_the_plan_and_the_lock_is_refused(tmp_path):
+    config = with_overrides(on("Pong"), {"run.root": tmp_path})
+    new = stored.plan_fit(config)
+    new.require_unchanged()
+    new.folder.path.mkdir()
+    new.folder.config.write_text(new.config.to_yaml())
+    with pytest.raises(InputError, match="already holds a run"):
+        new.require_unchanged()
+
+    again = stored.plan_fit(config)
+    again.require_unchanged()
+    new.folder.config.write_text(with_overrides(new.config, {"train.total_steps": "60M"}).to_yaml())
+    with pytest.raises(InputError, match="has just changed"):
+        again.require_unchanged()

@@ -20,9 +20,11 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument("--resume", metavar="RUN_DIR", help="Go on with this run.")
     parser.add_argument("--trust", action="store_true", help="Import what the resumed run names.")
     call = parse_settings(parser, Config, arguments)
-    folder = None if call.options.resume is None else RunFolder(call.options.resume)
-    if folder:
-        config = stored.config_to_resume(folder, call.sources, call.overrides, call.options.trust)
+    plan = None
+    if call.options.resume is not None:
+        folder = RunFolder(call.options.resume)
+        plan = stored.plan_resume(folder, call.sources, call.overrides, call.options.trust)
+        config = plan.config
     elif arguments:
         _check_presets([find_config(source) for source in call.sources])
         config = load_config(call.sources, overrides=call.overrides)
@@ -33,9 +35,9 @@ def main(arguments: Sequence[str]) -> int:
         return 0
 
     with deferring_stops():  # from before the slow import
-        from vdqn_lightning.training.fit import fit, run_in
+        from vdqn_lightning.training.fit import fit, run_plan
 
-        run = run_in(folder, config, may_resume=True) if folder else fit(config)
+        run = run_plan(plan) if plan else fit(config)
     print(run.dir)
     return 0
 

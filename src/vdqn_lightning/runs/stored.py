@@ -1,10 +1,11 @@
-"""What may be done with the config that a run has stored."""
+"""Merging the settings that are asked for with those that a run has stored."""
 
 import hashlib
 import json
 import os
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,47 @@ _MAY_CHANGE = ("train.total_steps", "log.", "checkpoint.", "wandb.", "trainer.ac
 _PLACE = ("run.root", "run.name", "run.if_exists")  # where a run lies is no part of it
 # Older runs hold false for this where their command left it out, and must still be found.
 _WORKERS = "env.atari.workers"
+_USE_ANOTHER_NAME = "Choose another run.name, or continue it with --resume."
 _MAY_NAME_CODE = ("env.id", "network.torso", "loss.sigma", "explore.bonus")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Where a run goes, and its final settings."""
+
+    folder: RunFolder
+    config: Config  # as resolved
+    stored: Config | None  # what the folder held when the plan was made
+
+    def is_finished(self) -> bool:
+        # This needs no lock, since the config was read before the status and is written after it.
+        return (
+            self.stored is not None
+            and self.stored.train.total_steps == self.config.train.total_steps
+            and self.folder.read_record().get("status") == "finished"
+        )
+
+    def require_unchanged(self) -> None:
+        """Refuse a folder that was taken or changed between the planning and the lock."""
+        if self.stored is None:
+            self.folder.require_unused(_USE_ANOTHER_NAME)
+        elif stored_config(self.folder) != self.stored:
+            raise InputError(f"Another process has just changed {self.folder.config}. Try again.")
+
+
+def plan_fit(config: Config, owns_folder: bool = True) -> Plan:
+    """A new run or, with `run.if_exists: resume`, the continuation of the one in its folder.
+
+    Only rank 0 owns the folder. The other ranks accept whatever it has written there so far.
+    """
+    folder = folder_for(config)
+    config = with_overrides(config, {"run.name": config.run.name or folder.path.name})
+    if folder.holds_run() and (config.run.if_exists == "resume" or not owns_folder):
+        stored = stored_config(folder)
+        return Plan(folder, continued(stored, config), stored)
+    if owns_folder:
+        folder.require_unused(_USE_ANOTHER_NAME)
+    return Plan(folder, resolved(config), None)
 
 
 def folder_for(config: Config) -> RunFolder:
@@ -62,8 +103,13 @@ def continued(stored: Config, wanted: Config) -> Config:
     wanted = resolved(wanted, stored.replay.beta_steps)
     if wanted.env.atari.workers is None:
         wanted = with_overrides(wanted, {_WORKERS: stored.env.atari.workers})
-    _refuse_changes(_fixed_settings(resolved(stored)), _fixed_settings(wanted))
+    require_same_run(stored, wanted)
     return wanted
+
+
+def require_same_run(stored: Config, config: Config) -> None:
+    """Refuse a resolved `config` that differs from `stored` where a resume may not."""
+    _refuse_changes(_fixed_settings(resolved(stored)), _fixed_settings(config))
 
 
 def _refuse_changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> None:
@@ -84,12 +130,12 @@ class _Unchecked(Config):
         pass
 
 
-def config_to_resume(
+def plan_resume(
     folder: RunFolder,
     sources: Iterable[Source] = (),
     overrides: Mapping[str, Any] | None = None,
     trust: bool = False,
-) -> Config:
+) -> Plan:
     """The folder's own config, with the user's changes."""
     if folder.path.suffix == ".ckpt":
         raise InputError(f"Resume from the run's folder, not from the file {folder.path}.")
@@ -105,7 +151,7 @@ def config_to_resume(
     wanted = continued(stored, load_config(overrides=asked.to_flat()))
     named_again = {key for _, layer in read_layers(Config, sources, overrides) for key in layer}
     require_trust(wanted, trust, folder.config, ignore=named_again)
-    return wanted
+    return Plan(folder, wanted, stored)
 
 
 def _refuse_move(folder: RunFolder, stored: Config, asked: Config) -> None:

@@ -1,4 +1,8 @@
-"""Starting a run, or going on with one."""
+"""Starting a run, or going on with one.
+
+A config goes one way: `config` reads it, `runs.stored` merges it with the folder's run into a
+`Plan`, `preflight` checks the plan, and `session` builds from it. Only the merge changes a value.
+"""
 
 import os
 from collections.abc import Mapping
@@ -6,10 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from vdqn_lightning.config import Config, with_overrides
+from vdqn_lightning.config import Config
 from vdqn_lightning.core.errors import Stopped
-from vdqn_lightning.runs import stored
 from vdqn_lightning.runs.folder import RunFolder
+from vdqn_lightning.runs.stored import Plan, plan_fit, plan_resume
 from vdqn_lightning.system import global_rng
 from vdqn_lightning.system.files import replace_text
 from vdqn_lightning.system.messages import say
@@ -31,10 +35,7 @@ def fit(config: Config) -> Run:
 
     SIGTERM, SIGUSR1 and Ctrl-C save the run and raise `SystemExit(128 + signal)`.
     """
-    folder = stored.folder_for(config)
-    name = config.run.name or folder.path.name
-    may_resume = config.run.if_exists == "resume"
-    return run_in(folder, with_overrides(config, {"run.name": name}), may_resume)
+    return run_plan(plan_fit(config, owns_folder=Placement.find(config.trainer).rank == 0))
 
 
 def resume(
@@ -44,68 +45,47 @@ def resume(
     trust: bool = False,
 ) -> Run:
     """Go on with a run from its last checkpoint. `trust` allows the imports that it names."""
-    folder = RunFolder(run_dir)
-    return run_in(folder, stored.config_to_resume(folder, (), overrides, trust), may_resume=True)
+    return run_plan(plan_resume(RunFolder(run_dir), (), overrides, trust))
 
 
-def run_in(folder: RunFolder, wanted: Config, may_resume: bool) -> Run:
+def run_plan(plan: Plan) -> Run:
+    """Check the plan, and train what is left of it."""
+    path = plan.folder.path
     with deferring_stops(), global_rng.isolated():
-        place = Placement.find(wanted.trainer)
-        if place.rank == 0:
-            run = _lead(folder, wanted, may_resume, place)
-        else:
-            run = _follow(folder, wanted, place)
-        if number := stop_signal():  # too late to stop this run, but a caller's loop must end
-            say(f"Stopped. {run.dir} has finished, so there is nothing to resume.")
+        place = Placement.find(plan.config.trainer)
+        if plan.is_finished():
+            if place.rank == 0:
+                say(f"{path} has finished. Raise train.total_steps to extend it.")
+        elif place.rank == 0:
+            path = _train_as_owner(plan, place)
+        else:  # Rank 0 checks and keeps the folder, and may be filling it at this moment.
+            checks.check_config(plan.config)
+            path = _train(plan, place)
+        if (
+            number := stop_signal()
+        ):  # It is too late to stop this run, but a caller's loop must end.
+            say(f"Stopped. {path} has finished, so there is nothing to resume.")
             raise Stopped(number)
-        return run
+    return Run(path, plan.config)
 
 
-def _lead(folder: RunFolder, wanted: Config, may_resume: bool, place: Placement) -> Run:
-    config = _settle(folder, wanted, may_resume)
-    if _is_finished(folder, config):
-        say(f"{folder.path} has finished. Raise train.total_steps to extend it.")
-        return Run(folder.path, config)
+def _train_as_owner(plan: Plan, place: Placement) -> Path:
+    """Train as rank 0, which holds the folder's lock and keeps its config and status."""
+    folder, config = plan.folder, plan.config
     network = checks.check_config(config)
     with folder.locked() as lock:
-        config = _settle(folder, wanted, may_resume)  # again, now that no one else can write
+        plan.require_unchanged()
         checks.check_resumable(config, folder, network)
         checks.warn_of_oddities(config)
-        if not folder.holds_run():
+        if plan.stored is None:
             replace_text(folder.config, config.to_yaml())
         with folder.running("fit"):
-            # Only now: beside the status `finished`, more steps would pass for done.
+            # An extended run's config is written only once its status is no longer `finished`.
             replace_text(folder.config, config.to_yaml())
-            return Run(_train(config, folder, place, lock), config)
+            return _train(plan, place, lock)
 
 
-def _follow(folder: RunFolder, wanted: Config, place: Placement) -> Run:
-    """The folder is rank 0's to keep, which may be filling it at this moment."""
-    held = folder.holds_run()
-    config = _settle(folder, wanted, may_resume=True) if held else stored.resolved(wanted)
-    if held and _is_finished(folder, config):
-        return Run(folder.path, config)
-    checks.check_config(config)
-    return Run(_train(config, folder, place), config)
-
-
-def _settle(folder: RunFolder, wanted: Config, may_resume: bool) -> Config:
-    if may_resume and folder.holds_run():
-        return stored.continued(stored.stored_config(folder), wanted)
-    folder.require_unused("Choose another run.name, or continue it with --resume.")
-    return stored.resolved(wanted)
-
-
-def _is_finished(folder: RunFolder, config: Config) -> bool:
-    # In the reverse order of `_lead`'s writes, so that it needs no lock.
-    return (
-        folder.holds_run()
-        and stored.stored_config(folder).train.total_steps == config.train.total_steps
-        and folder.read_record().get("status") == "finished"
-    )
-
-
-def _train(config: Config, folder: RunFolder, place: Placement, lock: int | None = None) -> Path:
+def _train(plan: Plan, place: Placement, lock: int | None = None) -> Path:
     if place.starts_ranks:
-        return launcher.run_ranks(config, folder.path, place.rank, lock)
-    return session.train(config, folder.path, place.rank)
+        return launcher.run_ranks(plan.config, plan.folder.path, place.rank, lock)
+    return session.train(plan.config, plan.folder.path, place.rank)

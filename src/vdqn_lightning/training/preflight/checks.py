@@ -11,7 +11,7 @@ from vdqn_lightning.envs.factory import training_env
 from vdqn_lightning.runs import rank_state, serialization
 from vdqn_lightning.runs.checkpoint import Checkpoint, reading
 from vdqn_lightning.runs.folder import RunFolder
-from vdqn_lightning.runs.stored import continued
+from vdqn_lightning.runs.stored import require_same_run
 from vdqn_lightning.system import devices, memory
 from vdqn_lightning.system.messages import warn
 from vdqn_lightning.training.callbacks.last_checkpoint import LastCheckpoint
@@ -59,7 +59,7 @@ def check_resumable(config: Config, folder: RunFolder, network: QNetwork) -> Non
             raise InputError(f"{folder.last} is missing, though it was saved at step {steps}.")
         return  # ended before its first checkpoint, so it starts again
     checkpoint = Checkpoint.read(folder.last)
-    continued(checkpoint.config, config)
+    require_same_run(checkpoint.config, config)
     checkpoint.require_spec(network.spec)
     total_steps = config.train.total_steps
     if total_steps < min(checkpoint.agent_steps, checkpoint.config.train.total_steps):
