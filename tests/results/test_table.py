@@ -55,3 +55,13 @@ def test_intervals_follow_the_last_estimate():
     table = Table("Title", "Caption.", ["label", "a", "b", "by"], [row], csv_only=1)
     assert table.csv() == "label,a,b,a_low,a_high,b_low,b_high,by\nm,2.0,5.0,1.0,3.0,,,best\n"
     assert str(table).splitlines()[-1].split() == ["m", "2.0", "[1.0,", "3.0]", "5.0"]
+
+
+def test_rows_keep_their_types_beside_gaps_and_repeated_names():
+    cells = [["007", 1, Number(0.1 + 0.2)], [None, None, None]]
+    table = Table("Title", "Caption.", ["a", "a", "b"], cells)
+    assert table.columns == ["a", "a", "b"]
+    assert repr(table.rows) == "[['007', 1, 0.3], [None, None, None]]"
+    assert table.csv() == "a,a,b\n007,1,0.3\n,,\n"
+    assert str(table).splitlines()[1:] == ["  a    a    b", "  007  1  0.3", "  –    –    –"]
+    assert table.to_pandas()["b"].dtype == float

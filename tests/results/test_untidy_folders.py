@@ -91,15 +91,21 @@ def test_a_damaged_line_is_skipped_and_named(root, make_run, records, line):
     assert "evaluations.jsonl, line 4" in left_out(report, records)["run"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_files_saved_on_windows_give_the_same_scores(root, make_run, encoding):
+def test_files_saved_on_windows_give_the_same_scores(root, make_run):
     folder = make_run("V-DQN", "Pong", RETURNS)
     clean = build_report(root).tables["scores"].rows
     for file in folder.iterdir():
-        file.write_text(file.read_text() + "\n", encoding=encoding, newline="\r\n")
+        file.write_text(file.read_text() + "\n", encoding="utf-8-sig", newline="\r\n")
     report = build_report(root)
     assert report.tables["scores"].rows == clean
     assert "left_out" not in report.tables
+
+
+def test_a_log_that_is_not_utf_8_is_named(root, make_run):
+    log = make_run("V-DQN", "Pong", RETURNS) / "evaluations.jsonl"
+    log.write_text(log.read_text(), encoding="utf-16")
+    with pytest.raises(InputError, match=r"evaluations\.jsonl, line 1 .* not UTF-8"):
+        build_report(root)
 
 
 def test_a_step_logged_again_after_a_resume_counts_by_its_later_line(root, make_run, records):

@@ -65,10 +65,7 @@ def _lines(path: Path) -> list[str]:
             return []
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path.name} is larger than the limit of {MAX_BYTES >> 20} MiB.")
-        with path.open("rb") as file:
-            encoding = json.detect_encoding(file.read(4))
-        with path.open(encoding=encoding, errors="replace") as text:
-            return text.readlines()
+        return path.read_text("utf-8-sig", errors="replace").rstrip().split("\n")
     except OSError as error:
         raise InputError(f"Cannot read {path.name}: {error.strerror}.") from error
 

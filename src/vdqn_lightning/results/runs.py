@@ -119,4 +119,4 @@ def _damage(path: Path, lines: list[int]) -> list[str]:
     if not lines:
         return []
     more = f" and {len(lines) - 1:,} more" if len(lines) > 1 else ""
-    return [f"{path.name}, line {lines[0]}{more}: cut short, damaged or not finite; skipped."]
+    return [f"{path.name}, line {lines[0]}{more}: damaged, not UTF-8 or not finite; skipped."]

@@ -1,14 +1,15 @@
 """A table, and its forms in CSV, LaTeX, HTML and plain text. In each of them, text stays text."""
 
-import csv
 import html
-import io
 import math
 import re
 import textwrap
 import unicodedata
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
+
+import pandas as pd
 
 from vdqn_lightning.results.wording import printable
 
@@ -17,22 +18,22 @@ class Number(NamedTuple):
     value: float
     digits: int = 1
     suffix: str = ""
-    interval: tuple[float, float] | None = None  # NaN in a column of intervals, where there is none
+    interval: tuple[float, float] | None = None  # It is NaN where a row has no interval.
 
     def __str__(self) -> str:
-        form = f"z.{self.digits}f"  # a thousands comma would blur the ends of an interval
+        form = f"z.{self.digits}f"  # A thousands comma would look like the comma of an interval.
         text = f"{self.value:{form}}{self.suffix}"
         if self.interval is None or math.isnan(self.interval[0]):
             return text
         return f"{text} [{self.interval[0]:{form}}, {self.interval[1]:{form}}]"
 
 
-Cell = str | int | Number | None
+Cell = str | float | Number | None
 Value = str | float | None
 
 _LATEX = {
     **{c: f"\\{c}" for c in "&%$#_{}"},
-    **{c: f"{{{c}}}" for c in "[*`"},  # `\\` would read [ and * as its own; !` is a ligature
+    **{c: f"{{{c}}}" for c in "[*`"},  # `\\` takes [ and * as options, and !` is a ligature.
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
@@ -59,101 +60,87 @@ class Table:
     caption: str
     header: list[str]
     cells: list[list[Cell]]
-    csv_only: int = 0  # this many last columns repeat the caption, for rows that travel without it
+    csv_only: int = 0  # The last columns that only the CSV file has, in place of the caption.
 
     @property
     def columns(self) -> list[str]:
-        spans = self._interval_columns()
-        ends = [f"{self.header[column]}_{end}" for column in spans for end in ("low", "high")]
-        split = spans[-1] + 1 if spans else 0
-        return [*self.header[:split], *ends, *self.header[split:]]
+        return list(self._values.columns)
 
     @property
     def rows(self) -> list[list[Value]]:
-        spans = self._interval_columns()
-        split = spans[-1] + 1 if spans else 0
-        rows = []
-        for row in self.cells:
-            values = [_plain(cell.value) if isinstance(cell, Number) else cell for cell in row]
-            ends = [_plain(end) for column in spans for end in _interval(row[column])]
-            rows.append([*values[:split], *ends, *values[split:]])
-        return rows
+        return self._values.to_numpy().tolist()
+
+    def to_pandas(self) -> pd.DataFrame:
+        return pd.DataFrame(self.rows, columns=self.columns)
 
     def csv(self) -> str:
-        text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(
-            [_inert(value) if isinstance(value, str) else value for value in row]
-            for row in [list[Value](self.columns), *self.rows]
-        )
-        return text.getvalue()
+        rows = [list(map(_csv, row)) for row in (self.columns, *self.rows)]
+        return pd.DataFrame(rows, dtype=object).to_csv(header=False, index=False)
 
     def latex(self) -> str:
         """A `tabular` for booktabs, under a comment that holds the caption."""
-        header, *body = (" & ".join(map(_latex, row)) + r" \\" for row in self._shown())
-        alignment = "".join("r" if numeric else "l" for numeric in self._numeric())
+        header, *body = (" & ".join(map(_latex, row)) + r" \\" for row in self._texts.to_numpy())
         lines = [
             *(f"% {line}" for line in textwrap.wrap(f"{self.title}. {self.caption}", 98)),
-            rf"\begin{{tabular}}{{{alignment}}}",
+            rf"\begin{{tabular}}{{{''.join(side[0] for side in self._texts)}}}",
             *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
             r"\end{tabular}",
         ]
         return "\n".join(lines) + "\n"
 
     def html(self) -> str:
-        styles = [f' style="text-align:{"right" if n else "left"}"' for n in self._numeric()]
-
-        def line(tag: str, row: list[str]) -> str:
-            pairs = zip(styles, map(html.escape, row), strict=True)
-            return "<tr>" + "".join(f"<{tag}{s}>{text}</{tag}>" for s, text in pairs) + "</tr>\n"
-
-        header, *body = self._shown()
-        rows = "".join(line("td", row) for row in body)
-        return f"<table>\n<thead>{line('th', header)}</thead>\n<tbody>\n{rows}</tbody>\n</table>"
+        form = "".join(f'<td style="text-align:{side}">{{}}</td>' for side in self._texts)
+        header, *body = self._texts.map(html.escape).to_numpy()
+        rows = "".join(f"<tr>{form.format(*row)}</tr>\n" for row in body)
+        head = form.replace("td", "th").format(*header)
+        return f"<table>\n<thead><tr>{head}</tr></thead>\n<tbody>\n{rows}</tbody>\n</table>"
 
     def _repr_html_(self) -> str:
         return f"<p><b>{html.escape(self.title)}.</b> {html.escape(self.caption)}</p>{self.html()}"
 
     def __repr__(self) -> str:
-        shown = self._shown()
-        forms = [
-            f"{'>' if numeric else '<'}{max(map(len, column))}"
-            for numeric, column in zip(self._numeric(), zip(*shown, strict=True), strict=True)
+        columns = [
+            (texts.str.ljust if side == "left" else texts.str.rjust)(texts.str.len().max())
+            for side, texts in self._texts.items()
         ]
-        lines = ["  " + "  ".join(map(format, row, forms)).rstrip() for row in shown]
+        lines = ["  " + "  ".join(row).rstrip() for row in zip(*columns, strict=True)]
         return "\n".join([textwrap.fill(f"{self.title}. {self.caption}", 100), *lines])
 
-    def _shown(self) -> list[list[str]]:
-        width = len(self.header) - self.csv_only
-        return [
-            ["–" if cell is None else printable(str(cell)) for cell in row[:width]]
-            for row in [list[Cell](self.header), *self.cells]
-        ]
+    @cached_property
+    def _values(self) -> pd.DataFrame:
+        """The cells as plain values. The ends of the intervals follow the last estimate."""
+        values, ends, split = [], [], 0
+        for name, cells in pd.DataFrame(self.cells, columns=self.header, dtype=object).items():
+            values.append(pd.Series(map(_value, cells), name=name, dtype=object))
+            if any(intervals := [getattr(cell, "interval", None) for cell in cells]):
+                split = len(values)
+                for index, end in enumerate(("low", "high")):
+                    numbers = [pair and _value(Number(pair[index])) for pair in intervals]
+                    ends.append(pd.Series(numbers, name=f"{name}_{end}", dtype=object))
+        return pd.concat([*values[:split], *ends, *values[split:]], axis=1)
 
-    def _numeric(self) -> list[bool]:
-        return [
-            not any(isinstance(row[column], str) for row in self.cells)
-            for column in range(len(self.header) - self.csv_only)
-        ]
-
-    def _interval_columns(self) -> list[int]:
-        return [
-            column
-            for column in range(len(self.header))
-            if any(isinstance(cell := row[column], Number) and cell.interval for row in self.cells)
-        ]
-
-
-def _interval(cell: Cell) -> tuple[float, float]:
-    return cell.interval if isinstance(cell, Number) and cell.interval else (math.nan, math.nan)
+    @cached_property
+    def _texts(self) -> pd.DataFrame:
+        """The header and the cells as shown. Each column is named by the side that it aligns to."""
+        cells = pd.DataFrame([self.header, *self.cells], dtype=object)
+        is_text = cells[1:].map(lambda cell: isinstance(cell, str)).any()
+        texts = cells.map(lambda cell: "–" if cell is None else printable(str(cell)))
+        texts.columns = pd.Index(["left" if text else "right" for text in is_text])
+        return texts.iloc[:, : len(self.header) - self.csv_only]
 
 
-def _plain(number: float) -> float | None:
-    return None if math.isnan(number) else float(f"{number:.12g}")  # without rounding noise
+def _value(cell: Cell) -> Value:
+    """Twelve digits hide the rounding errors of floating-point sums."""
+    if not isinstance(cell, Number):
+        return cell
+    return None if math.isnan(cell.value) else float(f"{cell.value:.12g}")
 
 
-def _inert(text: str) -> str:
+def _csv(value: Value) -> Value:
     """A spreadsheet would run a cell that starts like a formula; an apostrophe makes it text."""
-    return ("'" if re.match(r"\s*[=+\-@]", text) else "") + printable(text)
+    if not isinstance(value, str):
+        return value
+    return ("'" if re.match(r"\s*[=+\-@]", value) else "") + printable(value)
 
 
 def _latex(text: str) -> str:
