@@ -4,14 +4,16 @@ import pytest
 from vdqn_lightning.results import canvas, curves, figures
 from vdqn_lightning.results.logs import Series
 from vdqn_lightning.results.methods import MAX_DRAWN, Method
-from vdqn_lightning.results.study import Options, gather
+from vdqn_lightning.results.study import Options, read_study
 
 
 @pytest.fixture
 def draw(root, monkeypatch):
     """Gives Matplotlib's own figures, by the names of their files."""
     monkeypatch.setattr(canvas, "render", lambda figure, title, caption: figure)
-    return lambda: figures.draw_figures(gather([root], Options(False, "paper", "best", None, None)))
+    return lambda: figures.draw_figures(
+        read_study([root], Options(False, "paper", "best", None, None))
+    )
 
 
 def series(frames, values):
@@ -73,6 +75,6 @@ def test_a_figure_without_data_is_left_out(make_run, draw):
 def test_no_two_methods_look_alike_and_the_papers_keep_their_colours():
     names = ["V-DQN", *(f"method {number}" for number in range(30))]
     methods = [Method(name, name, {}, {"Pong": []}) for name in names]
-    looks = list(canvas.assign_looks(methods).values())
-    assert len({tuple(look.values()) for look in looks}) == len(looks) == MAX_DRAWN
-    assert looks[0]["color"] == canvas.COLOURS[1]
+    styles = list(canvas.line_styles(methods).values())
+    assert len({tuple(style.values()) for style in styles}) == len(styles) == MAX_DRAWN
+    assert styles[0]["color"] == canvas.COLOURS[1]

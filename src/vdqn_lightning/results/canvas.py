@@ -1,4 +1,4 @@
-"""What all figures share: colours, legends, panel grids, and the way to PNG and PDF."""
+"""What all figures share: colours, legends, panel grids, and saving as PNG and PDF."""
 
 import io
 import math
@@ -22,21 +22,21 @@ from vdqn_lightning.results.methods import MAX_DRAWN, PAPER_LABELS, Method
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _DASHES = ("-", "-.", ":")
 _DPI = 130
-_NAME_WIDTH = 60  # characters on a line
-_STYLE = {
+_NAME_WIDTH = 60  # A longer name is wrapped.
+_RC_PARAMS = {
     "font.size": 9,
     "axes.titlesize": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "lines.linewidth": 1.3,
-    "text.parse_math": False,  # a label's dollar signs are text
-    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "text.parse_math": False,  # Dollar signs in a label are text.
+    "pdf.fonttype": 42,  # Publishers refuse Type 3 fonts, which are the default.
 }
 
-Look = dict[str, Any]
+Style = dict[str, Any]
 
 
-class Picture(NamedTuple):
+class Rendered(NamedTuple):
     title: str
     caption: str
     png: bytes
@@ -44,22 +44,22 @@ class Picture(NamedTuple):
 
 
 @contextmanager
-def house_style() -> Iterator[None]:
+def figure_style() -> Iterator[None]:
     """Figures come out the same whatever the user's matplotlibrc says."""
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+    with matplotlib.style.context(["default", _RC_PARAMS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
 
 
-def render(figure: Figure, title: str, caption: str) -> Picture:
+def render(figure: Figure, title: str, caption: str) -> Rendered:
     png, pdf = io.BytesIO(), io.BytesIO()
     figure.savefig(png, format="png", dpi=_DPI)
-    figure.set_layout_engine(None)  # the first drawing has laid it out
+    figure.set_layout_engine(None)  # The first drawing has laid it out.
     figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return Picture(title, caption, png.getvalue(), pdf.getvalue())
+    return Rendered(title, caption, png.getvalue(), pdf.getvalue())
 
 
-def assign_looks(methods: Sequence[Method]) -> dict[Method, Look]:
+def line_styles(methods: Sequence[Method]) -> dict[Method, Style]:
     """A colour and a dash for as many methods as can be told apart.
 
     The paper's three keep their colours from one report to the next, dashed where published.
@@ -68,14 +68,14 @@ def assign_looks(methods: Sequence[Method]) -> dict[Method, Look]:
     firsts = {method.label: method for method in reversed(own)}
     slots = {firsts[label]: slot for slot, label in enumerate(PAPER_LABELS) if label in firsts}
     free = (slot for slot in range(MAX_DRAWN) if slot not in slots.values())
-    looks = {}
+    styles = {}
     for method in methods:
         if method.is_published:
-            looks[method] = {"color": COLOURS[PAPER_LABELS.index(method.label)], "linestyle": "--"}
+            styles[method] = {"color": COLOURS[PAPER_LABELS.index(method.label)], "linestyle": "--"}
         elif method in own:
             dash, colour = divmod(slots[method] if method in slots else next(free), len(COLOURS))
-            looks[method] = {"color": COLOURS[colour], "linestyle": _DASHES[dash]}
-    return looks
+            styles[method] = {"color": COLOURS[colour], "linestyle": _DASHES[dash]}
+    return styles
 
 
 def wrapped(name: str) -> str:
@@ -83,7 +83,7 @@ def wrapped(name: str) -> str:
 
 
 def panels(
-    count: int, size: tuple[float, float], looks: Mapping[Method, Look], xlabel: str, ylabel: str
+    count: int, size: tuple[float, float], styles: Mapping[Method, Style], xlabel: str, ylabel: str
 ) -> tuple[Figure, list[Axes]]:
     """A grid of panels of `size` inches each, under one legend.
 
@@ -93,7 +93,7 @@ def panels(
     rows = math.ceil(count / columns)
     width = max(6.0, columns * size[0] + 0.3)
     # Matplotlib 3.9 drops a legend entry that starts with an underscore.
-    names = [textwrap.indent(wrapped(method.name), " ") for method in looks]
+    names = [textwrap.indent(wrapped(method.name), " ") for method in styles]
     lines = [name.splitlines() for name in names]
     entry_width = 0.7 + 0.075 * max(len(line) for entry in lines for line in entry)
     across = max(1, min(len(names), int(width / entry_width)))
@@ -112,7 +112,7 @@ def panels(
         wspace=0.6 / (size[0] - 0.6),
         hspace=0.55 / (size[1] - 0.55),
     )
-    handles = [Line2D([], [], **look) for look in looks.values()]
+    handles = [Line2D([], [], **style) for style in styles.values()]
     figure.legend(handles, names, loc="upper center", ncols=across, frameon=False)
     figure.supxlabel(xlabel, y=0.08 / height, fontsize="medium")
     figure.supylabel(
@@ -121,8 +121,8 @@ def panels(
     return figure, [figure.add_subplot(grid[index]) for index in range(count)]
 
 
-def over_time(axes: Axes, title: str) -> None:
-    """Dress a panel whose x axis counts frames."""
+def finish_panel(axes: Axes, title: str) -> None:
+    """Set the title, limits and ticks of a panel whose x axis is the training's clock."""
     axes.set_title(textwrap.fill(title, 36, max_lines=2, placeholder="…"), y=1)
     axes.set(xlim=(0, axes.get_xlim()[1]), ylim=axes.get_ylim())
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
@@ -135,10 +135,10 @@ def over_time(axes: Axes, title: str) -> None:
         axis.set_label_coords(0, 0)
 
 
-def line(axes: Axes, x: Floats, y: Floats, look: Look) -> None:
-    axes.plot(x, y, marker="o" if len(x) == 1 else "", markersize=4, **look)
+def line(axes: Axes, x: Floats, y: Floats, style: Style) -> None:
+    axes.plot(x, y, marker="o" if len(x) == 1 else "", markersize=4, **style)
 
 
-def shade(axes: Axes, x: Floats, low: Floats, high: Floats, look: Look) -> None:
+def fill_band(axes: Axes, x: Floats, low: Floats, high: Floats, style: Style) -> None:
     if np.any(low < high):
-        axes.fill_between(x, low, high, color=look["color"], alpha=0.15, linewidth=0)
+        axes.fill_between(x, low, high, color=style["color"], alpha=0.15, linewidth=0)

@@ -7,7 +7,7 @@ import numpy as np
 
 from vdqn_lightning.results.logs import Floats, Series
 
-WINDOW = 10  # points, as in the paper's Fig. 8
+WINDOW = 10  # The paper's Fig. 8 smooths over this many points.
 MAX_POINTS = 500
 
 

@@ -1,4 +1,4 @@
-"""Finds the runs under some folders, and keeps account of all that is not one."""
+"""Finds the runs under some folders, and lists whatever else is there."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,7 +13,7 @@ from vdqn_lightning.results.wording import listed
 MAX_FOLDERS = 100_000
 _RUN_FILES = {"run.json", "evaluations.jsonl", "metrics.jsonl"}
 _INSIDE_A_RUN = {"checkpoints", "wandb"}
-_BESIDE_RUNS = {".suite"}  # the jobs' files of `vdqn suite`
+_BESIDE_RUNS = {".suite"}  # `vdqn suite` keeps its jobs' files here.
 
 
 class Omission(NamedTuple):
@@ -28,7 +28,7 @@ def find_runs(roots: Sequence[Path], at_steps: int | None) -> tuple[list[Run], l
             raise InputError(
                 f"{root} is not a folder. Name run folders, or folders that hold them."
             )
-    runs, strays = [], []
+    runs, other_files = [], []
     unusable: list[Omission] = []
     for folder, files, is_run in list(_walk(roots, unusable)):
         if is_run:
@@ -38,8 +38,8 @@ def find_runs(roots: Sequence[Path], at_steps: int | None) -> tuple[list[Run], l
                 why = str(error).replace(f"{folder.absolute()}{os.sep}", "")
                 unusable.append(Omission(str(folder), why))
         elif files and MANIFEST not in files:
-            strays.append(Omission(str(folder), f"Not part of a run: {listed(files)}."))
-    return runs, unusable + strays
+            other_files.append(Omission(str(folder), f"Not part of a run: {listed(files)}."))
+    return runs, unusable + other_files
 
 
 def _walk(

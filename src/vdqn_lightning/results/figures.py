@@ -8,33 +8,35 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, StrMethodFormatter
 
 from vdqn_lightning.results import canvas, curves, statistics
-from vdqn_lightning.results.canvas import Look, Picture
+from vdqn_lightning.results.canvas import Rendered, Style
 from vdqn_lightning.results.methods import Method
 from vdqn_lightning.results.runs import EXPLORATION_RATE, RETURN, SIGMA
 from vdqn_lightning.results.study import Study
 from vdqn_lightning.results.wording import counted
 
-PAPER_BAND = (0.01, 0.1)  # the exploration rates that the paper chose c for
-_LINEAR_PERCENT = 100  # axes of normalized scores are linear up to here, and logarithmic beyond
+PAPER_BAND = (0.01, 0.1)  # The paper chose c so that the exploration rate lies in here.
+_LINEAR_PERCENT = 100  # Axes of normalized scores are logarithmic beyond this.
 _PAPER_FIGURES = {"V-DQN": 2, "TD-DQN": 3}
 _OVER_RUNS = "Lines are means over the runs that reach each frame; shading is their range."
 
-Looks = Mapping[Method, Look]
+Styles = Mapping[Method, Style]
 
 
-def draw_figures(study: Study) -> dict[str, Picture]:
+def draw_figures(study: Study) -> dict[str, Rendered]:
     """In the order of the page. A figure for which there is no data is left out."""
-    looks = canvas.assign_looks(study.methods)
-    ranked = {method: look for method, look in looks.items() if method in study.ranked}
-    with canvas.house_style():
+    styles = canvas.line_styles(study.methods)
+    normalized = {
+        method: style for method, style in styles.items() if method in study.normalized_methods
+    }
+    with canvas.figure_style():
         pictures = {
-            "aggregates": _aggregates(study, ranked),
-            "performance_profiles": _profiles(study, ranked),
-            **_improvements(study, ranked),
-            "fig4_normalized_curves": _normalized_curves(study, ranked),
+            "aggregates": _aggregates(study, normalized),
+            "performance_profiles": _profiles(study, normalized),
+            **_improvements(study, normalized),
+            "fig4_normalized_curves": _normalized_curves(study, normalized),
             "fig8_training_curves": _by_game(
                 study,
-                looks,
+                styles,
                 RETURN,
                 "evaluation return",
                 "Fig. 8: training curves",
@@ -42,7 +44,7 @@ def draw_figures(study: Study) -> dict[str, Picture]:
             ),
             "sigma": _by_game(
                 study,
-                looks,
+                styles,
                 SIGMA,
                 "mean σ",
                 "σ over time",
@@ -50,7 +52,7 @@ def draw_figures(study: Study) -> dict[str, Picture]:
             ),
             "exploration_rate": _by_game(
                 study,
-                looks,
+                styles,
                 EXPLORATION_RATE,
                 "share of actions other than argmax Q",
                 "Exploration rate over time",
@@ -61,19 +63,19 @@ def draw_figures(study: Study) -> dict[str, Picture]:
     return {name: picture for name, picture in pictures.items() if picture}
 
 
-def _aggregates(study: Study, looks: Looks) -> Picture | None:
-    if not looks:
+def _aggregates(study: Study, styles: Styles) -> Rendered | None:
+    if not styles:
         return None
-    names = [canvas.wrapped(method.name) for method in looks]
+    names = [canvas.wrapped(method.name) for method in styles]
     row_height = 0.16 + 0.16 * max(len(name.splitlines()) for name in names)
     figure = Figure(figsize=(10, 1.0 + row_height * len(names)), layout="constrained")
     panels = figure.subplots(1, 3, sharey=True)
     for index, title in enumerate(("Median", "Mean", "Interquartile mean")):
-        for row, (method, look) in enumerate(looks.items()):
+        for row, (method, style) in enumerate(styles.items()):
             value, low, high = (field[index] for field in study.summaries[method][:3])
-            panels[index].plot([low, high], [row, row], color=look["color"], linewidth=2.5)
-            face = "white" if method.is_published else look["color"]
-            panels[index].plot(value, row, "o", color=look["color"], markerfacecolor=face)
+            panels[index].plot([low, high], [row, row], color=style["color"], linewidth=2.5)
+            face = "white" if method.is_published else style["color"]
+            panels[index].plot(value, row, "o", color=style["color"], markerfacecolor=face)
         panels[index].set_title(title)
         panels[index].locator_params(axis="x", nbins=4)
     panels[0].set_yticks(range(len(names)), names)
@@ -83,21 +85,21 @@ def _aggregates(study: Study, looks: Looks) -> Picture | None:
     return canvas.render(figure, "Aggregates", caption)
 
 
-def _profiles(study: Study, looks: Looks) -> Picture | None:
-    if not looks:
+def _profiles(study: Study, styles: Styles) -> Rendered | None:
+    if not styles:
         return None
-    scores = {method: study.normalized(method, study.summary_games(method)) for method in looks}
+    scores = {method: study.normalized(method, study.summary_games(method)) for method in styles}
     pooled = np.concatenate([runs for games in scores.values() for runs in games])
     ends = np.array([min(0, pooled.min()), max(_LINEAR_PERCENT, pooled.max())])
     spread = np.arcsinh(ends / _LINEAR_PERCENT) + np.array([-0.05, 0.05])
     thresholds = _LINEAR_PERCENT * np.sinh(np.linspace(spread[0], spread[1], 300))
     figure, (axes,) = canvas.panels(
-        1, (7, 3.6), looks, _percent_label(study), "share of runs above the score"
+        1, (7, 3.6), styles, _percent_label(study), "share of runs above the score"
     )
-    for method, look in looks.items():
+    for method, style in styles.items():
         shares = statistics.profile(scores[method], thresholds)
-        canvas.line(axes, thresholds, shares.value, look)
-        canvas.shade(axes, thresholds, shares.low, shares.high, look)
+        canvas.line(axes, thresholds, shares.value, style)
+        canvas.fill_band(axes, thresholds, shares.low, shares.high, style)
     axes.axvline(100, color="grey", linewidth=0.6)
     axes.set_xscale("symlog", linthresh=_LINEAR_PERCENT)
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
@@ -110,10 +112,10 @@ def _profiles(study: Study, looks: Looks) -> Picture | None:
     )
 
 
-def _improvements(study: Study, looks: Looks) -> dict[str, Picture]:
-    pictures: dict[str, Picture] = {}
+def _improvements(study: Study, styles: Styles) -> dict[str, Rendered]:
+    pictures: dict[str, Rendered] = {}
     for method, baseline in study.comparisons:
-        if method not in looks:
+        if method not in styles:
             continue
         number = _PAPER_FIGURES.get(method.label) if baseline.label == "DDQN" else None
         slug = "-".join(re.findall(r"[a-z0-9]+", method.name.lower()))[:60]
@@ -152,9 +154,9 @@ def _gain_bars(study: Study, method: Method, baseline: Method) -> Figure:
     return figure
 
 
-def _normalized_curves(study: Study, looks: Looks) -> Picture | None:
+def _normalized_curves(study: Study, styles: Styles) -> Rendered | None:
     lines = {}
-    for method in (method for method in looks if not method.is_published):
+    for method in (method for method in styles if not method.is_published):
         games = study.summary_games(method)
         bands = [curves.over_runs([run.series[RETURN] for run in method.runs[g]]) for g in games]
         frames, raw = curves.over_games(bands)
@@ -163,13 +165,13 @@ def _normalized_curves(study: Study, looks: Looks) -> Picture | None:
     if not lines:
         return None
     figure, (mean, median) = canvas.panels(
-        2, (4.8, 3.4), {method: looks[method] for method in lines}, "frames", _percent_label(study)
+        2, (4.8, 3.4), {method: styles[method] for method in lines}, "frames", _percent_label(study)
     )
     for method, (frames, percents) in lines.items():
-        canvas.line(mean, frames, percents.mean(axis=0), looks[method])
-        canvas.line(median, frames, np.median(percents, axis=0), looks[method])
-    canvas.over_time(mean, "(a) Mean")
-    canvas.over_time(median, "(b) Median")
+        canvas.line(mean, frames, percents.mean(axis=0), styles[method])
+        canvas.line(median, frames, np.median(percents, axis=0), styles[method])
+    canvas.finish_panel(mean, "(a) Mean")
+    canvas.finish_panel(median, "(b) Median")
     shared = len(study.shared_games)
     return canvas.render(
         figure,
@@ -180,24 +182,24 @@ def _normalized_curves(study: Study, looks: Looks) -> Picture | None:
 
 
 def _by_game(
-    study: Study, looks: Looks, key: str, ylabel: str, title: str, caption: str
-) -> Picture | None:
+    study: Study, styles: Styles, key: str, ylabel: str, title: str, caption: str
+) -> Rendered | None:
     bands: dict[str, dict[Method, curves.Band]] = {}
     for game in study.games:
-        for method in looks:
+        for method in styles:
             logged = [run.series[key] for run in method.runs.get(game, []) if key in run.series]
             if logged := [series for series in logged if len(series.frames)]:
                 bands.setdefault(game, {})[method] = curves.over_runs(logged)
     if not bands:
         return None
-    shown = {m: look for m, look in looks.items() if any(m in found for found in bands.values())}
+    shown = {m: style for m, style in styles.items() if any(m in found for found in bands.values())}
     size = (2.5, 1.8) if len(bands) > 6 else (3.6, 3.0)
     figure, panels = canvas.panels(len(bands), size, shown, "frames", ylabel)
     for axes, (game, found) in zip(panels, bands.items(), strict=True):
         for method, band in found.items():
-            canvas.line(axes, band.frames, band.mean, looks[method])
-            canvas.shade(axes, band.frames, band.low, band.high, looks[method])
-        canvas.over_time(axes, game)
+            canvas.line(axes, band.frames, band.mean, styles[method])
+            canvas.fill_band(axes, band.frames, band.low, band.high, styles[method])
+        canvas.finish_panel(axes, game)
         if key == EXPLORATION_RATE:
             axes.axhspan(*PAPER_BAND, color="0.88", linewidth=0, zorder=0)
             axes.set_yscale("symlog", linthresh=PAPER_BAND[0], linscale=0.5)

@@ -14,7 +14,7 @@ from vdqn_lightning.core.errors import InputError
 Floats = NDArray[np.float64]
 
 MAX_BYTES = 128 << 20
-_MAX_MAGNITUDE = 1e30  # far from overflow in any sum
+_MAX_MAGNITUDE = 1e30  # Sums of smaller numbers cannot overflow.
 
 
 class Series(NamedTuple):

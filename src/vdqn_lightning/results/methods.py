@@ -15,10 +15,10 @@ from vdqn_lightning.results.runs import Run
 from vdqn_lightning.results.wording import listed
 
 PAPER_LABELS = ("DDQN", "V-DQN", "TD-DQN")
-MAX_DRAWN = 21  # methods in a figure: seven colours, with three dashes each
+MAX_DRAWN = 21  # A figure has seven colours, with three dashes each.
 
 # Sections and keys that change neither what is learned nor how it is scored.
-_INCIDENTAL = {
+_IGNORED_KEYS = {
     *("seed", "run", "log", "checkpoint", "wandb", "env.id", "eval.env_count"),
     *("trainer.accelerator", "trainer.threads", "trainer.devices", "trainer.num_nodes"),
     *("env.atari.workers", "trainer.cuda_graphs"),
@@ -31,8 +31,8 @@ Settings = dict[str, str]
 
 @dataclass(frozen=True, eq=False)
 class Method:
-    name: str  # unique in a report
-    label: str  # the name, without the settings that tell it from its namesakes
+    name: str  # It is unique in a report.
+    label: str  # The name without the settings in parentheses.
     raw: dict[str, Floats]  # by game, `[runs]`
     runs: dict[str, list[Run]] = field(default_factory=dict)  # by game, in the order of `raw`
 
@@ -47,15 +47,15 @@ def learning_settings(config: Config, at_steps: int | None = None) -> Settings:
     flat["env.count"] = config.env.count or config.trainer.world_size
     flat |= {f"env.kwargs.{key}": value for key, value in flat.pop("env.kwargs").items()}
     if at_steps is not None:
-        del flat[_LENGTH]  # the runs are cut to one length, but β may still have moved apart
+        del flat[_LENGTH]  # The runs are cut to one length, but their β may still differ.
         if flat[_BETA_STEPS] is None:
             flat[_BETA_STEPS] = config.train.total_steps
     elif flat[_BETA_STEPS] == config.train.total_steps:
-        flat[_BETA_STEPS] = None  # or each difference in length would be named twice
+        flat[_BETA_STEPS] = None  # Otherwise a difference in length is named twice.
     return {
         key: _text(value)
         for key, value in flat.items()
-        if key not in _INCIDENTAL and key.partition(".")[0] not in _INCIDENTAL
+        if key not in _IGNORED_KEYS and key.partition(".")[0] not in _IGNORED_KEYS
     }
 
 
@@ -67,20 +67,20 @@ def group_runs(
     The `normalizable` games are aggregated, so a label is split alike on all of them. Any other
     environment stands alone.
     """
-    families: dict[tuple[str, str], list[Run]] = defaultdict(list)
+    by_label: dict[tuple[str, str], list[Run]] = defaultdict(list)
     for run in runs:
-        families[run.config.label, "" if run.game in normalizable else run.game].append(run)
+        by_label[run.config.label, "" if run.game in normalizable else run.game].append(run)
 
     named: dict[tuple[str, str], list[Run]] = defaultdict(list)
     warnings = []
-    for (label, alone), family in families.items():
-        settings = [learning_settings(run.config, at_steps) for run in family]
+    for (label, alone), labelled in by_label.items():
+        settings = [learning_settings(run.config, at_steps) for run in labelled]
         by_game = defaultdict(list)
-        for run, own in zip(family, settings, strict=True):
+        for run, own in zip(labelled, settings, strict=True):
             by_game[run.game].append(own)
-        keys = sorted({key for rivals in by_game.values() for key in _differing(rivals)})
+        keys = sorted({key for group in by_game.values() for key in _differing(group)})
         variants = defaultdict(list)
-        for run, own in zip(family, settings, strict=True):
+        for run, own in zip(labelled, settings, strict=True):
             detail = ", ".join(f"{key}={own.get(key, 'unset')}" for key in keys)
             name = f"{label} ({detail})" if keys else label
             named[label, name].append(run)

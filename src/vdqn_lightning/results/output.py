@@ -7,7 +7,7 @@ from pathlib import Path
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.system.files import replace_text, replacing
 
-MANIFEST = ".vdqn-report"  # the names of the files that a report wrote, one a line
+MANIFEST = ".vdqn-report"  # It lists the files that a report wrote, one a line.
 
 
 def require_free(folder: Path, names: set[str]) -> set[str]:
@@ -34,7 +34,7 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         for stale in earlier - files.keys():
             (folder / stale).unlink()
-        # First, so that a report that is cut short can be written again.
+        # The list is written first, so that a report that is cut short can be written again.
         replace_text(folder / MANIFEST, "".join(f"{name}\n" for name in files))
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Check --out.") from error

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from vdqn_lightning.results.table import Table
 
 if TYPE_CHECKING:
-    from vdqn_lightning.results.canvas import Picture
+    from vdqn_lightning.results.canvas import Rendered
 
 _FOLDED = {"scores", "runs"}  # a row a run
 
@@ -43,7 +43,7 @@ summary { cursor: pointer; }
 """
 
 
-def page(lead: str, warnings: Sequence[str], parts: Mapping[str, "Table | Picture"]) -> str:
+def page(lead: str, warnings: Sequence[str], parts: Mapping[str, "Table | Rendered"]) -> str:
     """`parts` are by the names of their files, which need no escaping."""
     lines = [_HEAD, f"<p>{escape(lead)}</p>"]
     if warnings:

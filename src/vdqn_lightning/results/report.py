@@ -11,7 +11,7 @@ from vdqn_lightning.core.games import TABLES
 from vdqn_lightning.results.methods import MAX_DRAWN
 from vdqn_lightning.results.output import require_free, write_files
 from vdqn_lightning.results.page import page
-from vdqn_lightning.results.study import Options, Study, gather
+from vdqn_lightning.results.study import Options, Study, read_study
 from vdqn_lightning.results.table import Table
 from vdqn_lightning.results.tables import make_tables
 from vdqn_lightning.results.wording import counted, printable
@@ -19,9 +19,9 @@ from vdqn_lightning.results.wording import counted, printable
 Folder = str | os.PathLike[str]
 
 _ALWAYS_WRITTEN = ("summary", "scores")
-# Printed, and on the page ahead of the figures.
-_HEADLINES = ("summary", "table1_as_printed", "videopinball", "comparisons", "other_environments")
-_NOT_FOR_PAPERS = ("settings", "scores", "runs", "left_out")
+# These tables are printed, and stand ahead of the figures on the page.
+_PRINTED = ("summary", "table1_as_printed", "videopinball", "comparisons", "other_environments")
+_WITHOUT_LATEX = ("settings", "scores", "runs", "left_out")
 _OMISSIONS_PRINTED = 20
 
 
@@ -48,25 +48,25 @@ class Report:
         files = {}
         for name, table in self.tables.items():
             files[f"{name}.csv"] = table.csv().encode()
-            if table.cells and name not in _NOT_FOR_PAPERS:
+            if table.cells and name not in _WITHOUT_LATEX:
                 files[f"{name}.tex"] = table.latex().encode()
-        require_free(out, {*files, "index.html"})  # before the slow part
+        require_free(out, {*files, "index.html"})  # Refuse before the slow drawing.
 
-        from vdqn_lightning.results.figures import draw_figures  # Matplotlib is slow to load
+        from vdqn_lightning.results.figures import draw_figures  # Matplotlib is slow to load.
 
         pictures = draw_figures(self._study)
         for name, picture in pictures.items():
             files |= {f"{name}.png": picture.png, f"{name}.pdf": picture.pdf}
         tables = {name: table for name, table in self.tables.items() if table.cells}
-        first = {name: tables.pop(name) for name in (*_HEADLINES, "left_out") if name in tables}
-        text = page(self._lead(), self.warnings, {**first, **pictures, **tables})
+        first = {name: tables.pop(name) for name in (*_PRINTED, "left_out") if name in tables}
+        text = page(self._introduction(), self.warnings, {**first, **pictures, **tables})
         files["index.html"] = text.encode()
         write_files(out, files)
         return out / "index.html"
 
     def __repr__(self) -> str:
-        blocks = [self._lead()]
-        blocks += [str(t) for name, t in self.tables.items() if name in _HEADLINES and t.cells]
+        blocks = [self._introduction()]
+        blocks += [str(t) for name, t in self.tables.items() if name in _PRINTED and t.cells]
         if "left_out" in self.tables:
             rows = self.tables["left_out"].rows
             lines = [printable(f"  {what}: {why}") for what, why in rows[:_OMISSIONS_PRINTED]]
@@ -77,7 +77,7 @@ class Report:
             blocks.append("\n".join(["Warnings:", *(f"  {line}" for line in self.warnings)]))
         return "\n\n".join(blocks)
 
-    def _lead(self) -> str:
+    def _introduction(self) -> str:
         study = self._study
         sentences = []
         if own := [method for method in study.methods if not method.is_published]:
@@ -118,7 +118,7 @@ def build_report(
         baseline=baseline,
         at_steps=None if at_steps is None else _steps(at_steps),
     )
-    return Report(gather(paths, options))
+    return Report(read_study(paths, options))
 
 
 def _choice(name: str, value: str, choices: list[str]) -> str:

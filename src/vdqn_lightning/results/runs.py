@@ -18,7 +18,7 @@ RETURN = "return_mean"
 SIGMA = "value/sigma_mean"
 EXPLORATION_RATE = "explore/nongreedy_rate"
 
-# About a point for each pixel of a panel. Parsing a run's 5,000 lines would be most of the work.
+# A panel shows no more points than this, and parsing all of a run's lines would be slow.
 METRIC_LINES = 250
 
 
@@ -58,7 +58,7 @@ def read_run(path: Path, at_steps: int | None = None) -> Run:
         metrics, damaged = read_log(folder.metrics, [SIGMA, EXPLORATION_RATE], METRIC_LINES)
         series |= metrics
         remarks += _damage(folder.metrics, damaged)
-    except InputError as error:  # its scores are still good
+    except InputError as error:  # The run's scores can still be used.
         remarks.append(str(error))
 
     recorded = record.get("agent_steps")
@@ -100,7 +100,7 @@ def _read_config(path: Path) -> Config:
         config = load_config(overrides=stored)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    if "env.id" not in stored:  # the defaults would make an emptied file a run of V-DQN on Pong
+    if "env.id" not in stored:  # The defaults would make an emptied file a run of V-DQN on Pong.
         raise InputError("Its config.yaml has no env.id, so its game is unknown.")
     return config
 

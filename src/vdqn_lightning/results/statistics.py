@@ -85,7 +85,7 @@ def profile(scores: Scores, thresholds: Floats) -> Estimate:
 
 
 def _unit(*samples: Scores) -> str:
-    """What to resample. A game's lone run comes back every time, which would feign certainty."""
+    """What to resample. Resampling a game's only run would give an interval of no width."""
     if all(np.mean([np.size(runs) > 1 for runs in sample]) > 0.5 for sample in samples):
         return "runs"
     return "games" if len(samples[0]) > 1 else "nothing"

@@ -51,13 +51,13 @@ class Study:
         return sorted(games, key=lambda game: (game not in self.references, game))
 
     @cached_property
-    def ranked(self) -> list[Method]:
+    def normalized_methods(self) -> list[Method]:
         """The methods that have normalized scores."""
         return [method for method in self.methods if self.games_of(method)]
 
     @cached_property
     def shared_games(self) -> list[str]:
-        return self.games_of(*self.ranked) if self.ranked else []
+        return self.games_of(*self.normalized_methods) if self.normalized_methods else []
 
     def games_of(self, *methods: Method) -> list[str]:
         """The games with reference scores that all of `methods` have played."""
@@ -76,28 +76,28 @@ class Study:
     def summaries(self) -> dict[Method, Estimate]:
         return {
             method: statistics.summarize(self.normalized(method, self.summary_games(method)))
-            for method in self.ranked
+            for method in self.normalized_methods
         }
 
     @cached_property
     def comparisons(self) -> dict[tuple[Method, Method], Estimate]:
         """Each method against its baseline, on the games that the two share."""
         found = {}
-        for method in self.ranked:
-            baseline = self.baseline_of(method, self.ranked)
+        for method in self.normalized_methods:
+            baseline = self.baseline_of(method, self.normalized_methods)
             if baseline and (games := self.games_of(method, baseline)):
                 found[method, baseline] = statistics.compare(
                     self.normalized(method, games), self.normalized(baseline, games)
                 )
         return found
 
-    def baseline_of(self, method: Method, rivals: Sequence[Method]) -> Method | None:
+    def baseline_of(self, method: Method, candidates: Sequence[Method]) -> Method | None:
         """The user's choice; else a DDQN, of the same origin if there is one; else the first."""
         if self.options.baseline is not None:
-            choice = next((m for m in rivals if m.name == self.options.baseline), None)
+            choice = next((m for m in candidates if m.name == self.options.baseline), None)
         else:
             choice = min(
-                rivals, key=lambda m: (m.label != "DDQN", m.is_published != method.is_published)
+                candidates, key=lambda m: (m.label != "DDQN", m.is_published != method.is_published)
             )
         return None if choice is method else choice
 
@@ -174,7 +174,7 @@ class Study:
             )
 
 
-def gather(folders: Sequence[Path], options: Options) -> Study:
+def read_study(folders: Sequence[Path], options: Options) -> Study:
     scores = reference_scores(options.reference)
     references = {r["game"]: scores[game_key(r["game"])] for r in read_table(options.reference)}
     runs, omissions = find_runs(folders, options.at_steps)

@@ -74,7 +74,7 @@ class Table:
         return pd.DataFrame(self.rows, columns=self.columns)
 
     def csv(self) -> str:
-        rows = [list(map(_csv, row)) for row in (self.columns, *self.rows)]
+        rows = [list(map(_csv, row)) for row in [list[Value](self.columns), *self.rows]]
         return pd.DataFrame(rows, dtype=object).to_csv(header=False, index=False)
 
     def latex(self) -> str:
@@ -82,7 +82,7 @@ class Table:
         header, *body = (" & ".join(map(_latex, row)) + r" \\" for row in self._texts.to_numpy())
         lines = [
             *(f"% {line}" for line in textwrap.wrap(f"{self.title}. {self.caption}", 98)),
-            rf"\begin{{tabular}}{{{''.join(side[0] for side in self._texts)}}}",
+            rf"\begin{{tabular}}{{{''.join(str(side)[0] for side in self._texts)}}}",
             *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
             r"\end{tabular}",
         ]

@@ -51,7 +51,7 @@ def _summary(study: Study) -> Table:
 def _summary_on_own_games(study: Study) -> Table:
     estimates = {
         method: statistics.summarize(study.normalized(method, study.games_of(method)))
-        for method in study.ranked
+        for method in study.normalized_methods
         if study.games_of(method) != study.summary_games(method)
     }
     games = "all their own games, so rows may not be comparable"
@@ -116,12 +116,12 @@ def _comparisons(study: Study) -> Table:
 def _other_environments(study: Study) -> Table:
     cells: list[list[Cell]] = []
     for game in (game for game in study.games if game not in study.references):
-        rivals = [method for method in study.methods if game in method.raw]
-        for method in rivals:
+        methods = [method for method in study.methods if game in method.raw]
+        for method in methods:
             scores = [method.raw[game]]
             mean = _number(statistics.summarize(scores), AGGREGATES.index("mean"), 2)
             against: list[Cell] = [None, None]
-            if baseline := study.baseline_of(method, rivals):
+            if baseline := study.baseline_of(method, methods):
                 chance = _number(statistics.compare(scores, [baseline.raw[game]]), 0, 2)
                 against = [baseline.name, chance]
             runs = len(method.raw[game])
@@ -141,14 +141,14 @@ def _normalized(study: Study) -> Table:
             Number(study.normalize(game, m.raw[game]).mean(), 0, "%" + _mark(m, game))
             if game in m.raw
             else None
-            for m in study.ranked
+            for m in study.normalized_methods
         ]
 
     return _by_game(
         study,
         "Table 3: normalized scores by game",
         f"{study.scoring} {study.normalization}",
-        [method.name for method in study.ranked],
+        [method.name for method in study.normalized_methods],
         {game: row(game) for game in study.games if game in study.references},
     )
 

@@ -1,4 +1,4 @@
-"""Lists, counts and foreign text inside sentences."""
+"""Lists, counts and users' text inside sentences."""
 
 from collections.abc import Iterable
 

@@ -35,7 +35,7 @@ def summarize(curves: Curves) -> str:
                     name: returns[:, first:, column].mean(axis=1)
                     for name, returns in curves.returns.items()
                 }
-                row += [_shown(f"{means[arm].mean():.0f}", means[arm]), _gain(means, arm)]
+                row += [_with_interval(f"{means[arm].mean():.0f}", means[arm]), _gain(means, arm)]
             rows.append(row)
     lines = [f"{row[0]:15}{row[1]:>7}" + "".join(f"{x:>17}" for x in row[2:]) for row in rows]
     caption = f"Mean return and its gain over {BASELINE}, ± half a 95% interval over runs:"
@@ -45,11 +45,11 @@ def summarize(curves: Curves) -> str:
 def _gain(means: dict[str, NDArray[np.float64]], arm: str) -> str:
     if arm == BASELINE or BASELINE not in means:
         return ""
-    return _shown(
+    return _with_interval(
         f"{means[arm].mean() - means[BASELINE].mean():+z.0f}", means[arm], means[BASELINE]
     )
 
 
-def _shown(value: str, *samples: NDArray[np.float64]) -> str:
+def _with_interval(value: str, *samples: NDArray[np.float64]) -> str:
     half = half_width(*samples)
     return value if math.isnan(half) else f"{value} ± {half:.0f}"
