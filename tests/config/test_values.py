@@ -1,10 +1,15 @@
 """Values as people type them: each case is tried in a file and as a flag."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 import pytest
 
 from vdqn_lightning import Config, InputError, load_config
 from vdqn_lightning.cli.parser import Parser, parse_settings
+from vdqn_lightning.config.key import ClassSpec
+from vdqn_lightning.config.scalars import Plain
+from vdqn_lightning.config.section import Section, keys, setting
 
 
 @pytest.fixture(params=["file", "flag"])
@@ -174,3 +179,24 @@ def test_a_callback_may_be_spelt_as_for_lightning_cli(typed):
         {"class_path": "a.b:C", "init_args": {}},
         {"class_path": "a.b:D", "init_args": {"patience": 3}},
     )
+
+
+@dataclass(frozen=True)
+class Chooses(Section):
+    optimizer: str | ClassSpec = setting("adam", "", choices=("adam",))  # noqa: RUF009
+
+
+@pytest.mark.parametrize(
+    ("text", "meaning"),
+    [
+        ("Adam", "adam"),
+        ("a.b:C", {"class_path": "a.b:C", "init_args": {}}),
+        ("{class_path: a.C, init_args: {x: 1K}}", {"class_path": "a:C", "init_args": {"x": 1000}}),
+    ],
+)
+def test_a_key_may_take_either_a_choice_or_a_class(text, meaning):
+    chosen = Chooses(Plain(text))
+    assert chosen.optimizer == replace(chosen).optimizer == meaning
+    assert keys(Chooses)["optimizer"].takes_code
+    with pytest.raises(InputError, match="one of adam, module:name; not 'sgd'"):
+        Chooses("sgd")

@@ -1,7 +1,8 @@
 import pytest
 
-from vdqn_lightning import InputError, load_config
+from vdqn_lightning import Config, InputError, load_config
 from vdqn_lightning.config import with_overrides
+from vdqn_lightning.config.section import keys
 from vdqn_lightning.runs import stored
 from vdqn_lightning.runs.folder import RunFolder
 
@@ -110,3 +111,15 @@ def test_a_folder_that_changes_between_the_plan_and_the_lock_is_refused(tmp_path
     new.folder.config.write_text(with_overrides(new.config, {"train.total_steps": "60M"}).to_yaml())
     with pytest.raises(InputError, match="has just changed"):
         again.require_unchanged()
+
+
+@pytest.mark.parametrize(
+    "key", [name for name, key in keys(Config).items() if "module:" in f"{key.allowed}{key.help}"]
+)
+def test_each_key_that_is_documented_to_name_code_needs_trust(tmp_path, key):
+    folder = RunFolder(tmp_path)
+    settings = {key: "absent:Part", "explore.count_bonus": 1}
+    folder.config.write_text(load_config(overrides=settings).to_yaml())
+    with pytest.raises(InputError, match=f"names code to import .{key}: absent:Part."):
+        stored.plan_resume(folder)
+    assert stored.plan_resume(folder, trust=True) == stored.plan_resume(folder, (), settings)

@@ -10,12 +10,12 @@ PAGE = Path(__file__).parents[2] / "docs" / "config.md"
 MARK = "<!-- Made from config/schema.py by: python tests/support/key_tables.py -->\n"
 
 
-def _values(rule):
-    if rule.allowed:
-        return ", ".join(f"`{choice}`" for choice in rule.allowed)
-    if rule.at_least is not None and rule.at_most is not None:
-        return f"{rule.at_least:,} to {rule.at_most:,}"
-    bounds = (("≥", rule.at_least), (">", rule.above), ("≤", rule.at_most))
+def _values(key):
+    if key.allowed:
+        return ", ".join(f"`{choice}`" for choice in key.allowed)
+    if key.at_least is not None and key.at_most is not None:
+        return f"{key.at_least:,} to {key.at_most:,}"
+    bounds = (("≥", key.at_least), (">", key.above), ("≤", key.at_most))
     return ", ".join(f"{sign} {bound:,}" for sign, bound in bounds if bound is not None)
 
 
@@ -23,12 +23,12 @@ def current_page():
     """The page as it should be."""
     lines = []
     for section, members in itertools.groupby(
-        keys(Config).values(), lambda key: key.name.rpartition(".")[0]
+        keys(Config).items(), lambda item: item[0].rpartition(".")[0]
     ):
         lines += ["", f"### {section}", ""] if section else [""]
         lines += ["| key | default | values | meaning |", "|---|---|---|---|"]
-        for key in members:
-            cells = (f"`{key.name}`", f"`{key.default_text}`", _values(key.rule), key.rule.help)
+        for name, key in members:
+            cells = (f"`{name}`", f"`{key.default_text}`", _values(key), key.help)
             lines.append("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |")
     prose, _ = PAGE.read_text("utf-8").split(MARK)
     return prose + MARK + "\n".join(lines) + "\n"

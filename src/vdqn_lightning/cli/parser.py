@@ -1,34 +1,42 @@
 """jsonargparse, with short errors and a flag for every key of a config class."""
 
-import argparse
+import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from jsonargparse import ArgumentParser
+import shtab
+from jsonargparse import SUPPRESS, ArgumentParser
 
+from vdqn_lightning.config.key import Key
 from vdqn_lightning.config.loading import flatten
 from vdqn_lightning.config.scalars import Plain
-from vdqn_lightning.config.section import Key, Section, SettingError, keys
+from vdqn_lightning.config.section import Section, SettingError, keys
 from vdqn_lightning.core.errors import InputError, nearest
 
 _NEGATIVE = re.compile(r"-\.?(\d|inf|nan)", re.I)
 
 
 class Parser(ArgumentParser):
-    """Add arguments without `type=`: they stay text, for `config.scalars` to read."""
-
     def __init__(self, command: str, description: str) -> None:
         super().__init__(
             prog=f"vdqn {command}",
             usage="%(prog)s [options]",
             description=description,
             allow_abbrev=False,
-            print_config=None,  # ours prints the checked config
+            print_config=None,  # Ours prints the checked config.
         )
-        # argparse knows -1 and -0.5 for values, but takes -1e-3 and -1M for flags.
-        self._negative_number_matcher = _NEGATIVE
+
+    def parse_args(self, args: Sequence[str]) -> Any:  # type: ignore[override]
+        words: list[str] = []
+        for word in args:
+            # argparse would take -1e-3 for a flag, unless it is joined to its own.
+            if words and re.fullmatch(r"--[^=]+", words[-1]) and _NEGATIVE.match(word):
+                words[-1] += f"={word}"
+            else:
+                words.append(word)
+        return super().parse_args(words)
 
     def error(self, message: str, *_: Any, **__: Any) -> NoReturn:
         raise InputError(f"{message.rstrip('.')}. See `{self.prog} --help`.")
@@ -44,21 +52,21 @@ class Invocation:
 def parse_settings(parser: Parser, section: type[Section], arguments: Sequence[str]) -> Invocation:
     """Parse with `--config`, `--print_config` and the keys of `section` added to `parser`.
 
-    Flags are kept apart from files, so that a flag wins wherever it stands on the line.
+    Flags are kept apart from files, so that a flag wins wherever it stands on the line. Their
+    values stay text, because jsonargparse would import a class to check a `class_path`.
     """
     parser.add_argument(
         "--config",
         action="append",
         metavar="FILE|PRESET",
         help="Settings; a later file beats an earlier one, and a flag beats them all.",
-    )
+    ).complete = shtab.FILE
     parser.add_argument("--print_config", action="store_true", help="Print the settings and exit.")
+    own = re.findall(r"--\w+", parser.format_help())
     flags = {name: _help(key) for name, key in keys(section).items()}
-    own = {flag for action in parser._actions for flag in action.option_strings}
-    for argument in arguments:
-        flag = argument.partition("=")[0]
+    for flag in (argument.partition("=")[0] for argument in arguments):
         if flag.startswith("--") and flag not in own and flag[2:] not in flags:
-            # An entry such as --env.kwargs.size, or a misspelling, which this refuses by name.
+            # This is an entry such as --env.kwargs.size, or a misspelling.
             try:
                 flatten(section, {flag[2:]: None})
             except SettingError as error:
@@ -66,25 +74,22 @@ def parse_settings(parser: Parser, section: type[Section], arguments: Sequence[s
                 raise InputError(
                     f"{flag[:80]} is not a flag.{hint or f' See `{parser.prog} --help`.'}"
                 ) from None
-            flags[flag[2:]] = argparse.SUPPRESS
-    for name, help_text in flags.items():
-        parser.add_argument(
-            f"--{name}",
-            dest=_dest(name),
-            metavar="VALUE",
-            default=argparse.SUPPRESS,
-            help=help_text,
-        )
-    options = parser.parse_args(list(arguments))
+            flags[flag[2:]] = SUPPRESS
+    for title, names in itertools.groupby(flags, lambda name: name.rpartition(".")[0]):
+        group = parser.add_argument_group(title or "settings")
+        for name in names:
+            group.add_argument(
+                f"--{name}", dest=_dest(name), metavar="VALUE", default=SUPPRESS, help=flags[name]
+            )
+    options = parser.parse_args(arguments)
     overrides = {name: Plain(options[_dest(name)]) for name in flags if _dest(name) in options}
     return Invocation(options.config or [], overrides, options)
 
 
 def _dest(name: str) -> str:
-    return "key__" + name.replace(".", "__")  # jsonargparse would nest a dotted name
+    return "key__" + name.replace(".", "__")  # jsonargparse would nest a dotted name.
 
 
 def _help(key: Key) -> str:
-    choices = f"One of {', '.join(key.rule.allowed)}. " if key.rule.allowed else ""
-    text = f"{key.rule.help} {choices}Unless a file sets it: {key.default_text}."
-    return text.replace("%", "%%")  # argparse formats it
+    choices = f"One of {', '.join(key.allowed)}. " if key.allowed else ""
+    return f"{key.help} {choices}Unless a file sets it: {key.default_text}.".replace("%", "%%")

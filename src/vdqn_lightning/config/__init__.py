@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from vdqn_lightning.config.loading import Source, load_settings
+from vdqn_lightning.config.loading import Source, build, load_settings, read_layers
 from vdqn_lightning.config.schema import Config
 
 __all__ = ["Config", "load_config", "with_overrides"]
@@ -23,4 +23,4 @@ def load_config(
 
 
 def with_overrides(config: Config, overrides: Mapping[str, Any]) -> Config:
-    return load_settings(Config, overrides=overrides, base=config)
+    return build(Config, read_layers(Config, (), overrides), base=config)

@@ -1,5 +1,6 @@
 """From presets, files and overrides to a checked config."""
 
+import functools
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -12,6 +13,7 @@ from vdqn_lightning.core.errors import InputError, nearest
 
 S = TypeVar("S", bound=Section)
 Source = str | os.PathLike[str]
+Layer = tuple[str, dict[str, Any]]  # a prefix that names it in messages, and values by dotted key
 
 
 def presets_folder() -> Path:
@@ -38,42 +40,41 @@ def find_config(source: Source, subfolder: str = "") -> Path:
 
 
 def load_settings(
-    section: type[S],
-    sources: Iterable[Source] = (),
-    overrides: Mapping[str, Any] | None = None,
-    *,
-    subfolder: str = "",
-    base: S | None = None,
+    section: type[S], sources: Iterable[Source] = (), overrides: Mapping[str, Any] | None = None
 ) -> S:
-    """Lay each source over `base` or the defaults, in order, and the overrides over them all."""
-    values = base.to_flat() if base else {}
-    origins: dict[str, str] = {}
-    for origin, layer in read_layers(section, sources, overrides, subfolder):
-        for name, value in layer.items():
-            merges = keys(section)[name].is_mapping and value
-            values[name] = {**values.get(name, {}), **value} if merges else value
-            origins[name] = origin
-    try:
-        return section(**_nest(values))
-    except SettingError as error:
-        raise InputError(f"{origins.get(error.key, '')}{error}") from None
+    """Lay each source over the defaults, in order, and the overrides over them all."""
+    return build(section, read_layers(section, sources, overrides))
 
 
 def read_layers(
-    section: type[Section],
-    sources: Iterable[Source],
-    overrides: Mapping[str, Any] | None,
-    subfolder: str = "",
-) -> Iterator[tuple[str, dict[str, Any]]]:
-    """The keys that each source sets, then the overrides; each with its prefix for messages."""
-    for source in sources:
-        path = find_config(source, subfolder)
+    section: type[Section], sources: Iterable[Source], overrides: Mapping[str, Any] | None
+) -> list[Layer]:
+    """The keys that each source sets, and then those of the overrides."""
+    layers = []
+    for path in map(find_config, sources):
+        # A failed `--print_config > file` leaves an empty file, which must not start a run.
+        tree = yaml_io.read_mapping(path, may_be_empty=False)
         try:
-            # A failed `--print_config > file` leaves an empty one, which must not start a run.
-            yield f"{path}: ", flatten(section, yaml_io.read_mapping(path, may_be_empty=False))
+            layers.append((f"{path}: ", flatten(section, tree)))
         except SettingError as error:
             raise InputError(f"{path}: {error}") from None
-    yield "", flatten(section, overrides or {})
+    return [*layers, ("", flatten(section, overrides or {}))]
+
+
+def build(section: type[S], layers: Iterable[Layer], base: Section | None = None) -> S:
+    """Lay each layer over `base` or the defaults, and check the result."""
+    tree, origins = base.to_dict() if base else {}, {}
+    for origin, layer in layers:
+        for name, value in layer.items():
+            *parents, last = name.split(".")
+            branch = functools.reduce(lambda outer, part: outer.setdefault(part, {}), parents, tree)
+            merges = keys(section)[name].is_mapping and value
+            branch[last] = {**branch.get(last, {}), **value} if merges else value
+            origins[name] = origin
+    try:
+        return section(**tree)
+    except SettingError as error:
+        raise InputError(f"{origins.get(error.key, '')}{error}") from None
 
 
 def flatten(section: type[Section], tree: Mapping[str, Any]) -> dict[str, Any]:
@@ -122,14 +123,3 @@ def _nearest_key(section: type[Section], name: str) -> str:
     if elsewhere:
         return f" Did you mean {' or '.join(elsewhere)}?"
     return nearest(name, [*known, *(key.rpartition(".")[0] for key in known if "." in key)])
-
-
-def _nest(values: Mapping[str, Any]) -> dict[str, Any]:
-    tree: dict[str, Any] = {}
-    for name, value in values.items():
-        *sections, last = name.split(".")
-        branch = tree
-        for part in sections:
-            branch = branch.setdefault(part, {})
-        branch[last] = value
-    return tree

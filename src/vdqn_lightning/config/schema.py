@@ -1,13 +1,14 @@
 """Every key of `vdqn fit`. The defaults are the paper's V-DQN."""
 
+import operator
 import re
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
 from vdqn_lightning.config import yaml_io
-from vdqn_lightning.config.classes import class_entries
-from vdqn_lightning.config.section import Section, SettingError, setting
+from vdqn_lightning.config.key import ClassSpec
+from vdqn_lightning.config.section import Section, SettingError, keys, setting
 
 MAX_ENVIRONMENTS = 4096
 MAX_UNITS = 16_384
@@ -63,7 +64,9 @@ class AtariConfig(Section):
 
 @dataclass(frozen=True)
 class EnvConfig(Section):
-    id: str = setting("Pong", "An Atari game, a Gymnasium id, or `my_module:MyEnv-v0`.")
+    id: str = setting(
+        "Pong", "An Atari game, a Gymnasium id, or `my_module:MyEnv-v0`.", plugin=True
+    )
     kwargs: dict[str, Any] = setting(  # noqa: RUF009 - a field, not a shared default
         {}, "Arguments of the environment. Atari takes `mode`, `difficulty`, `full_action_space`."
     )
@@ -78,7 +81,7 @@ class EnvConfig(Section):
         "Clips rewards for learning only; `auto` is `sign` on Atari.",
         choices=("auto", "sign", "none"),
     )
-    wrappers: tuple[Any, ...] = setting(
+    wrappers: tuple[ClassSpec, ...] = setting(
         (), "Gymnasium wrappers, innermost first, each `module:name` or `{class_path, init_args}`."
     )
     action_mask: bool = setting(False, 'Take only the actions that `info["action_mask"]` allows.')
@@ -90,7 +93,6 @@ class EnvConfig(Section):
     atari: AtariConfig = field(default_factory=AtariConfig)
 
     def check(self) -> None:
-        object.__setattr__(self, "wrappers", class_entries("wrappers", self.wrappers))
         if "max_episode_steps" in self.kwargs:
             raise SettingError("kwargs", "cannot hold the time limit. Set env.max_episode_steps.")
 
@@ -266,16 +268,13 @@ class TrainerConfig(Section):
         at_most=1024,
     )
     cuda_graphs: bool = setting(False, "On one CUDA device, update and act through CUDA graphs.")
-    callbacks: tuple[Any, ...] = setting(
+    callbacks: tuple[ClassSpec, ...] = setting(
         (), "Lightning callbacks, each `module:Class` or `{class_path: ..., init_args: {...}}`."
     )
 
     @property
     def world_size(self) -> int:
         return self.devices * self.num_nodes
-
-    def check(self) -> None:
-        object.__setattr__(self, "callbacks", class_entries("callbacks", self.callbacks))
 
 
 @dataclass(frozen=True)
@@ -331,7 +330,7 @@ class Config(Section):
         if self.trainer.cuda_graphs and (self.network.noisy or self.trainer.world_size > 1):
             raise SettingError("trainer.cuda_graphs", "needs a single device and no network.noisy")
         self.check_shares(self.trainer.world_size)
-        if self.env.kwargs or self.env.wrappers or self.trainer.callbacks:
+        if self.env.kwargs or named_code(self):
             # These trees have no bound of their own, and a resume must be able to read them back.
             yaml_io.parse(self.to_yaml().encode(), "This run's config.yaml")
 
@@ -349,3 +348,17 @@ class Config(Section):
                     f"({value:,}) cannot be shared equally by {ranks} ranks (trainer.devices × "
                     f"trainer.num_nodes). Make it a multiple of {ranks}.",
                 )
+
+
+_CODE_KEYS = [name for name, key in keys(Config).items() if key.takes_code]
+
+
+def named_code(config: Config) -> dict[str, list[str]]:
+    """The keys that would import users' code, and each `module:name` that they hold."""
+    found: dict[str, list[str]] = {}
+    for key in _CODE_KEYS:
+        value = operator.attrgetter(key)(config)
+        for item in value if isinstance(value, tuple) else [value]:
+            if ":" in (name := item["class_path"] if isinstance(item, dict) else item or ""):
+                found.setdefault(key, []).append(name)
+    return found

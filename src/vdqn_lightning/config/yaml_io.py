@@ -40,28 +40,18 @@ def parse(content: bytes | str, origin: str) -> Any:
         return _Reader(yaml.parse(content, yaml.SafeLoader), origin).document()
     except yaml.reader.ReaderError as error:
         raise InputError(
-            f"{origin} is not text in UTF-8, or in UTF-16 with a byte-order mark "
-            f"(at position {error.position}). Save it as UTF-8."
+            f"{origin} is not text ({error.reason} at position {error.position}). Save it as UTF-8."
         ) from error
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(
-            f"{origin}, line {line}: not valid YAML: {error.problem}.{_unseen_cause(error)}"
+            f"{origin}, line {line}: not valid YAML: {error.problem}. If it looks right, "
+            "put plain spaces in place of tabs and no-break spaces."
         ) from error
     except InputError:
         raise
     except (ValueError, OverflowError) as error:  # PyYAML's, on an escape such as "\UFFFFFFFF"
         raise InputError(f"{origin} is not valid YAML: {error}.") from error
-
-
-def _unseen_cause(error: yaml.MarkedYAMLError) -> str:
-    """What looks like a space in an editor, but is none to YAML."""
-    text = error.problem_mark.buffer if error.problem_mark else None
-    if "'\\t'" in str(error.problem):
-        return " Use spaces in place of tabs."
-    if text and re.search(r"[:\n] *\xa0", text):
-        return " Use plain spaces in place of the no-break spaces."
-    return ""
 
 
 class _Reader:

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from vdqn_lightning.config import Config, load_config, with_overrides
-from vdqn_lightning.config.loading import Source, load_settings, read_layers
+from vdqn_lightning.config.loading import Source, build, read_layers
+from vdqn_lightning.config.schema import named_code
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.games import game_key, reference_scores
 from vdqn_lightning.runs.folder import RunFolder
@@ -20,7 +21,6 @@ _PLACE = ("run.root", "run.name", "run.if_exists")  # where a run lies is no par
 # Older runs hold false for this where their command left it out, and must still be found.
 _WORKERS = "env.atari.workers"
 _USE_ANOTHER_NAME = "Choose another run.name, or continue it with --resume."
-_MAY_NAME_CODE = ("env.id", "network.torso", "loss.sigma", "explore.bonus")
 
 
 @dataclass(frozen=True)
@@ -142,14 +142,14 @@ def plan_resume(
     if not folder.holds_run():
         raise InputError(f"{folder.path} holds no run to resume: it has no config.yaml.")
     stored = stored_config(folder)
-    sources = list(sources)
+    layers = read_layers(Config, sources, overrides)
     # A forbidden change is named as such, before any contradiction that it would cause.
-    asked: Config = load_settings(_Unchecked, sources, overrides, base=stored)
+    asked: Config = build(_Unchecked, layers, base=stored)
     _refuse_move(folder, stored, asked)
     given = {key: value for key, value in _fixed_settings(asked).items() if value is not None}
     _refuse_changes(_fixed_settings(resolved(stored)), given)
-    wanted = continued(stored, load_config(overrides=asked.to_flat()))
-    named_again = {key for _, layer in read_layers(Config, sources, overrides) for key in layer}
+    wanted = continued(stored, Config(**vars(asked)))
+    named_again = {key for _, layer in layers for key in layer}
     require_trust(wanted, trust, folder.config, ignore=named_again)
     return Plan(folder, wanted, stored)
 
@@ -172,17 +172,8 @@ def stored_config(folder: RunFolder) -> Config:
     return load_config(folder.config)
 
 
-def named_code(config: Config) -> dict[str, str]:
-    """The keys that would import users' code, and what each names."""
-    flat = config.to_flat()
-    names = {key: flat[key] for key in _MAY_NAME_CODE if ":" in flat[key]}
-    if callbacks := config.trainer.callbacks:
-        names["trainer.callbacks"] = ", ".join(entry["class_path"] for entry in callbacks)
-    return names
-
-
 def require_trust(config: Config, trust: bool, origin: object, ignore: Iterable[str] = ()) -> None:
-    names = [f"{key}: {name}" for key, name in named_code(config).items() if key not in ignore]
+    names = [f"{k}: {', '.join(v)}" for k, v in named_code(config).items() if k not in ignore]
     if names and not trust:
         raise InputError(
             f"{origin} names code to import ({'; '.join(names)}).\n"

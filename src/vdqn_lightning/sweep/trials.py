@@ -9,8 +9,8 @@ from typing import Any
 
 from vdqn_lightning.config import Config, load_config
 from vdqn_lightning.config.scalars import Plain, shown
+from vdqn_lightning.config.schema import named_code
 from vdqn_lightning.core.errors import InputError
-from vdqn_lightning.runs.stored import named_code
 from vdqn_lightning.sweep.goal import require_logged
 from vdqn_lightning.sweep.parameters import PRESET, Parameter
 from vdqn_lightning.system.messages import warn
@@ -81,8 +81,9 @@ def _check_named_parts(configs: Sequence[Config]) -> None:
 
     for config in {repr((c.env.id, c.env.kwargs)): c for c in configs}.values():
         env_spec(config)
-    for key, names in sorted({item for config in configs for item in named_code(config).items()}):
-        for name in names.split(", ") if key != "env.id" else ():
+    code = {(k, name) for c in configs for k, names in named_code(c).items() for name in names}
+    for key, name in sorted(code):
+        if key != "env.id":
             import_callable(key, name)
 
 

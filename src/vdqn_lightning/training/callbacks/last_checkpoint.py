@@ -8,13 +8,12 @@ from typing import Any
 
 from lightning.pytorch.callbacks import Checkpoint
 
-from vdqn_lightning.config.schema import Config
+from vdqn_lightning.config.schema import Config, named_code
 from vdqn_lightning.core.errors import RunError, Stopped
 from vdqn_lightning.rollout.evaluation import Scores
 from vdqn_lightning.runs import rank_state
 from vdqn_lightning.runs.checkpoint import reading
 from vdqn_lightning.runs.folder import RunFolder
-from vdqn_lightning.runs.stored import named_code
 from vdqn_lightning.system import global_rng
 from vdqn_lightning.system.devices import describe_machine
 from vdqn_lightning.system.files import PARTIAL_SUFFIX, sync
