@@ -2,34 +2,21 @@
 
 import fcntl
 import json
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
 
-from vdqn_lightning import RunError, fit
+from vdqn_lightning import fit
 from vdqn_lightning.results import build_report
 from vdqn_lightning.runs.folder import RunFolder
-from vdqn_lightning.suite import driver
+from vdqn_lightning.suite import driver, progress
+from vdqn_lightning.suite.plan import load_suite
 
 A, B = "held-a-seed0", "held-b-seed0"
 
 
-@pytest.fixture(autouse=True)
-def started(monkeypatch):
-    """The names of the runs that were launched."""
-    names = []
-
-    def start(runs):
-        for run in runs:
-            names.append(run.name)
-            with suppress(RunError):
-                fit(run.config)
-
-    launcher = SimpleNamespace(active=dict, room=lambda: 1, start=start)
-    monkeypatch.setattr(driver, "LocalLauncher", lambda *_: launcher)
-    monkeypatch.setattr(driver, "_POLL_SECONDS", 0)
-    return names
+pytestmark = pytest.mark.usefixtures("started")
 
 
 def rows(printed):
@@ -128,3 +115,16 @@ def test_methods_that_a_flag_has_made_equal_get_a_warning(suite, suite_file):
     assert "same settings" not in suite(suite_file(), "--dry_run").err
     printed = suite(suite_file(), "--dry_run", "--loss.sigma", "td")
     assert "a and b have the same settings" in printed.err
+
+
+def test_progress_off_a_terminal_gives_the_time_left(suite_file, monkeypatch, capsys):
+    runs = load_suite([suite_file(seeds=[0, 1])]).runs
+    fit(runs[0].config)  # An earlier command's work says nothing about the rate.
+    clock = SimpleNamespace(monotonic=lambda: 1000)
+    monkeypatch.setattr(progress, "time", clock)
+    shown = progress.Progress(runs)
+    shown.started(runs[1:2])
+    fit(runs[1].config)
+    clock.monotonic = lambda: 1045
+    shown.show({})
+    assert "2 finished, 2 waiting; 50% of all steps; about 01:30 left" in capsys.readouterr().err

@@ -1,4 +1,7 @@
+import itertools
 import json
+import pickle
+import re
 import signal
 from contextlib import suppress
 from types import SimpleNamespace
@@ -16,42 +19,99 @@ from vdqn_lightning.suite.plan import load_suite
 GB = 10**9
 
 
-@pytest.fixture
-def submitted(monkeypatch):
-    """Stands in for submitit. A job ends when its `ended` is set."""
-    jobs = []
+class FakeWorker:
+    """Stands in for submitit's job and the worker in it."""
 
-    def submit(function):
-        job = SimpleNamespace(environment=function.environment, ended=False)
-        job.done = lambda: job.ended
-        jobs.append(job)
-        return job
+    def __init__(self, worker):
+        self.inbox, self.ended = worker.inbox, False
+
+    def done(self):
+        return self.ended
+
+    @property
+    def job(self):
+        return pickle.loads(self.inbox.read_bytes())
+
+    @property
+    def run_name(self):
+        return self.job.settings["run"]["name"]
+
+
+@pytest.fixture
+def workers(monkeypatch):
+    started = []
+
+    def submit(worker):
+        started.append(FakeWorker(worker))
+        return started[-1]
 
     executor = SimpleNamespace(submit=submit, update_parameters=lambda **_: None)
     monkeypatch.setattr(local.submitit, "LocalExecutor", lambda _: executor)
-    return jobs
+    monkeypatch.setattr(local._Process, "terminate", lambda self: setattr(self.job, "ended", True))
+    return started
 
 
-def gpus(jobs):
-    return [job.environment["CUDA_VISIBLE_DEVICES"] for job in jobs]
+def gpus(workers):
+    return [worker.job.environment["CUDA_VISIBLE_DEVICES"] for worker in workers]
 
 
-def test_a_new_run_gets_the_gpu_that_came_free(submitted, tmp_path):
+def test_a_new_run_gets_the_gpu_that_came_free(workers, tmp_path):
     runs = load_suite(["smoke"]).runs
     launcher = LocalLauncher(tmp_path, Machine(8, GB, ("4", "GPU-7f", "6")), limit=3)
     launcher.start(runs[:3])
+    assert gpus(workers) == ["4", "GPU-7f", "6"]
     assert (len(launcher.active()), launcher.room()) == (3, 0)
-    submitted[1].ended = True
+    workers[1].ended = True
     assert (len(launcher.active()), launcher.room()) == (2, 1)
     launcher.start(runs[3:4])
-    assert gpus(submitted) == ["4", "GPU-7f", "6", "GPU-7f"]
+    assert gpus(workers[3:]) == ["GPU-7f"]
 
 
-def test_more_runs_than_gpus_share_them_evenly_and_a_cpu_run_takes_none(submitted, tmp_path):
+def test_more_runs_than_gpus_share_them_evenly_and_a_cpu_run_takes_none(workers, tmp_path):
     on_cpu = load_suite(["smoke"], {"trainer.accelerator": "cpu"}).runs[0]
     launcher = LocalLauncher(tmp_path, Machine(8, GB, ("0", "1")), limit=5)
     launcher.start([on_cpu, *load_suite(["smoke"]).runs[1:5]])
-    assert gpus(submitted) == ["", "0", "1", "0", "1"]
+    assert gpus(workers) == ["", "0", "1", "0", "1"]
+
+
+def test_the_worker_that_is_free_takes_the_next_run_and_ends_when_none_is_left(workers, tmp_path):
+    runs = load_suite(["smoke"]).runs
+    launcher = LocalLauncher(tmp_path, Machine(2, GB, ()), limit=2)
+    launcher.start(runs[:2])
+    slow, quick = workers
+    for run in runs[2:]:
+        quick.inbox.unlink()
+        assert list(launcher.active()) == [runs[0].name]
+        launcher.start([run])
+        assert quick.run_name == run.name
+    quick.inbox.unlink()
+    launcher.active()
+    launcher.start([])
+    assert [worker.ended for worker in workers] == [False, True]
+    assert slow.run_name == runs[0].name
+
+
+OWN_CODE = {"loss.sigma": "mine:residual"}
+
+
+@pytest.mark.parametrize(
+    ("group_runs", "first", "second", "count"),
+    [
+        (None, {}, {}, 1),
+        (None, OWN_CODE, {}, 2),
+        (None, {}, OWN_CODE, 2),
+        (True, OWN_CODE, OWN_CODE, 1),
+        (False, {}, {}, 2),
+        (None, {}, {"trainer.accelerator": "cpu"}, 2),
+    ],
+)
+def test_which_runs_share_a_process(workers, tmp_path, group_runs, first, second, count):
+    launcher = LocalLauncher(tmp_path, Machine(1, GB, ("0",)), 1, group_runs)
+    launcher.start(load_suite(["smoke"], first).runs[:1])
+    workers[0].inbox.unlink()
+    launcher.active()
+    launcher.start(load_suite(["smoke"], second).runs[1:2])
+    assert [worker.ended for worker in workers] == [True] * (count - 1) + [False]
 
 
 def test_only_the_gpus_that_the_user_made_visible_are_used(monkeypatch):
@@ -65,12 +125,12 @@ def test_only_the_gpus_that_the_user_made_visible_are_used(monkeypatch):
 @pytest.mark.parametrize(
     ("limit", "users", "threads"), [(1, None, "8"), (3, None, "2"), (16, None, "1"), (1, "3", "3")]
 )
-def test_the_runs_share_the_cores(submitted, tmp_path, monkeypatch, limit, users, threads):
+def test_the_runs_share_the_cores(workers, tmp_path, monkeypatch, limit, users, threads):
     monkeypatch.delenv("OMP_NUM_THREADS")
     if users:
         monkeypatch.setenv("OMP_NUM_THREADS", users)
     LocalLauncher(tmp_path, Machine(8, GB, ()), limit).start(load_suite(["smoke"]).runs[:1])
-    assert submitted[0].environment["OMP_NUM_THREADS"] == threads
+    assert workers[0].job.environment["OMP_NUM_THREADS"] == threads
 
 
 def test_the_default_limit_follows_gpus_cores_and_memory():
@@ -103,7 +163,7 @@ def alive(family):
 
 
 def test_runs_are_saved_however_the_suite_ends_and_resume_exactly(suite_file, root, gate, tmp_path):
-    file = suite_file(seeds=[0, 1])
+    file = suite_file(seeds=[0, 1], group_runs=True)
     a, b = root / "held-a-seed0", root / "held-b-seed0"
     (gate / "hold").touch()
 
@@ -143,3 +203,32 @@ def test_sigterm_ends_a_run_that_is_only_starting(suite_file, gate):
         assert family
         assert alive(family) == []
         assert "failed" not in process.stdout
+
+
+def test_grouped_runs_fail_alone_and_learn_what_they_would_alone(suite, suite_file, root, gate):
+    methods = {
+        "a": {},
+        "b": {"network.noisy": True},
+        "c": {"loss.sigma": "td"},
+        "killed": {"env.kwargs.fault": "kill"},
+        "raises": {"env.kwargs.fault": "raise"},
+        "d": {"loss.n_step": 2},
+    }
+    file = suite_file(methods=methods, group_runs=True, parallel=1)
+    printed = suite(file, "--methods", "a,b,c,killed,d,raises", code=1)
+    assert "4 finished, 2 failed" in printed.out
+    assert "held-killed-seed0 failed: Its process ended without saving" in printed.err
+    assert "the paddle broke" in printed.err.partition("held-raises-seed0 failed: ")[2]
+
+    # Each run notes its process, and how many environments of earlier runs are still in memory.
+    notes = [line.split() for line in (gate / "notes").read_text().splitlines()]
+    pids, left_over = zip(*notes, strict=True)
+    assert [len(list(same)) for _, same in itertools.groupby(pids)] == [4, 2]
+    assert set(left_over) == {"0"}
+    assert not any(psutil.pid_exists(int(pid)) for pid in pids)
+
+    for run in load_suite([file], {"run.root": str(root / "alone"), "methods": ["c", "d"]}).runs:
+        assert_same_weights(weights(root / run.name), weights(fit(run.config).dir))
+        assert re.findall(r"Run folder: (.*)", (root / run.name / "output.log").read_text()) == [
+            str(root / run.name)
+        ]

@@ -2,10 +2,12 @@
 
 import json
 import os
+import pickle
 import shlex
 import signal
 import subprocess
 from contextlib import contextmanager
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -173,3 +175,15 @@ def test_the_script_saves_before_it_requeues_and_reports_a_failure(
     assert "Resuming at step" in (folder / "output.log").read_text()
     assert label in printed.out
     assert not list(tmp_path.rglob("hit"))
+
+
+def test_a_job_that_the_first_release_queued_still_trains(tmp_path, monkeypatch, capfd):
+    job = pickle.loads((Path(__file__).parents[1] / "data" / "job_v1.pickle").read_bytes())
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "runs").mkdir()
+    handler = signal.getsignal(signal.SIGUSR2)
+    job.checkpoint().result()
+    signal.signal(signal.SIGUSR2, handler)
+    folder = tmp_path / "runs" / "cartpole-a-seed0"
+    assert json.loads((folder / "run.json").read_text())["status"] == "finished"
+    assert "a on CartPole-v1" in (folder / "output.log").read_text()

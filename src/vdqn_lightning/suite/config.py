@@ -67,6 +67,11 @@ class SuiteConfig(Section):
         "Runs at once; null is one a GPU, or else one a core. On Slurm, null is no limit.",
         at_least=1,
     )
+    group_runs: bool | None = setting(
+        None,
+        "Let a local process train several runs in turn; null does so unless a run names code to "
+        "import.",
+    )
     slurm: SlurmConfig = field(default_factory=SlurmConfig)
 
     def check(self) -> None:

@@ -21,10 +21,10 @@ from vdqn_lightning.suite.run import JOBS_FOLDER, SuiteRun
 from vdqn_lightning.system.messages import say, warn
 from vdqn_lightning.system.signals import deferring_stops, stop_signal
 
-_POLL_SECONDS = 0.2
-
 
 class Launcher(Protocol):
+    poll_seconds: float
+
     def active(self) -> Mapping[str, str]:
         """`queued` or `running`, by the name of each run that has a job."""
 
@@ -33,8 +33,8 @@ class Launcher(Protocol):
 
     def start(self, runs: Sequence[SuiteRun]) -> None: ...
 
-    def stop(self) -> bool:
-        """Act on a stop signal. True once the command may end."""
+    def stop(self) -> None:
+        """Return once the command may end."""
 
 
 def dry_run(suite: Suite) -> None:
@@ -59,8 +59,11 @@ def run_suite(suite: Suite) -> bool:
     with _only_suite_in(suite.root), deferring_stops():
         if suite.config.launcher == "local":
             _require_nothing_on_slurm(suite.root)
-        with closing(Progress(suite.runs)) as progress:
-            _supervise(unfinished, launcher, progress)
+        try:
+            with closing(Progress(suite.runs)) as progress:
+                _supervise(unfinished, launcher, progress)
+        finally:
+            launcher.stop()
         finished = _conclude(suite, launcher.active())
         if stop_signal():
             raise Stopped(stop_signal())
@@ -83,7 +86,8 @@ def _prepare(suite: Suite, runs: Sequence[SuiteRun]) -> Launcher:
     if on_slurm:
         return slurm.SlurmLauncher(folder, suite.config, memory)
     machine = Machine.find(runs)
-    return LocalLauncher(folder, machine, machine.runs_at_once(suite.config.parallel, memory))
+    limit = machine.runs_at_once(suite.config.parallel, memory)
+    return LocalLauncher(folder, machine, limit, suite.config.group_runs)
 
 
 def _warn_of_disk(root: Path, needed: int) -> None:
@@ -123,20 +127,18 @@ def _supervise(runs: Sequence[SuiteRun], launcher: Launcher, progress: Progress)
     for run in filter(SuiteRun.is_in_use, waiting):
         say(f"{run.name}: another process is training it; waiting for that to end")
     while not stop_signal():
-        free = (run for run in waiting if not run.is_in_use())
-        if ready := list(itertools.islice(free, launcher.room())):
-            for run in ready:
-                run.error_note.unlink(missing_ok=True)
-                waiting.remove(run)
-            launcher.start(ready)
-            progress.started(ready)
-        progress.show(active := launcher.active())
-        if not waiting and not any(run.name in active for run in runs):
+        active = launcher.active()
+        progress.show(active)
+        if not waiting and active.keys().isdisjoint(run.name for run in runs):
             return
-        time.sleep(_POLL_SECONDS)
-    while not launcher.stop():
-        progress.show(launcher.active())
-        time.sleep(_POLL_SECONDS)
+        free = (run for run in waiting if not run.is_in_use())
+        ready = list(itertools.islice(free, launcher.room()))
+        for run in ready:
+            run.error_note.unlink(missing_ok=True)
+            waiting.remove(run)
+        launcher.start(ready)
+        progress.started(ready)
+        time.sleep(launcher.poll_seconds)
 
 
 def _conclude(suite: Suite, active: Mapping[str, str]) -> bool:

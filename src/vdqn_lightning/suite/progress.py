@@ -27,12 +27,11 @@ class Progress:
         self._states = {run.name: "finished" if run.is_finished() else "waiting" for run in runs}
         self._steps = {run.name: _steps(run) for run in runs}
         self._total = sum(run.config.train.total_steps for run in runs)
+        self._start = time.monotonic(), sum(self._steps.values())
         self._next_time = 0.0
         self._bar: tqdm[Any] = tqdm(
             total=self._total,
-            initial=sum(self._steps.values()),
-            bar_format="{desc} {bar} {remaining} left",
-            smoothing=0,
+            bar_format="{desc} {bar}",
             dynamic_ncols=True,
             leave=False,
             disable=not sys.stderr.isatty(),
@@ -65,6 +64,7 @@ class Progress:
                 self._steps[name] = _steps(self._runs[name])
         steps = sum(self._steps.values())
         text = f"{tally(self._states.values())}; {steps / self._total:.0%} of all steps"
+        text += self._time_left(steps)
         if self._bar.disable:
             self._next_time = time.monotonic() + _LINE_EVERY_SECONDS
             say(text)
@@ -72,6 +72,19 @@ class Progress:
             self._next_time = time.monotonic() + _BAR_EVERY_SECONDS
             self._bar.n = steps
             self._bar.set_description_str(text)
+
+    def _time_left(self, steps: int) -> str:
+        """At the mean rate since the command began. Runs that failed or stopped will take none."""
+        start_time, start_steps = self._start
+        if steps <= start_steps:
+            return ""
+        steps_left = sum(
+            run.config.train.total_steps - self._steps[name]
+            for name, run in self._runs.items()
+            if self._states[name] in ("running", "queued", "waiting")
+        )
+        seconds = steps_left * (time.monotonic() - start_time) / (steps - start_steps)
+        return f"; about {tqdm.format_interval(seconds)} left"
 
 
 def _steps(run: SuiteRun) -> int:

@@ -81,6 +81,10 @@ class Queue:
 
 
 class SlurmLauncher:
+    """Each run is a task of its own, so that Slurm can schedule and requeue it alone."""
+
+    poll_seconds = 0.5  # Slurm itself is asked only every `POLL_SECONDS`.
+
     def __init__(self, folder: Path, config: SuiteConfig, memory_needs: Sequence[int]) -> None:
         self._folder = folder
         self._config = config
@@ -107,12 +111,12 @@ class SlurmLauncher:
         for first in range(0, len(runs), MAX_ARRAY):
             self._submit(runs[first : first + MAX_ARRAY])
 
-    def stop(self) -> bool:
-        say(
-            "The jobs stay with Slurm. The same command watches them again, and "
-            f"`scancel --name {self._queue.job_name}` saves and stops them."
-        )
-        return True
+    def stop(self) -> None:
+        if self._states:
+            say(
+                "The jobs stay with Slurm. The same command watches them again, and "
+                f"`scancel --name {self._queue.job_name}` saves and stops them."
+            )
 
     def _submit(self, runs: Sequence[SuiteRun]) -> None:
         slurm = self._config.slurm
