@@ -53,27 +53,20 @@ def test_a_preset_passes_by_name_and_means_the_same_to_wandb(path, tmp_path, mon
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"methd": "grid"}, "methd is not a key here. Did you mean method"),
-        ({"method": "best"}, "method must be one of grid, random, bayes"),
-        ({"parameters": None}, "parameters is missing"),
+        ({"parameters": None}, "at least one config key"),
         ({"parameters": {}}, "at least one config key"),
-        ({"run_cap": 0}, "run_cap must be above 0"),
         (one("explore.cc", value=1), "parameters.explore.cc is not a key. Did you mean explore.c"),
         (one("explore", value=1), "explore is a section"),
         ({"parameters": {"seed": [0, 1]}}, "parameters.seed needs `value`, `values`"),
-        (one("seed", values=[]), "values must be a list with at least one item"),
-        (one("seed", values=[0], min=1), "parameters.seed.min is not a key here"),
-        (one("seed", values=[0, 1], probabilities=[0.5, 0.6]), "sum to 1"),
+        (one("seed", values=[]), "`values` with a list"),
         (one("explore.c", values=[0.1, -1]), "explore.c must be at least 0"),
         (one("loss.sigma", values=["td", "varience"]), "The trial: loss.sigma='varience'"),
         (one("loss.sigma", value="no_such_module:loss"), "cannot import no_such_module"),
         (one("env.id", values=["CartPole-v1", "Brekout"]), "Did you mean Breakout"),
         (one("config", values=["dqn_atari"]), "dqn_atari is neither a config file nor a preset"),
         (one("loss.gamma", min=0.9, max=1.1), "loss.gamma must be at most 1"),
-        (one("loss.gamma", min=0.9), "max is missing"),
-        (one("loss.gamma", min=0.9, max=0.5), "must be below its max"),
-        (one("loss.gamma", min="low", max=1), "min must be a number"),
-        (one("optim.lr", distribution="loguniform", min=1, max=2), "Did you mean log_uniform"),
+        (one("loss.gamma", min=0.9), "`min` and `max`; not"),
+        (one("loss.gamma", min="low", max=1), "with finite numbers"),
         (one("optim.lr", distribution="log_uniform_values", min=0, max=1), "must be above 0"),
         (one("optim.lr", distribution="normal", mu=0.1, sigma=0.1), "optim.lr must be above 0"),
         (one("loss.gamma", distribution="log_uniform", min=0.9, max=0.99), "must be at most 1"),
@@ -81,6 +74,9 @@ def test_a_preset_passes_by_name_and_means_the_same_to_wandb(path, tmp_path, mon
         (one("train.batch_size", min=16.0, max=64.0), "must be a whole number"),
         (one("train.batch_size", distribution="q_uniform", min=3, max=64, q=8), "at least 1"),
         (one("train.batch_size", distribution="q_uniform", min=1, max=4, q=0.5), "whole number"),
+        (one("train.batch_size", distribution="q_uniform", min=1, max=4, q=0), "finite numbers"),
+        (one("explore.c", values=[float("nan")]), "finite numbers"),
+        ({"command": None}, "must run `vdqn fit`"),
         (one("run.name", value="mine"), "trials would share a folder"),
         (one("wandb.mode", value="offline"), "the sweep would get no results"),
         (one("explore.c", min=0.0, max=1.0) | {"method": "grid"}, "for a grid to go through"),
@@ -101,10 +97,9 @@ def test_a_preset_passes_by_name_and_means_the_same_to_wandb(path, tmp_path, mon
         (metric("eval/human_normalized"), "CartPole-v1 is not one of the paper's games"),
         (metric("loss/sigma") | one("config", value="ddqn_atari"), "since loss.sigma is none"),
         (one("eval.every_steps", values=[100, 0]), "eval/return_mean is never logged"),
-        ({"metric": {"name": "eval/return_mean"}}, "metric.goal is missing"),
-        ({"metric": "eval/return_mean"}, "metric must hold `key: value` lines"),
+        ({"metric": {"name": "eval/return_mean"}}, "needs a name and a goal"),
+        ({"metric": "eval/return_mean"}, "needs a name and a goal"),
         ({"metric": None, "method": "bayes"}, "metric is missing"),
-        ({"early_terminate": {"type": "hyperband", "max_iter": 9}}, "or else max_iter and s"),
         ({"command": ["vdqn fit ${args}"]}, "must run `vdqn fit`"),
         ({"command": FIT}, "must have ${args} once"),
         ({"command": [*FIT, "${args_no_hyphens}"]}, "must have ${args} once"),
@@ -185,3 +180,10 @@ parameters:
         "run.label": {"value": "007"},
         "loss.sigma": {"values": ["td", "none"]},
     }
+
+
+def test_the_fields_that_are_wandbs_own_reach_it_as_they_were_meant(check):
+    own = {"name": "007", "run_cap": "1e2", "early_terminate": {"type": "new", "eta": "1e1"}}
+    _, printed, _ = check(own | {"added_later": {"size": 3, "on": True}})
+    assert [printed[field] for field in own] == ["007", 100, {"type": "new", "eta": 10}]
+    assert printed["added_later"] == {"size": 3, "on": True}

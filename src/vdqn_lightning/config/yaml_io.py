@@ -142,10 +142,11 @@ def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
     bare = re.fullmatch(r"[A-Za-z_/][\w./:-]*", text) and not re.fullmatch(
         r"none|null|true|false|yes|no|on|off|nan|inf|infinity", text, re.I
     )
-    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style=None if bare else "'")
+    return dumper.represent_scalar("tag:yaml.org,2002:str", str(text), style=None if bare else "'")
 
 
 _Dumper.add_representer(str, _represent_text)
+_Dumper.add_representer(Plain, _represent_text)
 
 
 def dump(tree: object) -> str:

@@ -1,12 +1,10 @@
-"""A sweep's `metric` and `early_terminate`."""
+"""Whether the trials log a sweep's `metric`."""
 
 from typing import Any
 
 from vdqn_lightning.config import Config
-from vdqn_lightning.config.scalars import to_truth
 from vdqn_lightning.core.errors import InputError, nearest
 from vdqn_lightning.core.games import game_key, reference_scores
-from vdqn_lightning.sweep.fields import above, number, one_of, positive_count, read_fields, text
 
 METRICS = (
     "agent_steps",
@@ -35,31 +33,15 @@ METRICS = (
 )
 
 
-def read_metric(given: object) -> dict[str, Any]:
-    readers = {
-        "name": text,
-        "goal": one_of("maximize", "minimize"),
-        "target": number,
-        "impute": one_of("latest", "best", "worst"),
-        "impute_while_running": one_of("latest", "best", "worst", "false"),
-    }
-    # Left out, the goal is to minimize, and the sweep would seek the worst agent.
-    return read_fields("metric", given, readers, required=("name", "goal"))
-
-
-def read_early_terminate(given: object) -> dict[str, Any]:
-    readers = {
-        "type": one_of("hyperband"),
-        "min_iter": positive_count,
-        "max_iter": positive_count,
-        "s": positive_count,
-        "eta": above(1),
-        "strict": to_truth,
-    }
-    rule = read_fields("early_terminate", given, readers, required=("type",))
-    if not ({"max_iter", "s"} <= rule.keys() if "max_iter" in rule else "min_iter" in rule):
-        raise InputError("early_terminate needs min_iter, or else max_iter and s.")
-    return rule
+def metric_name(sweep: dict[str, Any]) -> str | None:
+    if "metric" not in sweep:
+        if sweep.get("method") == "bayes" or "early_terminate" in sweep:
+            raise InputError("metric is missing. A Bayesian search and early stopping need one.")
+        return None
+    # Without a goal W&B minimizes, and the sweep would seek the worst agent.
+    if not (isinstance(metric := sweep["metric"], dict) and {"name", "goal"} <= metric.keys()):
+        raise InputError("metric needs a name and a goal: {name: eval/return_best, goal: maximize}")
+    return str(metric["name"])
 
 
 def require_logged(metric: str, config: Config) -> None:

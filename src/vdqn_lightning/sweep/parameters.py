@@ -1,48 +1,18 @@
 """A sweep's `parameters`, and the values of each that are worth checking."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from vdqn_lightning.config import Config
 from vdqn_lightning.config.loading import flatten
-from vdqn_lightning.config.scalars import infer, shown, to_count
-from vdqn_lightning.config.section import keys
-from vdqn_lightning.core.errors import InputError, nearest
-from vdqn_lightning.sweep.fields import Reader, above, list_of, number, one_of, read_fields, text
+from vdqn_lightning.config.scalars import infer, shown
+from vdqn_lightning.config.section import SettingError, keys
+from vdqn_lightning.core.errors import InputError
 
 PRESET = "config"  # the one parameter that is no config key: it becomes `--config`
 _SIGMAS = 4  # how far from its mean a normal distribution is checked
-
-
-@dataclass(frozen=True)
-class _Distribution:
-    readers: Mapping[str, Reader]
-    value_at: Callable[[float], float] = lambda x: x  # from the scale of `min`, `max` and `mu`
-
-
-_RANGE = {"min": number, "max": number}
-_POSITIVE_RANGE = {"min": above(0), "max": above(0)}
-_BELL = {"mu": number, "sigma": above(0)}
-_QUANTIZABLE = {
-    "uniform": _Distribution(_RANGE),
-    "log_uniform": _Distribution(_RANGE, math.exp),
-    "log_uniform_values": _Distribution(_POSITIVE_RANGE),
-    "normal": _Distribution(_BELL),
-    "log_normal": _Distribution(_BELL, math.exp),
-    "beta": _Distribution({"a": above(0), "b": above(0)}),
-}
-_DISTRIBUTIONS = {
-    **_QUANTIZABLE,
-    **{
-        f"q_{name}": _Distribution({**plain.readers, "q": above(0)}, plain.value_at)
-        for name, plain in _QUANTIZABLE.items()
-    },
-    "int_uniform": _Distribution({"min": to_count, "max": to_count}),
-    "inv_log_uniform": _Distribution(_RANGE, lambda x: math.exp(-x)),
-    "inv_log_uniform_values": _Distribution(_POSITIVE_RANGE),
-}
 
 
 @dataclass(frozen=True)
@@ -53,17 +23,33 @@ class Parameter:
 
     @property
     def suits_a_grid(self) -> bool:
-        distribution = self.spec.get("distribution")
-        return distribution not in _DISTRIBUTIONS or distribution in ("int_uniform", "q_uniform")
+        is_listed = "value" in self.spec or "values" in self.spec
+        return is_listed or self.spec["distribution"] in ("int_uniform", "q_uniform")
 
 
 def read_parameters(given: object) -> list[Parameter]:
-    parameters = [_parameter(name, spec) for name, spec in _dotted(given, "")]
-    names = [parameter.name for parameter in parameters]
-    for name in names:
-        if names.count(name) > 1:
-            raise InputError(f"parameters.{name} is repeated; keep one.")
-    return parameters
+    parameters: dict[str, Parameter] = {}
+    for name, spec in _dotted(given, ""):
+        try:
+            if name in parameters:
+                raise SettingError(name, "is repeated; keep one")
+            if name != PRESET and not flatten(Config, {name: None}):
+                raise SettingError(name, "is a section; name a key in it")
+            typed = _typed(name, spec)
+            parameters[name] = Parameter(name, typed, _probes(typed))
+        except InputError as error:
+            raise InputError(f"parameters.{error}") from None
+        except OverflowError:
+            raise InputError(
+                f"parameters.{name} draws numbers that are too large. In a `log_` distribution the "
+                "numbers are logarithms, unless its name ends in `_values`."
+            ) from None
+        except (LookupError, TypeError, ValueError, ZeroDivisionError):
+            raise InputError(
+                f"parameters.{name} needs `value`, `values` with a list, or a distribution with "
+                f"finite numbers such as `min` and `max`; not {shown(spec)}."
+            ) from None
+    return list(parameters.values())
 
 
 def _dotted(given: object, prefix: str) -> Iterator[tuple[str, object]]:
@@ -77,83 +63,39 @@ def _dotted(given: object, prefix: str) -> Iterator[tuple[str, object]]:
             yield f"{prefix}{name}", spec
 
 
-def _parameter(name: str, given: object) -> Parameter:
-    where = f"parameters.{name}"
-    try:
-        if name != PRESET and not flatten(Config, {name: None}):
-            raise InputError(f"{name} is a section; name a key in it.")
-    except InputError as error:
-        raise InputError(f"parameters.{error}") from None
-    if not isinstance(given, dict) or not given.keys() & {"value", "values", "min", "distribution"}:
-        raise InputError(
-            f"{where} needs `value`, `values`, `min` and `max`, or a `distribution`; "
-            f"not {shown(given)}."
-        )
-    read = text if _holds_text(name) else infer
-    if "value" in given:
-        spec = read_fields(where, given, {"value": read, "distribution": one_of("constant")})
-        return Parameter(name, spec, [spec["value"]])
-    if "values" in given:
-        spec = _read_values(where, given, read)
-        return Parameter(name, spec, spec["values"])
-    spec = _read_distribution(where, given)
-    try:
-        return Parameter(name, spec, _probes(spec))
-    except OverflowError:
-        raise InputError(
-            f"{where} draws numbers that are too large. In a `log_` distribution the numbers are "
-            "logarithms, unless its name ends in `_values`."
-        ) from None
-
-
-def _holds_text(name: str) -> bool:
-    """Then `none` and `007` stay as they are written."""
-    key = keys(Config).get(name)
-    return name == PRESET or (key is not None and key.type in (str, str | None))
-
-
-def _read_values(where: str, given: dict[str, Any], read: Reader) -> dict[str, Any]:
-    readers = {
-        "values": list_of(read),
-        "probabilities": list_of(number),
-        "distribution": one_of("categorical", "categorical_w_probabilities"),
+def _typed(name: str, given: Any) -> dict[str, Any]:
+    """Numbers as numbers, unless the key holds text: then `none` and `007` stay as written."""
+    holds_text = name == PRESET or (
+        name in keys(Config) and keys(Config)[name].type in (str, str | None)
+    )
+    spec = {
+        field: value if holds_text and field in ("value", "values") else infer(value)
+        for field, value in {**given}.items()
     }
-    spec = read_fields(where, given, readers)
-    chances = spec.get("probabilities")
-    if chances and (
-        len(chances) != len(spec["values"]) or min(chances) < 0 or not math.isclose(sum(chances), 1)
-    ):
-        raise InputError(f"{where}.probabilities must be one a value, at least 0, and sum to 1.")
+    if not spec.keys() & {"value", "values", "distribution"}:
+        # W&B would choose so too. Naming it keeps the trials the same as those that are checked.
+        whole = type(spec["min"]) is type(spec["max"]) is int
+        spec["distribution"] = "int_uniform" if whole else "uniform"
     return spec
 
 
-def _read_distribution(where: str, given: dict[str, Any]) -> dict[str, Any]:
-    if "distribution" not in given:  # W&B's rule
-        bounds = read_fields(where, given, _RANGE, required=_RANGE)
-        whole = all(isinstance(bound, int) for bound in bounds.values())
-        given = {**given, "distribution": "int_uniform" if whole else "uniform"}
-    name = str(given["distribution"])
-    if name not in _DISTRIBUTIONS:
-        hint = nearest(name, _DISTRIBUTIONS) or f" They are: {', '.join(_DISTRIBUTIONS)}."
-        raise InputError(f"{where}.distribution {shown(name)} is not one of W&B's.{hint}")
-    readers = _DISTRIBUTIONS[name].readers
-    required = [bound for bound in _RANGE if bound in readers]
-    spec = read_fields(where, given, {"distribution": text, **readers}, required)
-    if required and spec["min"] >= spec["max"]:
-        raise InputError(f"{where}.min ({spec['min']}) must be below its max ({spec['max']}).")
-    return spec
-
-
-def _probes(spec: dict[str, Any]) -> list[float]:
-    distribution = _DISTRIBUTIONS[spec["distribution"]]
-    if "mu" in distribution.readers:
-        mean, reach = spec.get("mu", 0), _SIGMAS * spec.get("sigma", 1)
-        ends = (mean - reach, mean + reach)
+def _probes(spec: dict[str, Any]) -> list[Any]:
+    if "value" in spec:
+        return [spec["value"]]
+    if "values" in spec:
+        if not isinstance(spec["values"], list) or not spec["values"]:
+            raise TypeError
+        return spec["values"]
+    words = str(spec["distribution"]).split("_")  # as in q_log_uniform_values
+    if "normal" in words:
+        ends = [spec.get("mu", 0) + sign * _SIGMAS * spec.get("sigma", 1) for sign in (-1, 1)]
     else:
-        ends = (spec.get("min", 0), spec.get("max", 1))
-    low, high = sorted(map(distribution.value_at, ends))
-    if "q" in distribution.readers or spec["distribution"] == "int_uniform":
+        ends = [0, 1] if "beta" in words else [spec["min"], spec["max"]]
+    if "log" in words and "values" not in words:
+        ends = [math.exp(-end if "inv" in words else end) for end in ends]
+    low, high = sorted(ends)
+    if "q" in words or "int" in words:
         q = spec.get("q", 1)
         first, last = round(low / q), round(high / q)
         return [multiple * q for multiple in (first, min(first + 1, last), last)]
-    return [low, low + (high - low) / math.pi, high]  # a draw is no round number
+    return [low, low + (high - low) / math.pi, high]  # A real draw is no round number either.
