@@ -1,4 +1,5 @@
 import io
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -159,3 +160,23 @@ def test_a_near_miss_says_what_to_do(line, hint, capsys):
 def test_an_overlay_before_its_preset_gets_a_warning(first, second, warns, capsys):
     assert main(["fit", "--config", first, "--config", second, "--print_config"]) == 0
     assert ("Put --config short after it" in capsys.readouterr().err) == warns
+
+
+@pytest.mark.parametrize(
+    ("line", "offered"),
+    [
+        ("vdqn ev", "evaluate"),
+        ("vdqn fit --train.tot", "--train.total_steps"),
+        ("vdqn report --score", "--score_by"),
+        ("vdqn fit --config min", "mine.yaml"),
+    ],
+)
+def test_bash_completes_commands_flags_and_files(line, offered, capsys):
+    assert main(["--print_completion", "bash"]) == 0
+    Path("complete.sh").write_text(capsys.readouterr().out)
+    Path("mine.yaml").touch()
+    press_tab = (
+        f"source complete.sh; COMP_WORDS=({line}); COMP_CWORD={line.count(' ')}; "
+        '_shtab_vdqn; echo "${COMPREPLY[@]}"'
+    )
+    assert subprocess.check_output(["bash", "-c", press_tab], text=True).split() == [offered]

@@ -10,6 +10,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import metadata
+from typing import Any
 
 from vdqn_lightning.core.errors import InputError, RunError, Stopped, nearest
 
@@ -41,10 +42,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _dispatch(arguments: list[str]) -> int:
     command = arguments[0] if arguments else ""
     if command in COMMANDS:
-        return int(importlib.import_module(f"{__name__}.{command}").main(arguments[1:]))
+        return int(_command(command)(arguments[1:]))
     if command in ("-h", "--help"):
         lines = [f"  {name:10}{summary}" for name, summary in COMMANDS.items()]
-        print("usage: vdqn COMMAND [--help] ...", "", *lines, sep="\n")
+        usage = "usage: vdqn COMMAND [--help] ... | --version | --print_completion SHELL"
+        print(usage, "", *lines, sep="\n")
+    elif command == "--print_completion":
+        from vdqn_lightning.cli.parser import completion_script
+
+        print(completion_script({name: _command(name) for name in COMMANDS}, arguments[1:]))
     elif command == "--version":
         print(metadata.version("vdqn-lightning"))
     else:
@@ -52,6 +58,10 @@ def _dispatch(arguments: list[str]) -> int:
         hint = nearest(command, COMMANDS) or f" The commands: {', '.join(COMMANDS)}."
         raise InputError(f"{problem}.{hint}")
     return 0
+
+
+def _command(name: str) -> Any:
+    return importlib.import_module(f"{__name__}.{name}").main
 
 
 def _fail(error: Exception, code: int) -> int:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 
+import shtab
 from tqdm import tqdm
 
 from vdqn_lightning.cli.parser import Parser
@@ -20,7 +21,7 @@ def main(arguments: Sequence[str]) -> int:
     parser.usage = "%(prog)s RUN_DIR|CHECKPOINT [options]"
     parser.add_argument(
         "source", metavar="RUN_DIR|CHECKPOINT", help="A folder gives its best.ckpt, else last.ckpt."
-    )
+    ).complete = shtab.FILE
     parser.add_argument("--episodes", default="10", metavar="N", help="How many to play.")
     parser.add_argument("--epsilon", metavar="E", help="ε, in place of the run's eval.epsilon.")
     parser.add_argument("--seed", metavar="S", help="In place of the run's seed.")

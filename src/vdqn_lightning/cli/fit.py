@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import shtab
+
 from vdqn_lightning.cli.parser import Parser, parse_settings
 from vdqn_lightning.config import Config, load_config
 from vdqn_lightning.config.loading import find_config, presets_folder
@@ -17,7 +19,9 @@ _OVERLAYS = ("author_code", "short", "sticky")
 
 def main(arguments: Sequence[str]) -> int:
     parser = Parser("fit", "Train an agent, or resume a run. Counts may be written 1e6 or 1M.")
-    parser.add_argument("--resume", metavar="RUN_DIR", help="Go on with this run.")
+    parser.add_argument(
+        "--resume", metavar="RUN_DIR", help="Go on with this run."
+    ).complete = shtab.DIRECTORY
     parser.add_argument("--trust", action="store_true", help="Import what the resumed run names.")
     call = parse_settings(parser, Config, arguments)
     plan = None

@@ -2,12 +2,12 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import shtab
-from jsonargparse import SUPPRESS, ArgumentParser
+from jsonargparse import SUPPRESS, ArgumentParser, capture_parser
 
 from vdqn_lightning.config.key import Key
 from vdqn_lightning.config.loading import flatten
@@ -93,3 +93,15 @@ def _dest(name: str) -> str:
 def _help(key: Key) -> str:
     choices = f"One of {', '.join(key.allowed)}. " if key.allowed else ""
     return f"{key.help} {choices}Unless a file sets it: {key.default_text}.".replace("%", "%%")
+
+
+def completion_script(commands: Mapping[str, Callable[..., int]], arguments: Sequence[str]) -> str:
+    """What makes a shell complete the commands and their flags. `commands` holds each `main`."""
+    if len(arguments) != 1 or arguments[0] not in shtab.SUPPORTED_SHELLS:
+        raise InputError(f"--print_completion takes one of {', '.join(shtab.SUPPORTED_SHELLS)}.")
+    root = ArgumentParser(prog="vdqn")
+    subcommands = root.add_subcommands()
+    for name, main in commands.items():
+        parser = capture_parser(main, [])  # This stops `main` where it would start to parse.
+        subcommands.add_subcommand(name, parser, help=parser.description)
+    return root.get_completion_script(f"shtab-{arguments[0]}")
