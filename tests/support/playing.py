@@ -4,10 +4,17 @@ import numpy as np
 
 from vdqn_lightning import load_config
 from vdqn_lightning.envs.factory import training_env
+from vdqn_lightning.envs.gym_making import using, with_function
 
 
 def environment(env_id, overrides=None):
     return training_env(load_config(overrides={"env.id": env_id} | (overrides or {})))
+
+
+def environment_from(function, overrides=None):
+    config = with_function(load_config(overrides=overrides or {}), function)
+    with using(function, config.env.id):
+        return training_env(config)
 
 
 def random_actions(env, count):
@@ -27,6 +34,8 @@ def trace(env, actions):
 
 def assert_restores_exactly(env_id, overrides, before, after):
     """Into another environment, which is in another episode."""
+    from vdqn_lightning.runs.serialization import pack, unpack
+
     first, second = environment(env_id, overrides), environment(env_id, overrides)
     actions = random_actions(first, before + after)
     first.reset(1)
@@ -35,7 +44,7 @@ def assert_restores_exactly(env_id, overrides, before, after):
     unbroken = trace(first, actions[before:])
 
     second.reset(2)
-    second.load_state_dict(state)
+    second.load_state_dict(unpack(pack(state)))
 
     np.testing.assert_array_equal(second.observation, observation)
     assert trace(second, actions[before:]) == unbroken

@@ -1,12 +1,34 @@
 """What the agent and the replay need to know of an environment."""
 
-from dataclasses import dataclass
-from typing import Any
+import math
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 import numpy.typing as npt
 
 Array = npt.NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Image:
+    """An image inside the flat vector of a Dict or Tuple observation."""
+
+    start: int
+    shape: tuple[int, ...]  # as its space declares it
+    axes: tuple[int, ...]  # their order that ends in height and width
+    scale: float  # the network multiplies its values by this
+    fits_bytes: bool
+
+    @property
+    def span(self) -> slice:
+        return slice(self.start, self.start + math.prod(self.shape))
+
+    @property
+    def planes(self) -> tuple[int, int, int]:
+        """[channels, height, width]"""
+        *channels, height, width = (self.shape[axis] for axis in self.axes)
+        return math.prod(channels), height, width
 
 
 @dataclass(frozen=True)
@@ -21,14 +43,32 @@ class EnvSpec:
     stack: int = 1
     frame_skip: int = 1
     game: str | None = None  # the ROM's name, on Atari
+    # A checkpoint of format 1 has none of the fields below.
     action_sizes: tuple[int, ...] = ()  # of the parts of a MultiDiscrete action
     action_starts: tuple[int, ...] = ()
+    images: tuple[Image, ...] = ()
+    binary: bool = False  # every value of a frame is 0 or 1
+    # The environment's own observation space as plain data, and `env.channels`.
+    raw: dict[str, Any] | None = field(default=None, compare=False, repr=False)
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> Self:
+        """The inverse of `dataclasses.asdict`."""
+        images = tuple(Image(**image) for image in fields.get("images", ()))
+        return cls(**{**fields, "images": images})
 
     def env_action(self, index: int) -> Any:
         """The environment's own action for an index from 0. The last part varies fastest."""
         if not self.action_sizes:
             return self.first_action + index
         return np.add(np.unravel_index(index, self.action_sizes), self.action_starts)
+
+    def action_index(self, action: Any) -> int:
+        """The inverse of `env_action`."""
+        if not self.action_sizes:
+            return int(action) - self.first_action
+        parts = tuple(np.subtract(action, self.action_starts))
+        return int(np.ravel_multi_index(parts, self.action_sizes))
 
     @property
     def observation_shape(self) -> tuple[int, ...]:
@@ -40,4 +80,10 @@ class EnvSpec:
 
     @property
     def frame_bytes(self) -> int:
-        return int(np.prod(self.frame_shape)) * np.dtype(self.dtype).itemsize
+        return math.prod(self.frame_shape) * np.dtype(self.dtype).itemsize
+
+
+def spans_between(spans: list[slice], size: int) -> list[slice]:
+    """The parts of a vector of `size` values that these ordered spans leave out."""
+    starts, stops = [0, *(span.stop for span in spans)], [*(span.start for span in spans), size]
+    return [slice(start, stop) for start, stop in zip(starts, stops, strict=True) if start < stop]

@@ -1,6 +1,7 @@
 """Atari games, straight on the emulator, with the frames of Gymnasium's AtariPreprocessing."""
 
 import functools
+from collections.abc import Mapping
 from typing import Any
 
 import ale_py
@@ -16,7 +17,7 @@ from vdqn_lightning.envs.base import ATARI_EPISODE_STEPS, Step
 
 SCREEN_SIZE = 84
 _FRAMES_PER_SECOND = 60
-_OPTIONS = ("mode", "difficulty", "full_action_space")
+_OPTIONS = ("mode", "difficulty", "full_action_space", "obs_type")
 # The emulator ends the process when it is given one of these two-player ROMs.
 _TWO_PLAYER = {"combat", "joust", "maze_craze", "warlords"}
 
@@ -32,7 +33,7 @@ class Atari:
 
     def __init__(self, game: str, config: AtariConfig, options: dict[str, Any]) -> None:
         self._config = config
-        self.info: dict[str, Any] = {}
+        self.info: Mapping[str, Any] = {}
         self.steps_per_second = _FRAMES_PER_SECOND / config.frame_skip
         self._ale = _load(game, options)
         full = options.get("full_action_space")
@@ -44,8 +45,11 @@ class Atari:
         self._held = Action.NOOP  # what a sticky frame repeats
         self._lives = 0
         self._unpaid = 0.0  # points scored by the opening FIRE
+        self._shows_ram = options.get("obs_type") == "ram"
         self.spec = EnvSpec(
-            frame_shape=(1, SCREEN_SIZE, SCREEN_SIZE),
+            frame_shape=(self._ale.getRAMSize(),)
+            if self._shows_ram
+            else (1, SCREEN_SIZE, SCREEN_SIZE),
             dtype="uint8",
             actions=len(self._actions),
             input_scale=1 / 255,
@@ -97,6 +101,8 @@ class Atari:
         return reward
 
     def _frame(self) -> Array:
+        if self._shows_ram:
+            return self._ale.getRAM()
         # Games draw some sprites on every other frame only.
         np.maximum(self._screens[0], self._screens[1], out=self._screens[0])
         size = (SCREEN_SIZE, SCREEN_SIZE)
@@ -136,6 +142,8 @@ def _load(game: str, options: dict[str, Any]) -> ale_py.ALEInterface:
         )
     if options.get("full_action_space") not in (None, False, True):
         raise InputError("env.kwargs.full_action_space must be true or false.")
+    if options.get("obs_type") not in (None, "grayscale", "ram"):
+        raise InputError("env.kwargs.obs_type must be grayscale or ram.")
     ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
     ale = ale_py.ALEInterface()
     ale.setInt("random_seed", 0)

@@ -1,10 +1,19 @@
 """The small interface behind which Atari and Gymnasium stand."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 
 from vdqn_lightning.core.spec import Array, EnvSpec
 
 ATARI_EPISODE_STEPS = 27_000
+USERS_ERRORS = (
+    Exception,
+    SystemExit,
+)  # an environment may call sys.exit(), as when a window closes
+OLD_GYM_ADVICE = (
+    "If it was written for the old Gym API, port it to Gymnasium's, or convert it with Shimmy "
+    "(https://shimmy.farama.org)."
+)
 
 
 class Step(NamedTuple):
@@ -22,7 +31,7 @@ class Simulator(Protocol):
     spec: EnvSpec
     max_episode_steps: int | None  # its own limit, which the caller enforces
     steps_per_second: float  # at which its pictures are meant to be watched
-    info: dict[str, Any]  # from the latest reset or step
+    info: Mapping[str, Any]  # from the latest reset or step
 
     def reset(self, seed: int | None) -> Array: ...
 

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,9 @@ from vdqn_lightning.config.scalars import shown
 from vdqn_lightning.core.errors import RunError, locate
 from vdqn_lightning.core.spec import Array
 from vdqn_lightning.envs.atari_worker import RemoteAtari, Worker
-from vdqn_lightning.envs.base import Simulator, Step
+from vdqn_lightning.envs.base import USERS_ERRORS, Simulator, Step
+from vdqn_lightning.envs.space_checks import ObservationError
+from vdqn_lightning.system.messages import warn
 
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
@@ -31,15 +34,16 @@ class Environment:
         self.episode_steps = 0
         self.episode_return = 0.0  # the whole game's, unclipped
         self._max_episode_steps = max_episode_steps or math.inf
+        self._stacks = self.spec.stack > 1
+        self._state_when_lent: list[dict[str, Any] | None] = []
 
     def reset(self, seed: int | None = None) -> Array:
         """Start an episode and return its first frame, which fills the stack."""
         try:
             frame = self.simulator.reset(seed)
-        except Exception as error:
-            raise RunError(f"{self.name} failed in reset(): {locate(error)}") from error
-        self._check(frame, 0.0)
-        self.observation = np.concatenate([frame] * self.spec.stack)
+        except USERS_ERRORS as error:
+            raise self.failure("reset", error) from error
+        self.observation = np.concatenate([frame] * self.spec.stack) if self._stacks else frame
         self.episode_steps, self.episode_return = 0, 0.0
         if self.action_mask is not None:
             self.action_mask = self._read_mask(over=False)
@@ -48,17 +52,27 @@ class Environment:
     def step(self, action: int) -> Step:
         try:
             step = self.simulator.step(action)
-        except Exception as error:
-            raise RunError(f"{self.name} failed in step(): {locate(error)}") from error
-        self._check(step.frame, step.reward)
-        self.observation = np.concatenate([self.observation[len(step.frame) :], step.frame])
+        except USERS_ERRORS as error:
+            raise self.failure("step", error) from error
+        frame, reward = step.frame, step.reward
+        if not abs(reward) <= _FLOAT32_MAX:
+            raise RunError(f"{self.name} returned a reward that is NaN or infinite: {reward}.")
+        if self._stacks:
+            frame = np.concatenate([self.observation[len(frame) :], frame])
+        self.observation = frame
         self.episode_steps += 1
-        self.episode_return += step.reward
+        self.episode_return += reward
         if self.episode_steps >= self._max_episode_steps:
             step = step._replace(truncated=True)
         if self.action_mask is not None:
             self.action_mask = self._read_mask(over=step.terminated or step.truncated)
         return step
+
+    def failure(self, method: str, error: BaseException) -> RunError:
+        """How to report what one of the simulator's methods raised."""
+        if isinstance(error, ObservationError):
+            return RunError(f"{self.name} returned {error}")
+        return RunError(f"{self.name} failed in {method}(): {locate(error)}")
 
     def _read_mask(self, over: bool) -> Array:
         """Once the episode is `over`, a mask that is missing or empty allows every action."""
@@ -83,14 +97,10 @@ class Environment:
             )
         return allowed
 
-    def _check(self, frame: Array, reward: float) -> None:
-        if not abs(reward) <= _FLOAT32_MAX:
-            raise RunError(f"{self.name} returned a reward that is NaN or infinite: {reward}.")
-        if frame.dtype != np.uint8 and not np.isfinite(frame).all():
-            raise RunError(f"{self.name} returned an observation that is NaN or infinite.")
-
     def state_dict(self) -> dict[str, Any] | None:
         """None if the simulator cannot be restored in mid-episode."""
+        if self._state_when_lent:
+            return self._state_when_lent[0]
         if (simulator := self.simulator.state_dict()) is None:
             return None
         return {
@@ -108,8 +118,22 @@ class Environment:
         self.episode_steps = state["episode_steps"]
         self.episode_return = state["episode_return"]
 
+    @contextmanager
+    def lent(self) -> Iterator[Simulator]:
+        """The simulator, for other episodes. Afterwards this one goes on, if it could be saved."""
+        self._state_when_lent.append(state := self.state_dict())
+        try:
+            yield self.simulator
+        finally:
+            self._state_when_lent.clear()
+        if state is not None:
+            self.load_state_dict(state)
+
     def close(self) -> None:
-        self.simulator.close()
+        try:
+            self.simulator.close()
+        except USERS_ERRORS as error:  # the work is done, and must not count as failed
+            warn(str(self.failure("close", error)))
 
 
 def step_together(envs: Sequence[Environment], actions: Sequence[int]) -> Iterator[Step]:

@@ -9,21 +9,29 @@ from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.spec import Array
 from vdqn_lightning.envs.environment import Environment
 from vdqn_lightning.envs.factory import evaluation_env
+from vdqn_lightning.envs.gym_making import EnvFunction, using, with_function
 
 
 def make_env(
-    config: Config, seed: int | None = None, render_mode: str | None = None
-) -> gym.Env[Array, int]:
+    config: Config,
+    seed: int | None = None,
+    render_mode: str | None = None,
+    *,
+    env: EnvFunction | None = None,
+) -> gym.Env[Array, Any]:
     """The config's environment, preprocessed as in evaluation: whole games, rewards unclipped.
 
     `seed` seeds the first `reset()`. `render_mode="rgb_array"` makes `render()` draw.
+    `env` is as for `fit`.
     """
     if render_mode not in (None, "rgb_array"):
         raise ValueError(f"render_mode must be None or 'rgb_array', not {render_mode!r}")
-    return _GymView(evaluation_env(config, render=render_mode is not None), seed, render_mode)
+    config = with_function(config, env)
+    with using(env, config.env.id):
+        return _GymView(evaluation_env(config, render=render_mode is not None), seed, render_mode)
 
 
-class _GymView(gym.Env[Array, int]):
+class _GymView(gym.Env[Array, Any]):
     def __init__(self, env: Environment, seed: int | None, render_mode: str | None) -> None:
         self.metadata = {
             "render_modes": ["rgb_array"],
@@ -39,6 +47,9 @@ class _GymView(gym.Env[Array, int]):
         actions: gym.Space[Any] = gym.spaces.Discrete(
             spec.actions, start=spec.first_action, seed=seed
         )
+        if spec.action_sizes:
+            sizes, starts = list(spec.action_sizes), list(spec.action_starts)
+            actions = gym.spaces.MultiDiscrete(sizes, start=starts, seed=seed)
         self.action_space = actions
 
     def reset(
@@ -49,10 +60,11 @@ class _GymView(gym.Env[Array, int]):
         self._env.reset(seed)
         return self._env.observation.copy(), self._info()
 
-    def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        if not self.action_space.contains(int(action)):
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        spec = self._env.spec
+        if not self.action_space.contains(np.asarray(action) if spec.action_sizes else int(action)):
             raise ValueError(f"{action} is not in {self.action_space}")
-        step = self._env.step(int(action) - self._env.spec.first_action)
+        step = self._env.step(spec.action_index(action))
         info = self._info()
         return self._env.observation.copy(), step.reward, step.terminated, step.truncated, info
 

@@ -7,20 +7,21 @@ from torch import Tensor, nn
 
 from vdqn_lightning.config.schema import NetworkConfig
 from vdqn_lightning.core.errors import InputError, locate
-from vdqn_lightning.core.spec import EnvSpec
+from vdqn_lightning.core.spec import EnvSpec, spans_between
 from vdqn_lightning.nets.layers import Conv, Dense
 from vdqn_lightning.system.plugins import import_callable
 
 NATURE_MIN_PIXELS = 36
+SMALL_CONV_MIN_PIXELS = 3
 
 
 class Torso(nn.Module):
     features: int
-    convolutional = False
+    convolutional = False  # has convolutions large enough to gain from bf16 and from threads
 
-    def __init__(self, spec: EnvSpec) -> None:
+    def __init__(self, scale: float) -> None:
         super().__init__()
-        self._scale = spec.input_scale
+        self._scale = scale
 
     def _scaled(self, x: Tensor) -> Tensor:
         return x if self._scale == 1 else x * self._scale
@@ -31,9 +32,8 @@ class NatureTorso(Torso):
 
     convolutional = True
 
-    def __init__(self, spec: EnvSpec) -> None:
-        super().__init__(spec)
-        shape = spec.observation_shape
+    def __init__(self, shape: tuple[int, ...], scale: float) -> None:
+        super().__init__(scale)
         self.layers = nn.ModuleList(
             [Conv(shape[0], 32, 8, 4), Conv(32, 64, 4, 2), Conv(64, 64, 3, 1)]
         )
@@ -48,15 +48,54 @@ class NatureTorso(Torso):
         return x.permute(0, 2, 3, 1).flatten(1)  # in memory order, so nothing is copied
 
 
+class SmallConvTorso(Torso):
+    """The one convolution of MinAtar's agents (Young and Tian, 2019): 16 filters of 3×3."""
+
+    def __init__(self, shape: tuple[int, ...], scale: float) -> None:
+        super().__init__(scale)
+        self.layer = Conv(shape[0], 16, SMALL_CONV_MIN_PIXELS, 1)
+        self.features = 16 * math.prod(pixels - SMALL_CONV_MIN_PIXELS + 1 for pixels in shape[1:])
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = self.layer(x.contiguous(memory_format=torch.channels_last), self._scale).relu_()
+        return x.permute(0, 2, 3, 1).flatten(1)
+
+
+class ImagesTorso(Torso):
+    """For a flat vector with images inside. Each has a torso, and the rest joins their features."""
+
+    def __init__(self, spec: EnvSpec, kind: str) -> None:
+        super().__init__(1.0)
+        self._images = spec.images
+        self._rest = spans_between([image.span for image in spec.images], spec.frame_shape[0])
+        torsos = [_convolutions(kind, image.planes, image.scale) for image in spec.images]
+        self.torsos = nn.ModuleList(torsos)
+        self.features = sum(t.features for t in torsos) + sum(s.stop - s.start for s in self._rest)
+        self.convolutional = any(torso.convolutional for torso in torsos)
+
+    def forward(self, x: Tensor) -> Tensor:
+        features = []
+        for image, torso in zip(self._images, self.torsos, strict=True):
+            pixels = x[:, image.span].unflatten(1, image.shape)
+            pixels = pixels.permute(0, *(1 + axis for axis in image.axes))
+            features.append(torso(pixels.reshape(len(x), *image.planes)))
+        return torch.cat([*features, *(x[:, span] for span in self._rest)], 1)
+
+
 class MlpTorso(Torso):
     def __init__(self, spec: EnvSpec, units: tuple[int, ...]) -> None:
-        super().__init__(spec)
+        super().__init__(spec.input_scale)
+        self._images = spec.images
         widths = [math.prod(spec.observation_shape), *units]
         self.layers = nn.ModuleList(map(Dense, widths, widths[1:]))
         self.features = widths[-1]
 
     def forward(self, x: Tensor) -> Tensor:
         x = self._scaled(x).flatten(1)
+        if self._images:
+            x = x.clone()
+            for image in self._images:
+                x[:, image.span] *= image.scale
         for layer in self.layers:
             x = layer(x).relu_()
         return x
@@ -66,7 +105,7 @@ class UserTorso(Torso):
     """`module:name`, called with the observation's shape."""
 
     def __init__(self, spec: EnvSpec, reference: str) -> None:
-        super().__init__(spec)
+        super().__init__(spec.input_scale)
         shape = spec.observation_shape
         build = import_callable("network.torso", reference)
         try:
@@ -89,15 +128,27 @@ class UserTorso(Torso):
 
 
 def make_torso(config: NetworkConfig, spec: EnvSpec) -> Torso:
-    shape = spec.observation_shape
-    if ":" in config.torso:
-        return UserTorso(spec, config.torso)
-    fits_nature = spec.is_image and min(shape[1:]) >= NATURE_MIN_PIXELS
-    if config.torso == "nature" and not fits_nature:
+    kind, shape = config.torso, spec.observation_shape
+    if ":" in kind:
+        return UserTorso(spec, kind)
+    if spec.images and kind != "mlp":
+        return ImagesTorso(spec, kind)
+    if kind == "mlp" or (kind == "auto" and not _fits(shape, NATURE_MIN_PIXELS)):
+        return MlpTorso(spec, config.mlp_units)
+    return _convolutions(kind, shape, spec.input_scale)
+
+
+def _convolutions(kind: str, shape: tuple[int, ...], scale: float) -> Torso:
+    if kind == "auto":
+        kind = "nature" if _fits(shape, NATURE_MIN_PIXELS) else "small_conv"
+    pixels = NATURE_MIN_PIXELS if kind == "nature" else SMALL_CONV_MIN_PIXELS
+    if not _fits(shape, pixels):
         raise InputError(
-            f"network.torso nature needs images of at least {NATURE_MIN_PIXELS} pixels a side, "
+            f"network.torso {kind} needs images of at least {pixels} pixels a side, "
             f"but observations have shape {shape}. Use mlp or auto."
         )
-    if fits_nature and config.torso != "mlp":
-        return NatureTorso(spec)
-    return MlpTorso(spec, config.mlp_units)
+    return (NatureTorso if kind == "nature" else SmallConvTorso)(shape, scale)
+
+
+def _fits(shape: tuple[int, ...], pixels: int) -> bool:
+    return len(shape) == 3 and min(shape[1:]) >= pixels

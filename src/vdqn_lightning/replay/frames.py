@@ -1,21 +1,72 @@
 """Frames, each stored once and compressed."""
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import cv2
 import lz4.block
 import numpy as np
 
-from vdqn_lightning.core.spec import Array, EnvSpec
+from vdqn_lightning.core.spec import Array, EnvSpec, spans_between
 
 _COMPRESS_FROM_BYTES = 256
 RELEASE_EVERY_FRAMES = 256  # dropping a list's head moves the rest, so it is done in bulk
 
 
-def encode(frame: Array) -> bytes:
-    if frame.nbytes < _COMPRESS_FROM_BYTES:
-        return frame.tobytes()
-    return bytes(lz4.block.compress(frame.tobytes(), store_size=False))
+class FrameCodec:
+    """Frames as bytes, and back. If `packed`, binary frames take a bit a value, and the images
+    inside a float vector a byte a value.
+    """
+
+    def __init__(self, spec: EnvSpec, packed: bool = True) -> None:
+        self._size, self._dtype = math.prod(spec.frame_shape), np.dtype(spec.dtype)
+        images = [image.span for image in spec.images if image.fits_bytes]
+        self.packed = packed and (spec.binary or bool(images))
+        self._pack: Callable[[Array], bytes] = np.ndarray.tobytes
+        self._unpack: Callable[[bytearray], Array] = lambda data: np.frombuffer(data, self._dtype)
+        if self.packed and spec.binary:
+            self._pack, self._unpack = self._pack_bits, self._unpack_bits
+        elif self.packed:
+            parts = [(s, "u1") for s in images] + [
+                (s, "f4") for s in spans_between(images, self._size)
+            ]
+            self._spans = [span for span, _ in parts]
+            self._record = np.dtype([("", kind, (s.stop - s.start,)) for s, kind in parts])
+            self._pack, self._unpack = self._pack_parts, self._unpack_parts
+        self._bytes = len(self._pack(np.zeros(spec.frame_shape, self._dtype)))
+        self.encode = self._pack if self._bytes < _COMPRESS_FROM_BYTES else self._compress
+
+    def decode(self, blobs: list[bytes]) -> Array:
+        """The values of all these frames in order, for the caller to shape."""
+        return self._unpack(bytearray().join(self.decompressed(blobs)))
+
+    def decompressed(self, blobs: list[bytes]) -> list[bytes]:
+        if self._bytes < _COMPRESS_FROM_BYTES:
+            return blobs
+        # An observation shares most of its frames with the next one.
+        raw = {blob: lz4.block.decompress(blob, self._bytes) for blob in set(blobs)}
+        return [raw[blob] for blob in blobs]
+
+    def _compress(self, frame: Array) -> bytes:
+        return bytes(lz4.block.compress(self._pack(frame), store_size=False))
+
+    def _pack_bits(self, frame: Array) -> bytes:
+        return np.packbits(frame.astype(bool)).tobytes()
+
+    def _unpack_bits(self, data: bytearray) -> Array:
+        rows = np.frombuffer(data, np.uint8).reshape(-1, self._bytes)
+        return np.unpackbits(rows, axis=1, count=self._size).astype(self._dtype)
+
+    def _pack_parts(self, frame: Array) -> bytes:
+        return np.array(tuple(frame[span] for span in self._spans), self._record).tobytes()
+
+    def _unpack_parts(self, data: bytearray) -> Array:
+        records = np.frombuffer(data, self._record)
+        frames = np.empty((len(records), self._size), self._dtype)
+        for name, span in zip(self._record.names or (), self._spans, strict=True):
+            frames[:, span] = records[name]
+        return frames
 
 
 class FrameStore:
@@ -23,14 +74,17 @@ class FrameStore:
 
     def __init__(self, spec: EnvSpec, streams: int) -> None:
         self.spec = spec
-        self._frame_bytes = spec.frame_bytes
+        self._codec = FrameCodec(spec)
+        self._batch_shape = (-1, *spec.observation_shape)
+        self._interleaves = spec.stack > 1 and spec.is_image and spec.frame_shape[0] == 1
         self._frames: list[list[bytes]] = [[] for _ in range(streams)]
         self._first = [0] * streams  # the number of each stream's oldest frame
 
     def append(self, stream: int, frame: Array) -> int:
         """Store a frame and return its number."""
-        self._frames[stream].append(encode(frame))
-        return self._first[stream] + len(self._frames[stream]) - 1
+        frames = self._frames[stream]
+        frames.append(self._codec.encode(frame))
+        return self._first[stream] + len(frames) - 1
 
     def release_before(self, stream: int, number: int) -> None:
         count = number - self._first[stream]
@@ -46,30 +100,20 @@ class FrameStore:
     def frames(self, names: list[tuple[int, int]]) -> Array:
         """[n, *frame_shape], by stream and number."""
         blobs = [self._frames[stream][number - self._first[stream]] for stream, number in names]
-        joined = np.frombuffer(bytearray().join(self._decoded(blobs)), self.spec.dtype)
-        return joined.reshape(len(names), *self.spec.frame_shape)
+        return self._codec.decode(blobs).reshape(len(names), *self.spec.frame_shape)
 
     def observations(self, streams: Array, numbers: Array) -> Array:
         """Join frames: streams [n] and numbers [n, stack] give [n, *observation_shape]."""
-        spec = self.spec
-        offsets = numbers - np.array(self._first)[streams, None]
-        blobs = [
-            self._frames[stream][offset]
-            for stream, row in zip(streams.tolist(), offsets.tolist(), strict=True)
-            for offset in row
-        ]
-        blobs = self._decoded(blobs)
-        if spec.stack > 1 and spec.is_image and spec.frame_shape[0] == 1:
-            return self._interleaved(blobs)
-        joined = np.frombuffer(bytearray().join(blobs), spec.dtype)
-        return joined.reshape(len(streams), *spec.observation_shape)
-
-    def _decoded(self, blobs: list[bytes]) -> list[bytes]:
-        if self._frame_bytes < _COMPRESS_FROM_BYTES:
-            return blobs
-        # An observation shares most of its frames with the next one.
-        raw = {blob: lz4.block.decompress(blob, self._frame_bytes) for blob in set(blobs)}
-        return [raw[blob] for blob in blobs]
+        frames, first, wanted = self._frames, self._first, numbers.ravel().tolist()
+        if len(frames) == 1:
+            held, oldest = frames[0], first[0]
+            blobs = [held[number - oldest] for number in wanted]
+        else:
+            names = zip(streams.repeat(self.spec.stack).tolist(), wanted, strict=True)
+            blobs = [frames[stream][number - first[stream]] for stream, number in names]
+        if self._interleaves:
+            return self._interleaved(self._codec.decompressed(blobs))
+        return self._codec.decode(blobs).reshape(self._batch_shape)
 
     def _interleaved(self, blobs: list[bytes]) -> Array:
         """Stacks laid out channels-last in memory, as the convolutions want them."""
@@ -82,8 +126,9 @@ class FrameStore:
 
     def state_dict(self) -> dict[str, Any]:
         """Holds the live lists: write it out before the next step."""
-        return {"frames": self._frames, "first": self._first}
+        return {"frames": self._frames, "first": self._first, "packed": self._codec.packed}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._frames = [list(frames) for frames in state["frames"]]
         self._first = list(state["first"])
+        self._codec = FrameCodec(self.spec, state.get("packed", False))  # format 1 never packed

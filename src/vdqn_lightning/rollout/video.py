@@ -1,5 +1,6 @@
 """An episode as a video file."""
 
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,8 +11,9 @@ from typing import Any
 import av
 import numpy as np
 
-from vdqn_lightning.core.errors import InputError, RunError, locate
+from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.spec import Array
+from vdqn_lightning.envs.base import USERS_ERRORS
 from vdqn_lightning.envs.environment import Environment
 from vdqn_lightning.system.files import replacing
 
@@ -20,6 +22,7 @@ _CODECS = {
     ".webm": ("libvpx-vp9", "yuv420p"),
     ".gif": ("gif", "rgb8"),
 }
+_TINY_PIXELS, _ENLARGED_PIXELS = 32, 320  # of the longer side
 
 
 def check_video_path(path: Path) -> Path:
@@ -62,12 +65,15 @@ def _picture(env: Environment) -> Array:
     """[height, width, 3], padded to the even sizes that the encoders need."""
     try:
         picture = env.simulator.render()
-    except Exception as error:
-        raise RunError(f"{env.name} failed in render(): {locate(error)}") from error
+    except USERS_ERRORS as error:
+        raise env.failure("render", error) from error
     if picture is None:
         raise InputError(f"{env.name} cannot draw itself (render mode rgb_array): no video.")
     if picture.ndim != 3 or picture.shape[2] != 3:
         raise InputError(f"{env.name} draws shape {picture.shape}, not [height, width, 3].")
+    if (side := max(picture.shape[:2])) <= _TINY_PIXELS:
+        factor = 2 * math.ceil(_ENLARGED_PIXELS / side / 2)  # even, as colour is stored per 2×2
+        picture = picture.repeat(factor, 0).repeat(factor, 1)
     height, width, _ = picture.shape
     return np.ascontiguousarray(np.pad(picture, ((0, height % 2), (0, width % 2), (0, 0)), "edge"))
 

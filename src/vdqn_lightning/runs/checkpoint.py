@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -33,7 +33,7 @@ class Checkpoint:
             raise InputError(f"{path} is not a vdqn checkpoint: another program wrote it.")
         check_format_version(ours.get("format_version"), path)
         with reading(path):
-            config, spec = load_config(overrides=ours["config"]), EnvSpec(**ours["spec"])
+            config, spec = load_config(overrides=ours["config"]), EnvSpec.from_dict(ours["spec"])
             return cls(path, content, config, spec, int(ours["clock"]["steps"]))
 
     def load_into(self, network: nn.Module) -> None:
@@ -45,11 +45,24 @@ class Checkpoint:
             )
 
     def require_spec(self, spec: EnvSpec) -> None:
-        if spec != self.spec:
+        if spec_to_continue(self.spec, spec) is None:
             raise InputError(
                 f"{self.config.env.id} has changed since {self.path} was saved: "
                 f"it was {self.spec} and is {spec}."
             )
+
+
+def spec_to_continue(stored: EnvSpec, found: EnvSpec) -> EnvSpec | None:
+    """The spec that builds a stored run's network again; None if the environment has changed.
+
+    A run that began in format 1 saw no images inside a vector, and scaled all bytes, even codes.
+    """
+    kept = replace(
+        found,
+        images=found.images if stored.images else (),
+        input_scale=stored.input_scale if found.input_scale == 1 else found.input_scale,
+    )
+    return kept if replace(kept, binary=found.binary and stored.binary) == stored else None
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from vdqn_lightning.core.errors import InputError, Stopped, describe
 from vdqn_lightning.system.files import PARTIAL_SUFFIX, replace_text
 from vdqn_lightning.system.versions import package_versions
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_RECORD_BYTES = 1 << 20
 
 

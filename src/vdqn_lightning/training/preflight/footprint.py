@@ -11,7 +11,7 @@ from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.spec import EnvSpec
 from vdqn_lightning.envs.factory import training_env
 from vdqn_lightning.replay.buffer import ROW
-from vdqn_lightning.replay.frames import encode
+from vdqn_lightning.replay.frames import FrameCodec
 
 _PROBE_STEPS = 300
 _FRAME_OVERHEAD_BYTES = 56  # a bytes object's header, its alignment and its place in a list
@@ -49,6 +49,7 @@ def estimate(config: Config, network: QNetwork, *, probe: bool = True) -> Footpr
 
 def _stored_frame_bytes(config: Config, spec: EnvSpec) -> float:
     """A transition's frame, and its share of each episode's first."""
+    encode = FrameCodec(spec).encode
     with closing(training_env(config)) as env:
         sizes = [len(encode(env.reset(0)))]
         for action in np.random.default_rng(0).integers(spec.actions, size=_PROBE_STEPS).tolist():

@@ -1,0 +1,104 @@
+"""Observations as users hand them to a policy, which has a spec but no environment."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector.utils import batch_space, iterate
+
+from vdqn_lightning.core.spec import Array, EnvSpec
+from vdqn_lightning.envs.encoding import Encoder
+
+
+def describe_space(space: Any) -> list[Any]:
+    """Plain data, for a checkpoint. A Box loses its bounds, which can be as large as an image."""
+    if isinstance(space, spaces.Box):
+        return ["Box", [int(size) for size in space.shape], space.dtype.name]
+    if isinstance(space, spaces.Discrete):
+        return ["Discrete", int(space.n), int(space.start)]
+    if isinstance(space, spaces.MultiDiscrete):
+        return ["MultiDiscrete", space.nvec.tolist(), space.start.tolist()]
+    if isinstance(space, spaces.MultiBinary):
+        return ["MultiBinary", [int(size) for size in space.shape]]
+    if isinstance(space, spaces.Text):
+        return ["Text", int(space.max_length), "".join(space.character_list)]
+    if isinstance(space, spaces.Tuple | spaces.OneOf):
+        kind = "Tuple" if isinstance(space, spaces.Tuple) else "OneOf"
+        return [kind, [describe_space(part) for part in space.spaces]]
+    if isinstance(space, spaces.Dict) and all(type(key) in (str, int) for key in space):
+        return ["Dict", [[key, describe_space(part)] for key, part in space.items()]]
+    return ["unknown"]
+
+
+def _build_space(description: list[Any]) -> Any:
+    match description:
+        case ["Box", shape, name]:
+            dtype = np.dtype(name)
+            low, high = (0, 1) if dtype.kind == "b" else (-np.inf, np.inf)
+            if dtype.kind in "iu":
+                low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+            return spaces.Box(low, high, tuple(shape), dtype.type)
+        case ["Discrete", count, start]:
+            return spaces.Discrete(count, start=start)
+        case ["MultiDiscrete", counts, starts]:
+            return spaces.MultiDiscrete(counts, start=starts)
+        case ["MultiBinary", shape]:
+            return spaces.MultiBinary(shape)
+        case ["Text", length, characters]:
+            return spaces.Text(length, charset=characters)
+        case ["Tuple" | "OneOf" as kind, parts]:
+            return getattr(spaces, kind)([_build_space(part) for part in parts])
+        case ["Dict", parts]:  # given pairs, Dict keeps their order
+            return spaces.Dict([(key, _build_space(part)) for key, part in parts])
+    raise LookupError(description)
+
+
+class ObservationReader:
+    """Takes one observation or a batch, as `make_env` or the environment itself gives them."""
+
+    def __init__(self, spec: EnvSpec) -> None:
+        self._spec = spec
+        self._space: Any = None
+        if spec.raw is not None:
+            with suppress(LookupError):
+                self._space = _build_space(spec.raw["space"])
+                self._encode = Encoder(self._space, spec.raw["channels"]).encode
+
+    def __call__(self, given: Any) -> tuple[Array, bool]:
+        """[n, *observation_shape] as float32, and whether a batch was given."""
+        shape, array = self._spec.observation_shape, _as_array(given)
+        fits = array is not None and shape in (array.shape, array.shape[1:])
+        problem = f"not {'this' if array is None else array.shape}."
+        if self._space is not None and (not fits or self._looks_raw(given, array)):
+            try:
+                return self._encode(given).astype(np.float32)[None], False
+            except ValueError as error:
+                problem = f"or the environment's own, but it got {error}"
+            with suppress(ValueError, LookupError, TypeError):
+                batch = (
+                    given if isinstance(given, list) else iterate(batch_space(self._space), given)
+                )
+                return np.stack([self._encode(one) for one in batch]).astype(np.float32), True
+        if array is None or not fits:
+            raise ValueError(
+                f"The policy takes observations of shape {shape}, as make_env() gives them, "
+                + problem
+            )
+        return np.array(array, np.float32).reshape(-1, *shape), array.shape != shape
+
+    def _looks_raw(self, given: Any, array: Any) -> bool:
+        """For what has the shape of `make_env`'s observations, and could still be raw."""
+        if isinstance(self._space, spaces.Box):  # such as Seaquest's 10×10×10 booleans
+            return bool(self._space.dtype == array.dtype != self._spec.dtype)
+        if isinstance(self._space, spaces.Discrete):  # a batch as long as the one-hot vector
+            one_hot = np.count_nonzero(array) == array.sum() == 1
+            return array.ndim == 1 and array.dtype.kind in "iu" and not one_hot
+        return isinstance(given, tuple)
+
+
+def _as_array(given: Any) -> Array | None:
+    with suppress(ValueError):  # ragged
+        if (array := np.asarray(given)).dtype.kind in "biuf":
+            return array
+    return None
