@@ -38,10 +38,11 @@ def record_of(run_dir):
 
 
 def offline_records(folder, kind):
-    """Those of one kind, from every stretch under `folder`, the oldest first."""
-    from vdqn_lightning.training.wandb.local_files import records
+    """Those of one kind, from every stretch that `wandb sync` would upload, the oldest first."""
+    from wandb_files import records
 
     stretches = sorted(Path(folder).glob("wandb/offline-run-*/*.wandb"), key=os.path.getmtime)
+    stretches = [file for file in stretches if not file.with_suffix(".wandb.synced").exists()]
     return [getattr(r, kind) for file in stretches for r in records(file) if r.HasField(kind)]
 
 

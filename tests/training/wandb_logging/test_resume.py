@@ -25,7 +25,6 @@ from wandb_runs import (
 from vdqn_lightning import fit, resume
 from vdqn_lightning.core.errors import Stopped
 from vdqn_lightning.system.signals import stop_signal
-from vdqn_lightning.training.wandb import local_files
 
 EVERY_LINE = list(range(20, 201, 20))
 
@@ -75,21 +74,24 @@ def test_offline_stretches_sync_into_one_run_with_each_step_once(server, run_dir
     resume(run_dir)
     assert max(path.stat().st_size for path in run_dir.glob("wandb/*/*.wandb")) > 64 * 1024
 
+    written = offline_history(run_dir)
     os.environ.update(server.login())
     sync(run_dir)
     (run,) = server.runs.values()
     assert steps_of(run.history) == list(range(1, 201))
-    assert ours(run.history) == offline_history(run_dir)  # so our reader agrees with W&B's
+    assert ours(run.history) == written  # so the tests' reader agrees with W&B's
     assert run.exit_code == 0
 
 
-def test_a_hard_kill_leaves_no_gap_and_no_repeat_offline(run_dir):
+def test_a_hard_kill_leaves_no_gap_and_no_repeat_offline(server, run_dir):
     killer = partial(signal_at_step, 160, signal.SIGKILL)
     processes.run("fit", *flags(run_dir), prepare=killer, code=-signal.SIGKILL)
     first_id = record_of(run_dir)["wandb_id"]
     resume(run_dir)
 
-    assert steps_of(offline_history(run_dir)) == EVERY_LINE
+    os.environ.update(server.login())
+    sync(run_dir)
+    assert steps_of(server.runs[first_id].history) == EVERY_LINE
     assert {path.name for path in run_dir.glob("wandb/*/*.wandb")} == {f"run-{first_id}.wandb"}
 
 
@@ -97,10 +99,33 @@ def test_lines_that_a_cut_file_lost_are_sent_again(run_dir):
     crash(run_dir)
     (stretch,) = run_dir.glob("wandb/offline-run-*/*.wandb")
     os.truncate(stretch, stretch.read_bytes().index(b"eval/return_mean\x82"))  # in step 80's row
-    assert local_files.last_step(stretch) == 60
+    assert steps_of(offline_history(run_dir)) == [20, 40, 60]
 
     resume(run_dir)
     assert steps_of(offline_history(run_dir)) == EVERY_LINE
+
+
+def test_a_cut_stretch_is_replaced_from_its_own_start_only(run_dir):
+    stop(run_dir, signal.SIGTERM)
+    shutil.rmtree(run_dir / "wandb")  # as `wandb sync --clean` does with what it has uploaded
+    resume(run_dir)
+    (stretch,) = run_dir.glob("wandb/offline-run-*/*.wandb")
+    os.truncate(stretch, 100)
+
+    for total in (220, 240):
+        resume(run_dir, {"train.total_steps": total})
+    assert steps_of(offline_history(run_dir)) == list(range(140, 241, 20))
+
+
+@pytest.mark.parametrize("synced", [False, True])
+def test_a_stretch_of_an_older_release_is_neither_lost_nor_repeated(run_dir, synced):
+    stop(run_dir, signal.SIGTERM)
+    (note,) = run_dir.glob("wandb/offline-run-*/vdqn-steps.json")
+    note.unlink()
+    if synced:
+        next(note.parent.glob("*.wandb")).with_suffix(".wandb.synced").touch()
+    resume(run_dir)
+    assert steps_of(offline_history(run_dir)) == EVERY_LINE[6 * synced :]
 
 
 def test_files_that_were_cleaned_away_are_not_sent_again(run_dir):

@@ -8,6 +8,7 @@ from wandb.sdk.lib.wbauth import prompt
 from wandb_runs import offline_history, offline_records, quick_config, record_of
 
 from vdqn_lightning import fit
+from vdqn_lightning.training.wandb import settings
 
 SHORT = {"train.total_steps": 40, "eval.every_steps": 0}
 LOGIN = {"WANDB_API_KEY": "0" * 40}
@@ -44,6 +45,11 @@ def test_the_mode_follows_the_config_then_wandb_mode_then_the_login(
     assert len(offline_history(run_dir)) == (2 if outcome == "offline" else 0)
     assert [len(run.history) for run in server.runs.values()] == [2] * (outcome == "online")
     assert bool(server.requests) == (outcome == "online")
+
+
+def test_looking_for_a_login_does_not_wait_for_the_server(online, run_dir):
+    assert settings.choose(quick_config(), run_dir, {}).mode == "online"
+    assert online.requests == 0
 
 
 def test_a_login_in_netrc_counts(server, run_dir):

@@ -10,10 +10,10 @@ from lightning import LightningModule, Trainer
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 
 from vdqn_lightning.core.errors import Stopped, describe
-from vdqn_lightning.system.messages import warn
-from vdqn_lightning.runs.folder import RunFolder
 from vdqn_lightning.rollout.evaluation import Scores
+from vdqn_lightning.runs.folder import RunFolder
 from vdqn_lightning.system import global_rng
+from vdqn_lightning.system.messages import warn
 from vdqn_lightning.training.callbacks.base import RunCallback
 from vdqn_lightning.training.wandb.filming import film_episode
 
@@ -38,11 +38,11 @@ class WandbLogging(RunCallback):
         self._video: bytes | None = None
 
     def on_train_start(self, *_: Any) -> None:
-        wish = self.module.config.wandb
-        mode = os.environ.get("WANDB_MODE") if wish.mode == "auto" else wish.mode
+        section = self.module.config.wandb
+        mode = os.environ.get("WANDB_MODE") if section.mode == "auto" else section.mode
         if mode == "disabled" or not self.trainer.is_global_zero:
             return
-        self._films = wish.log_video
+        self._films = section.log_video
         if self._folder:
             record = self._folder.read_record()
             self._identity = {key: record[key] for key in _IDENTITY if key in record}
@@ -69,7 +69,7 @@ class WandbLogging(RunCallback):
         self._sender.start()
 
     def _earlier_lines(self) -> list[dict[str, float]]:
-        """Those up to the checkpoint: a kill or an outage may have kept some from W&B."""
+        """The lines up to the checkpoint. A kill or an outage may have kept some from W&B."""
         if not (self._folder and self._folder.metrics.exists()):
             return []
         lines = []
@@ -103,8 +103,8 @@ class WandbLogging(RunCallback):
             sender.close(exit_code=0)
 
     def _log_best(self, sender: "Sender") -> None:
-        users = getattr(self.trainer.checkpoint_callback, "best_model_path", "")
-        path = self._folder.best if self._folder else Path(users)
+        users_best = getattr(self.trainer.checkpoint_callback, "best_model_path", "")
+        path = self._folder.best if self._folder else Path(users_best)
         if path.is_file():
             sender.log_model(path)
         else:
@@ -114,10 +114,9 @@ class WandbLogging(RunCallback):
         self, trainer: Trainer, pl_module: LightningModule, exception: BaseException
     ) -> None:
         sender, self._sender = self._sender, None
-        if sender and (number := _stop_signal(exception)):
-            sender.close_for_signal(number)
-        elif sender:
-            sender.close(exit_code=1)
+        if sender:
+            number = _stop_signal(exception)
+            sender.close(128 + number if number else 1, number)
 
     def state_dict(self) -> dict[str, Any]:
         return {} if self._folder else self._identity

@@ -2,16 +2,19 @@
 
 import secrets
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import wandb
-from wandb.sdk.lib import wbauth
 
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.errors import describe
 from vdqn_lightning.system.messages import say, warn
+from vdqn_lightning.training.wandb import private
 
+END_SECONDS = 30.0  # for the upload at the end, unless WANDB_FINISH_TIMEOUT is set
+_END_SECONDS_WITH_MODEL = 300.0
 _DEFAULT_PROJECT = "vdqn"
 
 
@@ -19,9 +22,9 @@ def choose(config: Config, home: Path, known: Mapping[str, Any]) -> wandb.Settin
     """The settings of `wandb.init`. `known` is the `identity` of the run to go on with, if any."""
     if wandb.run is not None:
         return wandb.run.settings
-    # From WANDB_* and the settings files. Left on, `relogin` would prompt.
+    # These come from WANDB_* and the settings files. Left on, `relogin` would prompt.
     theirs = wandb.setup(wandb.Settings(relogin=False)).settings
-    wish = config.wandb
+    section = config.wandb
     run_id = known.get("wandb_id") or theirs.run_id
     defaults = {
         "project": known.get("wandb_project", _DEFAULT_PROJECT),
@@ -30,16 +33,18 @@ def choose(config: Config, home: Path, known: Mapping[str, Any]) -> wandb.Settin
         "root_dir": str(home),
         "resume": "allow" if run_id else None,
         "quiet": True,
-        "x_transaction_log_flush_interval": 1.0,
+        "finish_timeout": _END_SECONDS_WITH_MODEL if section.log_model else END_SECONDS,
+        "finish_timeout_raises": True,
+        **private.FLUSH_EVERY_SECOND,
     }
     chosen = {
-        "mode": _mode(wish.mode, theirs),
-        "run_group": wish.group,
-        "run_tags": wish.tags or None,
+        "mode": _mode(section.mode, theirs),
+        "run_group": section.group,
+        "run_tags": section.tags or None,
     }
     if not theirs.sweep_id:  # a sweep's agent chooses these
         run_id = run_id or secrets.token_hex(4)
-        chosen |= {"project": wish.project, "entity": wish.entity, "run_id": run_id}
+        chosen |= {"project": section.project, "entity": section.entity, "run_id": run_id}
     values = {key: v for key, v in defaults.items() if key not in theirs.model_fields_set}
     values |= {key: v for key, v in chosen.items() if v is not None}
     return wandb.Settings(**{key: v for key, v in values.items() if v is not None})
@@ -58,17 +63,27 @@ def identity(settings: wandb.Settings) -> dict[str, Any]:
     return {"wandb_id": run.run_id, "wandb_project": run.project, "wandb_entity": run.entity}
 
 
-def _mode(wish: str, theirs: wandb.Settings) -> str:
-    if wish == "auto" and "mode" in theirs.model_fields_set:
-        wish = theirs.mode
-    if wish in ("offline", "dryrun", "disabled"):
-        return wish
-    try:  # `wandb.login` would ask the server, and rewrite the user's settings file
-        if wbauth.authenticate_session(host=theirs.base_url, source="vdqn", prompt=False):
-            return "online" if wish == "auto" else wish
+def _mode(mode: str, theirs: wandb.Settings) -> str:
+    if mode == "auto" and "mode" in theirs.model_fields_set:
+        mode = theirs.mode
+    if mode in ("offline", "dryrun", "disabled"):
+        return mode
+    try:
+        if _has_login(theirs):
+            return "online" if mode == "auto" else mode
     except wandb.Error as error:
         warn(f"W&B logs offline, since its login is unusable ({describe(error)}).")
     else:
-        tell = say if wish == "auto" else warn
+        tell = say if mode == "auto" else warn
         tell("W&B logs offline, since it has no login. For one, run `wandb login`.")
     return "offline"
+
+
+def _has_login(theirs: wandb.Settings) -> bool:
+    with ExitStack() as stack:
+        # `login` says no in any other mode, and it waits for the server unless it is silent.
+        for key, value in (("mode", "online"), ("silent", True)):
+            if getattr(theirs, key) != value:
+                stack.callback(setattr, theirs, key, getattr(theirs, key))
+                setattr(theirs, key, value)
+        return wandb.login(verify=False, prompt=False)
