@@ -127,6 +127,10 @@ def limit_file_size(size):
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
 
+def pose_as_script(path):
+    vars(sys.modules["__main__"]).update(__file__=str(path), __spec__=None)
+
+
 def break_stderr():
     reader, writer = os.pipe()
     os.close(reader)

@@ -45,9 +45,8 @@ def train(config: Config, path: Path, rank: int) -> Path:
         stack.callback(setattr, cudnn, "deterministic", cudnn.deterministic)
         cudnn.deterministic = True
         if config.trainer.world_size > 1:
-            farewell = f"Rank {rank} stopped before all had joined."
-            farewell += "" if rank else f" To go on:\n  {resume_command(config, path)}"
-            stack.enter_context(ddp.joined(config.trainer, rank, accelerator, farewell))
+            resume_hint = f" To go on:\n  {resume_command(config, path)}"
+            stack.enter_context(ddp.joined(config.trainer, rank, accelerator, resume_hint))
             path = Ranks.current().gather(path)[0]
         folder = RunFolder(path)
         if not folder.holds_run():
@@ -77,14 +76,13 @@ def train(config: Config, path: Path, rank: int) -> Path:
 
 
 def _trainer(config: Config, folder: RunFolder, accelerator: str) -> Trainer:
-    alone = config.trainer.world_size == 1
     trainer = Trainer(
         accelerator=accelerator,
         devices=config.trainer.devices,
         num_nodes=config.trainer.num_nodes,
-        strategy="auto" if alone else ddp.RepeatableDDP(),
+        strategy="auto" if config.trainer.world_size == 1 else ddp.RepeatableDDP(),
         # Naming the environment keeps Lightning from acting on a Slurm job's variables.
-        plugins=[SafeCheckpointIO(), LightningEnvironment()] if alone else [SafeCheckpointIO()],
+        plugins=[SafeCheckpointIO(), LightningEnvironment()],
         callbacks=[
             *users_callbacks(config),
             RunLogs(folder),

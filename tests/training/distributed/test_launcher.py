@@ -2,10 +2,11 @@
 
 import re
 import signal
+from functools import partial
 
 import psutil
 import pytest
-from faults import TRIPPED
+from faults import TRIPPED, pose_as_script
 from processes import finish, meeting_place, run, start, start_ranks, wait_until
 from runs import assert_same_run, command, record
 from tiny import assert_same_weights, weights
@@ -30,8 +31,11 @@ def has_ended(process):
         return True
 
 
-def test_ctrl_c_saves_both_ranks(tmp_path, unbroken):
-    with start(*command(tmp_path / "run", TWO), env={"FAULT": "idle batch 132 1"}) as job:
+def test_ctrl_c_saves_both_ranks_and_no_rank_runs_the_callers_script(tmp_path, unbroken):
+    (tmp_path / "script.py").write_text("raise SystemExit('the script ran again')")
+    options = {"env": {"FAULT": "idle batch 132 1"}}
+    options["prepare"] = partial(pose_as_script, tmp_path / "script.py")
+    with start(*command(tmp_path / "run", TWO), **options) as job:
         job.wait_for("idle in process")
         job.signal(signal.SIGINT)
         assert job.wait() == 130

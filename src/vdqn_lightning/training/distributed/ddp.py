@@ -8,7 +8,6 @@ from contextlib import contextmanager
 
 import torch
 import torch.distributed as dist
-from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.strategies import DDPStrategy
 from torch.nn.parallel import DistributedDataParallel
 
@@ -18,19 +17,21 @@ from vdqn_lightning.system.messages import say
 from vdqn_lightning.system.signals import stop_signal
 
 _POLL_SECONDS = 0.1
-_LATECOMER_SECONDS = 5.0  # a rank that joins just as another gives up would report a failure
+_LATE_RANK_SECONDS = 5.0  # a rank that joins just as another gives up would report a failure
 
 
 @contextmanager
-def joined(config: TrainerConfig, rank: int, accelerator: str, farewell: str) -> Iterator[None]:
-    """`farewell` is said if a signal comes while a rank is still missing."""
+def joined(config: TrainerConfig, rank: int, accelerator: str, resume_hint: str) -> Iterator[None]:
+    """Hold the process group. `resume_hint` is printed if a signal comes before all have joined."""
     node, local_rank = divmod(rank, config.devices)
     os.environ.update(LOCAL_RANK=str(local_rank), NODE_RANK=str(node), GROUP_RANK=str(node))
+    # Given LOCAL_RANK, Lightning starts no processes. Given this, it leaves the threads alone.
+    os.environ.setdefault("OMP_NUM_THREADS", str(torch.get_num_threads()))
     if accelerator == "cuda":
         torch.cuda.set_device(local_rank)
     backend = "nccl" if accelerator == "cuda" else "gloo"
     try:
-        _join(backend, rank, config.world_size, farewell)
+        _join(backend, rank, config.world_size, resume_hint)
         yield
     except RuntimeError as error:
         if isinstance(error, dist.DistError) or "gloo" in str(error):
@@ -39,8 +40,8 @@ def joined(config: TrainerConfig, rank: int, accelerator: str, farewell: str) ->
     dist.destroy_process_group()
 
 
-def _join(backend: str, rank: int, size: int, farewell: str) -> None:
-    """On a thread, since the wait for a missing rank is long and hears no signal."""
+def _join(backend: str, rank: int, size: int, resume_hint: str) -> None:
+    """Join on a thread, since the wait for a missing rank is long and no signal ends it."""
     outcome: Future[None] = Future()
 
     def join() -> None:
@@ -52,19 +53,13 @@ def _join(backend: str, rank: int, size: int, farewell: str) -> None:
 
     threading.Thread(target=join, daemon=True).start()
     while not wait([outcome], _POLL_SECONDS).done:
-        if stop_signal() and not wait([outcome], _LATECOMER_SECONDS).done:
-            say(farewell)
+        if stop_signal() and not wait([outcome], _LATE_RANK_SECONDS).done:
+            say(f"Rank {rank} stopped before all had joined.{'' if rank else resume_hint}")
             raise Stopped(stop_signal())
     outcome.result()
 
 
 class RepeatableDDP(DDPStrategy):
-    def __init__(self) -> None:
-        super().__init__(cluster_environment=LightningEnvironment())
-
-    def _configure_launcher(self) -> None:
-        """The ranks are running already, and Lightning's launcher would reset their threads."""
-
     def configure_ddp(self) -> None:
         super().configure_ddp()
         if self.root_device.type == "cpu" and self.world_size > 2:

@@ -1,83 +1,93 @@
-"""Starting a node's ranks as processes, and ending them all when one dies.
+"""Starting a node's ranks through `torch.multiprocessing`, which ends them all when one dies.
 
-Lightning's launcher runs the whole command line again, which a caller of `fit()` cannot have.
+Lightning's launchers run the caller's script again, or need its whole Trainer pickled.
 """
 
-import json
+import multiprocessing
 import os
 import signal
 import socket
-import subprocess
 import sys
-import tempfile
-import time
+import threading
+import traceback
 from contextlib import ExitStack
+from multiprocessing import resource_tracker
+from multiprocessing.connection import Connection
 from pathlib import Path
+from types import ModuleType
 
 from lightning.fabric.plugins.environments.lightning import find_free_network_port
+from torch.multiprocessing import ProcessExitedException, start_processes
 
 from vdqn_lightning.config.schema import Config
-from vdqn_lightning.core.errors import RunError, Stopped
-from vdqn_lightning.system.signals import STOP_SIGNALS, stop_signal
+from vdqn_lightning.core.errors import InputError, RunError, Stopped
+from vdqn_lightning.system.messages import say
+from vdqn_lightning.system.signals import STOP_SIGNALS, note_stops, stop_signal
+from vdqn_lightning.training.session import train
 
 _POLL_SECONDS = 0.05
-_GRACE_SECONDS = 10.0  # for the survivors to report the failure, to W&B too
+_GRACE_SECONDS = 5.0  # for the other ranks to report a failure: before SIGTERM, and before SIGKILL
 
 
 def run_ranks(config: Config, path: Path, first_rank: int, lock: int | None) -> Path:
     """Returns the run folder, which rank 0 chooses. The ranks hold its `lock` while they live."""
-    env = {**os.environ, "PYTHONPATH": os.pathsep.join(os.path.realpath(p) for p in sys.path)}
+    env = {**os.environ, "RANK": str(first_rank)}
     if config.trainer.num_nodes == 1:
         env |= {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(find_free_network_port())}
-        # Loopback. Left to itself, gloo listens on whatever the host's name resolves to.
+        # Interface 1 is loopback. Otherwise gloo listens on whatever the host's name resolves to.
         env.setdefault("GLOO_SOCKET_IFNAME", socket.if_indextoname(1))
-    with tempfile.TemporaryFile() as reply, ExitStack() as stack:
-        order = {"config": config.to_dict(), "path": str(path), "reply": reply.fileno()}
-        inherited = [reply.fileno()] if lock is None else [reply.fileno(), lock]
-        ranks = {}
-        for rank in range(first_rank, first_rank + config.trainer.devices):
-            process = ranks[rank] = stack.enter_context(_start(rank, env, inherited))
-            stack.callback(process.kill)
-            assert process.stdin is not None
-            process.stdin.write(json.dumps({**order, "rank": rank}).encode() + b"\n")
-        _wait(ranks)
-        return Path(os.fsdecode(reply.read()))
-
-
-def _start(rank: int, env: dict[str, str], inherited: list[int]) -> subprocess.Popen[bytes]:
-    # The child inherits the mask, so a signal waits until the child is ready for it.
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    outcomes, sender = multiprocessing.Pipe(duplex=False)
+    resource_tracker.ensure_running()  # now, because starting it unblocks signals
+    with ExitStack() as stack:
+        # The ranks inherit the mask, so a signal waits until they are ready for it.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+        stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
+        # They would import the caller's script, which may have no `__main__` guard.
+        stack.callback(sys.modules.update, __main__=sys.modules["__main__"])
+        sys.modules["__main__"] = ModuleType("__main__")
+        held = None if lock is None else stack.enter_context(Connection(os.dup(lock)))
+        arguments = (config, path, env, sender, held)
+        ranks = start_processes(_run_rank, arguments, config.trainer.devices, join=False)
     try:
-        return subprocess.Popen(
-            [sys.executable, "-P", "-m", "vdqn_lightning.training.distributed.rank_main"],
-            stdin=subprocess.PIPE,
-            bufsize=0,
-            env={**env, "RANK": str(rank)},
-            pass_fds=inherited,
-        )
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-
-
-def _wait(ranks: dict[int, subprocess.Popen[bytes]]) -> None:
-    stop_codes = {128 + number for number in STOP_SIGNALS}
-    failure, deadline, forwarded = "", float("inf"), False
-    while time.monotonic() < deadline:
-        codes = {rank: process.poll() for rank, process in ranks.items()}
-        failed = {rank: code for rank, code in codes.items() if code and code not in stop_codes}
-        if failed and not failure:
-            rank = min(failed, key=failed.__getitem__)  # one that was killed, before its mourners
-            code = failed[rank]
-            how = f"was killed by signal {-code}" if code < 0 else f"failed with exit code {code}"
-            failure, deadline = f"Rank {rank} {how}.", time.monotonic() + _GRACE_SECONDS
-        if None not in codes.values():
-            break
-        if stop_signal() and not forwarded:
-            forwarded = True
-            for process in ranks.values():
+        while not ranks.join(_POLL_SECONDS, _GRACE_SECONDS):
+            for process in ranks.processes if stop_signal() else ():
                 process.terminate()
-        time.sleep(_POLL_SECONDS)
-    if failure:
-        raise RunError(f"{failure} The run has ended; its last checkpoint is whole.")
-    if code := max(process.returncode for process in ranks.values()):
-        raise Stopped(stop_signal() or code - 128)
+    except ProcessExitedException as error:
+        code, rank = error.exit_code, first_rank + error.error_index
+        how = f"was killed by signal {-code}" if code < 0 else f"failed with exit code {code}"
+        raise RunError(f"Rank {rank} {how}. The run's last checkpoint is whole.") from None
+    finally:
+        for process in ranks.processes:
+            process.kill()
+    if isinstance(outcome := outcomes.recv(), Stopped):
+        raise Stopped(stop_signal() or outcome.signal)
+    return Path(outcome)
+
+
+def _run_rank(
+    index: int, config: Config, path: Path, env: dict[str, str], sender: Connection, _lock: object
+) -> None:
+    note_stops()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the launcher answers Ctrl-C for all
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+    threading.Thread(target=_exit_with_launcher, daemon=True).start()
+    rank = int(env["RANK"]) + index
+    os.environ.update(env, RANK=str(rank))
+    try:
+        sender.send(train(config, path, rank))
+    except Stopped as stop:
+        sender.send(stop)
+    except Exception as error:
+        expected = isinstance(error, InputError | RunError | OSError)
+        say(f"vdqn: error on rank {rank}: {error if expected else traceback.format_exc()}")
+        sys.exit(1)
+    finally:
+        for number in STOP_SIGNALS:  # a late one would kill the rank as Python exits
+            signal.signal(number, signal.SIG_IGN)
+
+
+def _exit_with_launcher() -> None:
+    launcher = multiprocessing.parent_process()
+    assert launcher is not None
+    launcher.join()
+    os._exit(1)
