@@ -11,7 +11,7 @@ import time
 import torch
 
 from vdqn_lightning import VDQNModule, load_config
-from vdqn_lightning.agents.dqn.policy import Policy
+from vdqn_lightning.agents.dqn.policy import QPolicy
 from vdqn_lightning.rollout.evaluation import opened_envs, play_evaluation
 from vdqn_lightning.system import devices
 
@@ -26,7 +26,7 @@ def steps_per_second(steps: int, count: int, workers: bool | None) -> float:
     torch.set_num_threads(devices.choose_threads(config.trainer, network))
     start = time.perf_counter()
     with opened_envs(config, count) as envs:
-        scores = play_evaluation(Policy(network), envs, config.eval, seed=0, evaluation=1)
+        scores = play_evaluation(QPolicy(network), envs, config.eval, seed=0, evaluation=1)
     return sum(scores.lengths) / (time.perf_counter() - start)
 
 

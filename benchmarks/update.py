@@ -15,7 +15,7 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from vdqn_lightning import ExperienceDataset, VDQNModule, load_config
-from vdqn_lightning.system import devices
+from vdqn_lightning.system import memory
 
 UPDATES = 200
 OPTIMIZER_BYTES = {torch.bfloat16: 30, torch.float32: 32}  # read and written, for each weight
@@ -38,7 +38,7 @@ def parts(module: VDQNModule, envs: int) -> dict[str, Callable[[], Any]]:
         ],
         "sampling": lambda: held.update(batch=data.replay.sample(32, 0.4)),
         "three forward passes and the loss": lambda: held.update(
-            loss=module.loss(module.online, module.target, held["batch"])
+            loss=module.learner.loss(held["batch"])
         ),
         "backward pass": lambda: (optimizer.zero_grad(), held["loss"].total.backward()),
         "clipping, Adam and the cast": optimizer.step,
@@ -51,7 +51,7 @@ def main() -> None:
     parser.add_argument("--envs", type=int, choices=(1, 2, 4), default=4)
     parser.add_argument("--precision", default="auto")
     options = parser.parse_args()
-    devices.keep_freed_memory()
+    memory.keep_freed_memory()
     module = VDQNModule(load_config("vdqn_atari", overrides={"env.count": options.envs}))
     for network in (module.online, module.target):
         network.set_precision(options.precision)

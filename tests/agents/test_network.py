@@ -7,7 +7,7 @@ from tiny import tiny_config
 from torch.nn import functional
 
 from vdqn_lightning.agents.dqn.network import QNetwork
-from vdqn_lightning.agents.dqn.policy import Policy
+from vdqn_lightning.agents.dqn.policy import QPolicy
 from vdqn_lightning.core.spec import EnvSpec
 from vdqn_lightning.nets.layers import Conv, Dense, Noise, NoisyDense
 
@@ -67,9 +67,10 @@ def test_atari_network_has_the_papers_size():
 
 
 @pytest.mark.parametrize("shape", [(3, 37, 39), (1, 36, 50), (16, 40, 40)])
-def test_folded_convolution_equals_torchs_on_any_width(shape):
-    layer, x = Conv(shape[0], 4, 8, 4), torch.randn(2, *shape)
-    expected = functional.conv2d(x, layer.weight, layer.bias, 4)
+@pytest.mark.parametrize(("kernel", "stride"), [(8, 4), (5, 2), (3, 1), (2, 3)])
+def test_convolution_equals_torchs_on_any_width(shape, kernel, stride):
+    layer, x = Conv(shape[0], 4, kernel, stride), torch.randn(2, *shape)
+    expected = functional.conv2d(x, layer.weight, layer.bias, stride)
     torch.testing.assert_close(layer(x), expected, atol=1e-5, rtol=0)
 
 
@@ -83,7 +84,7 @@ def test_q_values_near_100_that_differ_by_a_thousandth_are_told_apart(precision,
             stream.output.weight.zero_()
             stream.output.bias.fill_(100)
         network.q.advantage.output.bias[4] += 0.001
-    policy, observation = Policy(network), observations(ATARI)[0]
+    policy, observation = QPolicy(network), observations(ATARI)[0]
     with torch.autocast("cpu", enabled=autocast):
         (q, _), action = policy.values(observation), policy.act(observation)
     assert q[0] == pytest.approx(100, abs=0.001)
@@ -131,7 +132,7 @@ def test_noisy_layer_equals_weights_perturbed_by_the_outer_product():
 def test_noise_is_on_for_the_actor_and_off_for_the_policy():
     network, batch = QNetwork(tiny_config({"network.noisy": True}), VECTOR), observations(VECTOR)
     assert (network.predict(batch)[0] != network.predict(batch)[0]).all()
-    state, policy = network.noise.rng.bit_generator.state, Policy(network)
+    state, policy = network.noise.rng.bit_generator.state, QPolicy(network)
     assert (policy.values(batch[0])[0] == policy.values(batch[0])[0]).all()
     assert network.noise.rng.bit_generator.state == state
 

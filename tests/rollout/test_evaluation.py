@@ -8,14 +8,15 @@ import torch
 from tiny import tiny_config
 
 from vdqn_lightning import VDQNModule
-from vdqn_lightning.agents.dqn.policy import Policy
+from vdqn_lightning.agents.dqn.policy import QPolicy
+from vdqn_lightning.agents.dqn.rules import epsilon_greedy
 from vdqn_lightning.envs.factory import evaluation_env
 from vdqn_lightning.rollout.evaluation import opened_envs, play_evaluation
 
 
 def evaluate(settings, envs=1, evaluation=1):
     config = tiny_config({"eval.epsilon": 1.0} | settings)
-    policy = Policy(VDQNModule(config).online)
+    policy = QPolicy(VDQNModule(config).online)
     seats = [evaluation_env(config) for _ in range(envs)]
     return play_evaluation(policy, seats, config.eval, seed=0, evaluation=evaluation)
 
@@ -45,10 +46,9 @@ def test_time_limit_ends_an_episode():
 
 
 class ByPixels:
-    """Any stale or swapped observation changes its game."""
-
-    def best_actions(self, observations, c):
-        return observations.reshape(len(observations), -1).sum(1) % 4
+    def evaluation_actions(self, observations, allowed, config, rngs):
+        best = observations.reshape(len(observations), -1).sum(1) % 4
+        return epsilon_greedy(best, config.epsilon, 4, allowed, rngs).tolist()
 
 
 def test_workers_play_the_games_that_one_environment_plays(set_threads):

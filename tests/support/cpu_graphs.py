@@ -6,7 +6,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from vdqn_lightning.accel.cuda import Cuda
-from vdqn_lightning.agents.dqn.losses import in_turn
+from vdqn_lightning.agents.learner import in_turn
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 

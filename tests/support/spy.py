@@ -23,7 +23,7 @@ class Spy(RunCallback):
         if not isinstance(batch, Batch):
             return
         with torch.no_grad(), module.online.noise.off():
-            loss = module.loss(module.online, module.target, batch)
+            loss = module.learner.loss(batch)
         self._seen["losses"][module.clock.steps] = float(loss.total)
         if module.clock.updates == UPDATE:
             replay = module.dataset.replay

@@ -13,7 +13,7 @@ from training import train
 from vdqn_lightning import RunError, VDQNModule, fit, resume
 from vdqn_lightning.accel.cuda import Cuda
 from vdqn_lightning.core.errors import Stopped
-from vdqn_lightning.training.cuda_graph import LAG_UPDATES
+from vdqn_lightning.training.updaters import LAG_UPDATES
 
 GRAPHS = {"trainer.cuda_graphs": True}
 # Neither late priorities nor old weights change such a run, so the plain one is the answer.
@@ -52,8 +52,9 @@ def test_replayed_kernels_learn_what_plain_updates_learn(device, settings):
     tolerance = 0 if settings else 1e-6
     torch.testing.assert_close(graphed.state_dict(), plain.state_dict(), rtol=0, atol=tolerance)
     assert graphed.trainer.global_step == plain.trainer.global_step == 20
-    assert graphed.dataset.actor.lookahead
-    assert not plain.dataset.actor.lookahead
+    assert graphed.dataset.actor.state_dict()["ahead"]
+    assert not plain.dataset.actor.state_dict()["ahead"]
+    assert graphed.dataset.device_batches is graphed.dataset.actor.prefetcher is None  # freed
 
 
 def test_actions_come_from_the_weights_before_the_last_steps_updates(device):

@@ -98,7 +98,7 @@ def test_new_priorities_come_back_from_the_loss():
 
         def on_train_batch_start(self, trainer, module, batch, index):
             if batch:
-                self.expected = module.loss(module.online, module.target, batch).priority.double()
+                self.expected = module.learner.loss(batch).priority.double()
 
         def on_train_batch_end(self, trainer, module, outputs, batch, index):
             if batch:

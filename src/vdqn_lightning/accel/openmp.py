@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 
 import torch
 
+from vdqn_lightning.accel.torch_private import gomp_parallel
+
 T = TypeVar("T")
 
 _Task = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
-# OpenMP's entry for a parallel region, in the runtime that torch is linked with.
-_parallel = getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)
 
 
 def in_parallel(kernel: Callable[..., T], jobs: Sequence[Sequence[Any]]) -> list[T]:
@@ -32,8 +32,8 @@ def in_parallel(kernel: Callable[..., T], jobs: Sequence[Sequence[Any]]) -> list
                 except BaseException as error:  # ctypes would print it and go on
                     errors.append(error)
 
-    if _parallel and torch.get_num_threads() > 1:
-        _parallel(_Task(work), None, torch.get_num_threads(), 0)
+    if gomp_parallel and torch.get_num_threads() > 1:
+        gomp_parallel(_Task(work), None, torch.get_num_threads(), 0)
     work()
     if errors:
         raise errors[0]

@@ -13,11 +13,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from vdqn_lightning.accel.torch_private import copy_all, version
+
 
 def has_native_bf16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 @dataclass
@@ -27,9 +29,9 @@ class _Copy:
     version: int = -1
 
     def follow(self, weight: Tensor) -> None:
-        if self.version != weight._version:
+        if self.version != version(weight):
             self.values.copy_(weight.detach())
-            self.version = weight._version
+            self.version = version(weight)
 
 
 _copies: dict[int, _Copy] = {}  # by the weight's id: a weak dictionary is too slow for every layer
@@ -60,12 +62,12 @@ def cast(weight: Tensor, dtype: torch.dtype) -> Tensor:
 
 def refresh_copies(weights: Iterable[Tensor]) -> None:
     """Bring the copies that exist up to date now, and not at their next use."""
-    stale = [w for w in weights if (copy := _copies.get(id(w))) and copy.version != w._version]
+    stale = [w for w in weights if (copy := _copies.get(id(w))) and copy.version != version(w)]
     if stale:
         copies = list(map(_copy_of, stale))
-        torch._foreach_copy_([copy.values for copy in copies], [w.detach() for w in stale])
+        copy_all([copy.values for copy in copies], [w.detach() for w in stale])
         for copy, weight in zip(copies, stale, strict=True):
-            copy.version = weight._version
+            copy.version = version(weight)
 
 
 @contextmanager
@@ -74,7 +76,7 @@ def writing_both(weight: Tensor) -> Iterator[Tensor]:
     copy = _copy_of(weight)
     yield copy.values
     torch.autograd.graph.increment_version(weight)
-    copy.version = weight._version
+    copy.version = version(weight)
 
 
 def _copy_of(weight: Tensor) -> _Copy:

@@ -16,3 +16,4 @@ class Batch(NamedTuple):
     slot: Tensor  # [batch], places in the replay, for the new priorities
     bonus: Tensor  # [batch, actions], b at the observation
     next_bonus: Tensor  # [batch, actions]
+    next_allowed: Tensor  # [batch, actions], the next action mask; [batch, 0] without masks

@@ -1,6 +1,7 @@
 """The ways in which a command can end early, each with its exit code."""
 
 import difflib
+import math
 import signal
 import traceback
 from collections.abc import Iterable
@@ -24,6 +25,14 @@ class Stopped(SystemExit):
 
     def __reduce__(self) -> tuple[type, tuple[int]]:
         return type(self), (int(self.signal),)
+
+
+def require_finite_gradient(norm: float) -> None:
+    if not math.isfinite(norm):
+        raise RunError(
+            "Training diverged: the gradient of the loss is NaN or infinite. "
+            "Try a new run with a lower optim.lr, loss.kind huber, or smaller rewards."
+        )
 
 
 def nearest(word: str, known: Iterable[str]) -> str:

@@ -149,3 +149,12 @@ def step_together(envs: Sequence[Environment], actions: Sequence[int]) -> Iterat
         worker.announce(plan)
     meanwhile = {place: envs[place].step(actions[place]) for place in local}
     return (meanwhile.get(place) or env.step(actions[place]) for place, env in enumerate(envs))
+
+
+def observations_of(envs: Sequence[Environment]) -> Array:
+    return np.array([env.observation for env in envs])
+
+
+def action_masks(envs: Sequence[Environment]) -> Array | None:
+    """[environments, actions], or None without `env.action_mask`."""
+    return None if envs[0].action_mask is None else np.array([env.action_mask for env in envs])

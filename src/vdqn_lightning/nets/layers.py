@@ -24,7 +24,9 @@ class Conv(nn.Conv2d):
         if scale != 1:
             weight = weight * scale
         rows, columns = self.stride
-        if self.in_channels >= 16:
+        if x.device.type == "mps":  # where channels-last tensors have given wrong results
+            x, weight = x.contiguous(), weight.contiguous()
+        if self.in_channels >= 16 or self.kernel_size[1] % columns or x.device.type == "mps":
             return functional.conv2d(x, weight, bias, (rows, columns))
         # The kernels are slow on few channels. Channels-last, a stride's worth of neighbouring
         # pixels can be read as one pixel with more channels: the same sums, and no copy.

@@ -44,6 +44,9 @@ class Replay:
         self._masks = np.zeros((capacity, heads), bool)
         self._mask_prob = config.network.mask_prob if heads > 1 else 1.0
         self._mask_rng = generator(config.seed, Purpose.MASKS, ranks.rank)
+        masked_actions = spec.actions if config.env.action_mask else 0
+        self._next_allowed = np.ones((capacity, masked_actions), bool)
+        self._latest_allowed = np.ones((streams, masked_actions), bool)
         self._added = 0
 
     def __len__(self) -> int:
@@ -52,8 +55,21 @@ class Replay:
     def begin_episode(self, stream: int, frame: Array) -> None:
         self._store(stream, self._windows[stream].begin(self.frames.append(stream, frame)))
 
-    def add(self, stream: int, action: int, reward: float, frame: Array, terminal: bool) -> None:
-        """Record a step that led to `frame`. `terminal` ends the return; a time limit does not."""
+    def add(
+        self,
+        stream: int,
+        action: int,
+        reward: float,
+        frame: Array,
+        terminal: bool,
+        allowed: Array | None = None,
+    ) -> None:
+        """Record a step that led to `frame`, where the action mask is `allowed`.
+
+        `terminal` ends the return; a time limit does not.
+        """
+        if allowed is not None:
+            self._latest_allowed[stream] = allowed
         number = self.frames.append(stream, frame)
         self._store(stream, self._windows[stream].step(action, reward, number, terminal))
 
@@ -66,36 +82,43 @@ class Replay:
                 self.frames.release_before(old_stream, old_frame - self._spec.stack + 1)
             self._rows[slot] = (stream, *transition)
             self._masks[slot] = self._mask_rng.random(self._masks.shape[1]) < self._mask_prob
+            self._next_allowed[slot] = self._latest_allowed[stream]  # each ends at the latest frame
             self.sampler.add(slot)
             self._added += 1
 
     def sample(self, count: int, beta: float) -> Batch:
         return self.batch(*self.sampler.sample(count, len(self), beta))
 
-    def transitions(self, slots: Array) -> tuple[Array, Array, Array]:
-        """Their rows, their masks, and the frames of both observations, [2, *slots, stack]."""
+    def transitions(self, slots: Array) -> tuple[dict[str, Array], Array, Array]:
+        """Their small fields as `Batch` has them, their streams, and the numbers of the frames
+        of both observations, [2, *slots, stack].
+        """
         rows = self._rows[slots]
         newest = np.stack([rows["frame"], rows["next_frame"]])
         numbers = newest[..., None] + np.arange(1 - self._spec.stack, 1)
-        return rows, self._masks[slots], np.maximum(numbers, rows["first_frame"][..., None])
+        fields = {
+            "action": rows["action"].astype(np.int64),
+            "reward": rows["reward"].copy(),
+            "discount": rows["discount"].copy(),
+            "mask": self._masks[slots].astype(np.float32),
+            "next_allowed": self._next_allowed[slots],
+        }
+        return fields, rows["stream"], np.maximum(numbers, rows["first_frame"][..., None])
 
     def batch(self, slots: Array, weights: Array) -> Batch:
         """The transitions in these slots, with no bonus."""
-        rows, masks, numbers = self.transitions(slots)
+        fields, streams, numbers = self.transitions(slots)
         numbers = numbers.reshape(-1, self._spec.stack)
-        both = torch.from_numpy(self.frames.observations(np.tile(rows["stream"], 2), numbers))
+        both = torch.from_numpy(self.frames.observations(np.tile(streams, 2), numbers))
         no_bonus = torch.zeros(len(slots), self._spec.actions)
         return Batch(
             observation=both[: len(slots)],
-            action=torch.from_numpy(rows["action"].astype(np.int64)),
-            reward=torch.from_numpy(rows["reward"].copy()),
-            discount=torch.from_numpy(rows["discount"].copy()),
             next_observation=both[len(slots) :],
-            mask=torch.from_numpy(masks.astype(np.float32)),
             weight=torch.from_numpy(weights),
             slot=torch.from_numpy(slots),
             bonus=no_bonus,
             next_bonus=no_bonus,
+            **{name: torch.from_numpy(values) for name, values in fields.items()},
         )
 
     def state_dict(self) -> dict[str, Any]:
@@ -105,6 +128,7 @@ class Replay:
             "added": self._added,
             "rows": self._rows[:size].view(np.uint8),
             "masks": self._masks[:size],
+            "allowed": [self._next_allowed[:size], self._latest_allowed],
             "mask_rng": self._mask_rng.bit_generator.state,
             "frames": self.frames.state_dict(),
             "windows": [window.state_dict() for window in self._windows],
@@ -115,6 +139,8 @@ class Replay:
         self._added = state["added"]
         self._rows[: len(self)] = state["rows"].view(ROW)
         self._masks[: len(self)] = state["masks"]
+        if self._next_allowed.size:
+            self._next_allowed[: len(self)], self._latest_allowed[:] = state["allowed"]
         self._mask_rng.bit_generator.state = state["mask_rng"]
         self.frames.load_state_dict(state["frames"])
         for window, saved in zip(self._windows, state["windows"], strict=True):

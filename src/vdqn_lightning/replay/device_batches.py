@@ -31,6 +31,7 @@ class DeviceBatches:
                 ("action", "<i8", (count,)),
                 *((name, "<f4", (count,)) for name in ("reward", "discount", "weight")),
                 ("mask", "<f4", (count, config.network.heads)),
+                ("next_allowed", "?", (count, spec.actions * config.env.action_mask)),
             ]
         )
         self._record = torch.zeros(self._layout.itemsize, dtype=torch.uint8, device=cuda.device)
@@ -67,13 +68,12 @@ class DeviceBatches:
     def batches(self, slots: Array, weights: Array) -> Iterator[Batch]:
         """One for each row of `slots` and `weights`, [batches, batch size]."""
         self._frames.catch_up()
-        rows, masks, numbers = self._replay.transitions(slots)
-        places = self._frames.places(rows["stream"][..., None], numbers)
+        fields, streams, numbers = self._replay.transitions(slots)
+        places = self._frames.places(streams[..., None], numbers)
         records = np.empty(len(slots), self._layout)
         records["places"] = places.swapaxes(0, 1).reshape(len(slots), -1)
-        records["weight"], records["mask"] = weights, masks
-        for name in ("action", "reward", "discount"):
-            records[name] = rows[name]
+        for name, values in {**fields, "weight": weights}.items():
+            records[name] = values
         sent = self._cuda.pinned(records.view(np.uint8).reshape(len(slots), -1))
         for record, slot in zip(sent, slots, strict=True):
             self._record.copy_(record, non_blocking=True)

@@ -4,18 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
-from vdqn_lightning.agents.dqn.bonus import make_novelty
-from vdqn_lightning.agents.dqn.network import QNetwork
-from vdqn_lightning.agents.dqn.rules import epsilon_greedy, upper_bound_actions
-from vdqn_lightning.config.schema import Config
-from vdqn_lightning.core.seeding import Purpose, derive_seed, generator
+from vdqn_lightning.agents.learner import Learner
+from vdqn_lightning.core.seeding import Purpose, derive_seed
 from vdqn_lightning.core.spec import Array
-from vdqn_lightning.envs.environment import step_together
+from vdqn_lightning.envs.environment import action_masks, observations_of, step_together
 from vdqn_lightning.envs.factory import training_envs
 from vdqn_lightning.replay.buffer import Replay
-from vdqn_lightning.rollout.lookahead import Lookahead
+from vdqn_lightning.rollout.prefetch import Prefetcher
 from vdqn_lightning.system.ranks import Ranks
 
 
@@ -31,110 +26,76 @@ class Tally:
 
 
 class Actor:
-    def __init__(self, config: Config, network: QNetwork, replay: Replay, ranks: Ranks) -> None:
-        self._config = config
-        self._network = network
+    def __init__(self, learner: Learner, replay: Replay, ranks: Ranks) -> None:
+        config, network = learner.config, learner.online
+        self._seed = config.seed
         self._replay = replay
         self._numbers = ranks.share(config.env.count)
         self.envs = training_envs(config, len(self._numbers))
+        self.explorer = learner.explorer(len(self.envs), ranks)
+        self.network_outputs: Callable[[Array], Array] = network.acting_outputs_on_host
         clip = config.env.reward_clip
         clips = clip == "sign" or (clip == "auto" and network.spec.game is not None)
         self._learned_reward: Callable[[float], float] = _sign if clips else float
-        self._rng = generator(config.seed, Purpose.EXPLORATION, ranks.rank)
-        self._novelty = make_novelty(
-            config.explore, network.spec, generator(config.seed, Purpose.BONUS, 0)
-        )
-        network.noise.rng = generator(config.seed, Purpose.NOISE, ranks.rank)
-        self._heads = np.zeros(len(self.envs), np.int64)  # the one that plays each episode
         self._tally = Tally()
-        self.lookahead: Lookahead | None = None
-        # From it: the next step's observations, and what waits for their values.
-        self._ahead: tuple[Array, Callable[[], Array]] | None = None
+        self.prefetcher: Prefetcher | None = None
+        # The next step's observations, and a function that waits for the network's outputs.
+        self._prefetched: tuple[Array, Callable[[], Array]] | None = None
         for stream, number in enumerate(self._numbers):
             self._begin_episode(stream, derive_seed(config.seed, Purpose.ENVIRONMENT, number))
 
     def step(self, epsilon: float, at_random: bool = False) -> None:
         """One step in every environment. `at_random` leaves the network out altogether."""
-        observations = self._ahead[0] if self._ahead else self._observations()
-        if at_random:
-            actions = self._rng.integers(self._network.spec.actions, size=len(self.envs))
-        else:
-            actions = self._choose(observations, epsilon)
-        self._novelty.observe(observations, actions)
-        taken = actions.tolist()
-        for stream, step in enumerate(step_together(self.envs, taken)):
-            env, action = self.envs[stream], taken[stream]
+        actions = self._choose(epsilon, at_random).tolist()
+        for stream, step in enumerate(step_together(self.envs, actions)):
+            env = self.envs[stream]
             reward, terminal = self._learned_reward(step.reward), step.terminated or step.life_lost
-            self._replay.add(stream, action, reward, step.frame, terminal)
+            self._replay.add(stream, actions[stream], reward, step.frame, terminal, env.action_mask)
             if step.terminated or step.truncated:
                 self._tally.returns.append(env.episode_return)
                 self._tally.lengths.append(env.episode_steps)
                 if step.success is not None:
                     self._tally.successes.append(step.success)
                 self._begin_episode(stream)
-        self._ahead = None
-        if self.lookahead and not at_random:
-            following = self._observations()
-            self._ahead = following, self.lookahead.start(following)
-
-    def bonus(self, observations: Array) -> Array:
-        """b, [n, actions]."""
-        return np.asarray(
-            self._config.explore.count_bonus * self._novelty(observations), np.float32
-        )
+        self._prefetched = None
+        if self.prefetcher and not at_random:
+            following = observations_of(self.envs)
+            self._prefetched = following, self.prefetcher.start(following)
 
     def take_tally(self) -> Tally:
         tally, self._tally = self._tally, Tally()
         return tally
 
-    def _observations(self) -> Array:
-        return np.stack([env.observation for env in self.envs])
-
-    def _values(self, observations: Array) -> tuple[Array, Array | None]:
-        if self._ahead is None:
-            return self._network.predict(observations, with_value=False)
-        q, *sigma = self._ahead[1]()
-        return q, sigma[0] if sigma else None
-
-    def _choose(self, observations: Array, epsilon: float) -> Array:
-        q, sigma = self._values(observations)
-        acting = np.arange(len(q)), self._heads
-        q = q[acting]
-        if sigma is not None:
-            sigma = np.maximum(sigma[acting], self.bonus(observations))
-        best = upper_bound_actions(q, sigma, self._config.explore.c).tolist()
-        actions = np.array([epsilon_greedy(a, epsilon, q.shape[1], self._rng) for a in best])
+    def _choose(self, epsilon: float, at_random: bool) -> Array:
+        prefetched, allowed = self._prefetched, action_masks(self.envs)
+        observations = prefetched[0] if prefetched else observations_of(self.envs)
+        if at_random:
+            return self.explorer.random_actions(observations, allowed)
+        outputs = prefetched[1]() if prefetched else self.network_outputs(observations)
+        actions, nongreedy = self.explorer.choose(observations, allowed, outputs, epsilon)
         self._tally.choices += len(actions)
-        self._tally.nongreedy += int(np.count_nonzero(actions != q.argmax(1)))
+        self._tally.nongreedy += nongreedy
         return actions
 
     def _begin_episode(self, stream: int, seed: int | None = None) -> None:
         self._replay.begin_episode(stream, self.envs[stream].reset(seed))
-        self._heads[stream] = self._rng.integers(self._config.network.heads)
+        self.explorer.begin_episode(stream)
 
     def restart_episodes(self, agent_steps: int) -> None:
         """Abandon the episodes under way, for ones that this run has not yet seen."""
-        self._ahead = None
+        self._prefetched = None
         for stream, number in enumerate(self._numbers):
-            seed = derive_seed(self._config.seed, Purpose.ENVIRONMENT, number, agent_steps)
+            seed = derive_seed(self._seed, Purpose.ENVIRONMENT, number, agent_steps)
             self._begin_episode(stream, seed)
 
     def state_dict(self) -> dict[str, Any]:
-        return {
-            "rng": self._rng.bit_generator.state,
-            "noise_rng": self._network.noise.rng.bit_generator.state,
-            "novelty": self._novelty.state_dict(),
-            "heads": self._heads.copy(),
-            "ahead": self._ahead and [self._ahead[0], self._ahead[1]()],
-        }
+        prefetched = self._prefetched and [self._prefetched[0], self._prefetched[1]()]
+        return {**self.explorer.state_dict(), "ahead": prefetched}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._rng.bit_generator.state = state["rng"]
-        self._network.noise.rng.bit_generator.state = state["noise_rng"]
-        self._novelty.load_state_dict(state["novelty"])
-        self._heads[:] = state["heads"]
-        ahead = state.get("ahead")
-        self._ahead = (ahead[0], lambda: ahead[1]) if ahead else None
+        self.explorer.load_state_dict(state)
+        saved = state.get("ahead")
+        self._prefetched = (saved[0], lambda: saved[1]) if saved else None
 
 
 def _sign(reward: float) -> float:

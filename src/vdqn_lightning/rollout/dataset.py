@@ -5,25 +5,25 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import torch
 from torch import Tensor
 from torch.utils.data import IterableDataset
 
 from vdqn_lightning.accel.cuda import Cuda
-from vdqn_lightning.agents.dqn.network import QNetwork
+from vdqn_lightning.agents import make_learner
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.clock import Clock, next_multiple
 from vdqn_lightning.core.schedules import Linear
 from vdqn_lightning.core.spec import Array
+from vdqn_lightning.nets.network import Network
 from vdqn_lightning.replay.buffer import Replay
 from vdqn_lightning.replay.device_batches import DeviceBatches
 from vdqn_lightning.rollout.actor import Actor
-from vdqn_lightning.rollout.lookahead import Lookahead
+from vdqn_lightning.rollout.prefetch import Prefetcher
 from vdqn_lightning.system.ranks import Ranks
 
 IDLE: tuple[()] = ()
-_MAX_STEPS_UNSEEN = 16  # of each environment; bounds the time it takes to answer a signal
+_MAX_STEPS_A_TURN = 16  # of each environment; bounds the time it takes to answer a signal
 _MAX_DRAWN_TOGETHER = 4  # batches, with CUDA graphs; the later ones miss the newest priorities
 
 
@@ -34,7 +34,7 @@ class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
     callbacks get their turn. One pass, an epoch to Lightning, runs up to the next evaluation.
     """
 
-    def __init__(self, config: Config, network: QNetwork) -> None:
+    def __init__(self, config: Config, network: Network) -> None:
         self.ranks = Ranks.current()
         config.check_shares(self.ranks.size)
         self._config = config
@@ -44,7 +44,7 @@ class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
         prefill_steps = max(config.train.prefill_steps, self._env_count * (config.loss.n_step - 1))
         self.clock = Clock(prefill_steps, config.train.update_every_steps)
         self.replay = Replay(config, network.spec, self.ranks)
-        self.actor = Actor(config, network, self.replay, self.ranks)
+        self.actor = Actor(make_learner(config, network), self.replay, self.ranks)
         replay, explore = config.replay, config.explore
         beta_steps = config.train.total_steps if replay.beta_steps is None else replay.beta_steps
         self.beta = Linear(replay.beta_start, replay.beta_end, beta_steps)
@@ -53,6 +53,7 @@ class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
         )
         self.epoch_steps = config.eval.every_steps
         self._first_pass = True
+        self._turn_end = 0.0
         self._restored = False
         self.device_batches: DeviceBatches | None = None
         self.held_priorities: deque[tuple[Array, Array]] = deque()  # slots and TD errors
@@ -61,7 +62,7 @@ class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
 
     def run_ahead_of(self, cuda: Cuda) -> None:
         """Act and sample so that the device always has work waiting."""
-        self.actor.lookahead = Lookahead(self._network, len(self.actor.envs), cuda)
+        self.actor.prefetcher = Prefetcher(self._network, len(self.actor.envs), cuda)
         self._drawn_together = _MAX_DRAWN_TOGETHER
         if not self._config.explore.count_bonus:  # which reads each batch's frames on the host
             self.device_batches = DeviceBatches.if_room(self._config, self.replay, cuda)
@@ -86,20 +87,22 @@ class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
             yield IDLE
         end = min(next_multiple(start, self.epoch_steps), self._config.train.total_steps)
         while clock.steps < end or clock.updates_owed:
-            self._act_until(min(end, clock.next_event()))
-            yield self.next_batch() if clock.updates_owed else IDLE
+            latest = clock.steps + _MAX_STEPS_A_TURN * self._env_count
+            self._turn_end = min(end, clock.next_event(), latest)
+            yield next(self.rest_of_turn(), IDLE)
 
-    def _act_until(self, step: float) -> None:
+    def rest_of_turn(self) -> Iterator[Batch]:
+        """Act and yield the batches that are owed, up to where the callbacks must have a turn."""
         clock = self.clock
-        random_prefill = self._config.explore.prefill == "random" and not clock.updates
-        for _ in range(_MAX_STEPS_UNSEEN):
-            if clock.steps >= step or clock.updates_owed:
-                return
+        while clock.updates_owed or clock.steps < self._turn_end:
+            if clock.updates_owed:
+                yield self._next_batch()
+                continue
+            random_prefill = self._config.explore.prefill == "random" and not clock.updates
             self.actor.step(self.epsilon(clock.steps), random_prefill and clock.in_prefill)
             clock.steps += self._env_count
 
-    def next_batch(self) -> Batch:
-        """For an update that is owed."""
+    def _next_batch(self) -> Batch:
         if (batch := next(self._drawn, None)) is None:
             self._drawn = self._draw(min(self.clock.updates_owed, self._drawn_together))
             batch = next(self._drawn)
@@ -111,13 +114,7 @@ class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
         drawn = self.replay.sampler.sample(shape, len(self.replay), self.beta(self.clock.steps))
         if self.device_batches is not None:
             return self.device_batches.batches(*drawn)
-        return map(self._with_bonus, map(self.replay.batch, *drawn))
-
-    def _with_bonus(self, batch: Batch) -> Batch:
-        return batch._replace(
-            bonus=torch.from_numpy(self.actor.bonus(batch.observation.numpy())),
-            next_bonus=torch.from_numpy(self.actor.bonus(batch.next_observation.numpy())),
-        )
+        return map(self.actor.explorer.with_bonus, map(self.replay.batch, *drawn))
 
     def update_priorities(self, slots: Tensor, td_errors: Tensor) -> None:
         """Take back the TD errors [batch] of the batch last yielded, with its `slot`."""
@@ -150,6 +147,11 @@ class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
                 env.load_state_dict(saved)
         else:
             self.actor.restart_episodes(self.clock.steps)
+
+    def leave_device(self) -> None:
+        """Undo `run_ahead_of`, which frees its graph and its copy of the frames."""
+        self.actor.prefetcher = self.device_batches = None
+        self._drawn_together = 1
 
     def close(self) -> None:
         for env in self.actor.envs:

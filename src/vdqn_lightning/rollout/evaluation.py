@@ -1,4 +1,4 @@
-"""Playing whole episodes with a frozen network."""
+"""Playing whole episodes with a network that does not learn from them."""
 
 import statistics
 from collections import deque
@@ -9,13 +9,17 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from vdqn_lightning.agents.dqn.policy import Policy
-from vdqn_lightning.agents.dqn.rules import epsilon_greedy
+from vdqn_lightning.agents.learner import Policy
 from vdqn_lightning.config.schema import Config, EvalConfig
 from vdqn_lightning.core.seeding import Purpose, generator
 from vdqn_lightning.envs.atari_worker import RemoteAtari
 from vdqn_lightning.envs.base import Step
-from vdqn_lightning.envs.environment import Environment, step_together
+from vdqn_lightning.envs.environment import (
+    Environment,
+    action_masks,
+    observations_of,
+    step_together,
+)
 from vdqn_lightning.envs.factory import evaluation_envs
 from vdqn_lightning.system.ranks import Ranks
 
@@ -38,7 +42,7 @@ class Scores:
         return statistics.pstdev(self.returns)
 
 
-class _Seat:
+class _EnvSlot:
     """One environment, which plays every `stride`-th episode from its own number on."""
 
     def __init__(self, env: Environment, first: int, stride: int, key: tuple[int, int]) -> None:
@@ -55,7 +59,7 @@ class _Seat:
         self.env.reset(int(self.rng.integers(2**32)))
 
 
-class _Ledger:
+class _EpisodeCounter:
     """Decides which episodes count: 0…k, in their own order, whichever finished first.
 
     Counting the first to finish would favour short episodes.
@@ -65,32 +69,32 @@ class _Ledger:
         self._config = config
         self.scores = Scores([], [])
         self.steps = 0
-        self.closed = False
-        self._waiting: dict[int, tuple[int, float | None]] = {}
+        self.is_complete = False
+        self._pending: dict[int, tuple[int, float | None]] = {}
 
-    def enter(self, reports: dict[int, tuple[int, float | None]]) -> None:
+    def add(self, reports: dict[int, tuple[int, float | None]]) -> None:
         """For each episode, its steps so far and, once it has ended, its return."""
-        self._waiting |= reports
-        while not self.closed and (next_up := len(self.scores.returns)) in self._waiting:
-            steps, episode_return = self._waiting[next_up]
-            if not self._config.episodes and next_up and self.steps + steps > self._config.steps:
-                self.closed = True
+        self._pending |= reports
+        while not self.is_complete and (episode := len(self.scores.returns)) in self._pending:
+            steps, episode_return = self._pending[episode]
+            if not self._config.episodes and episode and self.steps + steps > self._config.steps:
+                self.is_complete = True
             elif episode_return is None:
                 return
             else:
-                del self._waiting[next_up]
+                del self._pending[episode]
                 self.scores.returns.append(episode_return)
                 self.scores.lengths.append(steps)
                 self.steps += steps
-                self.closed = next_up + 1 == self._config.episodes
+                self.is_complete = episode + 1 == self._config.episodes
 
-    def horizon(self) -> float:
+    def first_uncounted(self) -> float:
         """The first episode that is already known not to count."""
         if self._config.episodes:
             return self._config.episodes
         steps = self.steps
-        for episode in sorted(self._waiting):
-            steps += self._waiting[episode][0]
+        for episode in sorted(self._pending):
+            steps += self._pending[episode][0]
             if episode and steps > self._config.steps:
                 return episode
         return np.inf
@@ -98,7 +102,7 @@ class _Ledger:
     def progress(self) -> float:
         if self._config.episodes:
             return len(self.scores.returns) / self._config.episodes
-        played = self.steps + sum(steps for steps, _ in self._waiting.values())
+        played = self.steps + sum(steps for steps, _ in self._pending.values())
         return min(played / self._config.steps, 1.0)
 
 
@@ -107,24 +111,21 @@ def _have_workers(envs: Sequence[Environment]) -> bool:
 
 
 def _play_round(
-    policy: Policy, teams: list[list[_Seat]], config: EvalConfig, horizon: float
-) -> Iterator[tuple[_Seat, Step]]:
-    """The network chooses for one team while the workers play another's step."""
+    policy: Policy, groups: list[list[_EnvSlot]], config: EvalConfig, first_uncounted: float
+) -> Iterator[tuple[_EnvSlot, Step]]:
+    """The network chooses for one group while the workers play another's step."""
 
-    def start(team: list[_Seat]) -> Iterator[tuple[_Seat, Step]]:
-        if not (playing := [seat for seat in team if seat.episode < horizon]):
+    def start(group: list[_EnvSlot]) -> Iterator[tuple[_EnvSlot, Step]]:
+        if not (playing := [slot for slot in group if slot.episode < first_uncounted]):
             return iter(())
-        best = policy.best_actions(np.stack([seat.env.observation for seat in playing]), config.c)
-        actions = [
-            epsilon_greedy(action, config.epsilon, seat.env.spec.actions, seat.rng)
-            for seat, action in zip(playing, best.tolist(), strict=True)
-        ]
-        return zip(playing, step_together([seat.env for seat in playing], actions), strict=True)
+        envs, rngs = [slot.env for slot in playing], [slot.rng for slot in playing]
+        actions = policy.evaluation_actions(observations_of(envs), action_masks(envs), config, rngs)
+        return zip(playing, step_together(envs, actions), strict=True)
 
-    under_way = deque(map(start, teams))
-    for team in teams * (_ROUND_STEPS - 1):
+    under_way = deque(map(start, groups))
+    for group in groups * (_ROUND_STEPS - 1):
         yield from under_way.popleft()
-        under_way.append(start(team))
+        under_way.append(start(group))
     for steps in under_way:
         yield from steps
 
@@ -160,20 +161,20 @@ def play_evaluation(
     """
     stride = len(envs) * ranks.size
     numbered = zip(envs, ranks.share(stride), strict=True)
-    seats = [_Seat(env, first, stride, (seed, evaluation)) for env, first in numbered]
-    half = len(seats) // 2
-    teams = [seats[half:], seats[:half]] if _have_workers(envs) else [seats]
-    ledger = _Ledger(config)
-    while not ledger.closed:
+    slots = [_EnvSlot(env, first, stride, (seed, evaluation)) for env, first in numbered]
+    half = len(slots) // 2
+    groups = [slots[half:], slots[:half]] if _have_workers(envs) else [slots]
+    counter = _EpisodeCounter(config)
+    while not counter.is_complete:
         reports: dict[int, tuple[int, float | None]] = {}
-        for seat, step in _play_round(policy, teams, config, ledger.horizon()):
-            env = seat.env
-            on_step(env, seat.episode)
+        for slot, step in _play_round(policy, groups, config, counter.first_uncounted()):
+            env = slot.env
+            on_step(env, slot.episode)
             ended = step.terminated or step.truncated
-            reports[seat.episode] = (env.episode_steps, env.episode_return if ended else None)
+            reports[slot.episode] = (env.episode_steps, env.episode_return if ended else None)
             if ended:
-                seat.begin_next()
+                slot.begin_next()
         for theirs in ranks.gather(reports):
-            ledger.enter(theirs)
-        on_progress(ledger.progress())
-    return ledger.scores
+            counter.add(theirs)
+        on_progress(counter.progress())
+    return counter.scores

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from vdqn_lightning.agents.dqn.network import QNetwork
-from vdqn_lightning.agents.dqn.policy import Policy
+from vdqn_lightning.agents import make_learner, make_network
+from vdqn_lightning.agents.learner import Policy
 from vdqn_lightning.config import with_overrides
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.rollout.evaluation import Scores, opened_envs, play_evaluation
@@ -88,10 +88,10 @@ def play(
 def _policy(checkpoint: Checkpoint, trust: bool) -> Policy:
     config = checkpoint.config
     require_trust(config, trust, checkpoint.path, ignore=("env.id", *_TRAINING_ONLY))
-    network = QNetwork(config, checkpoint.spec)
+    network = make_network(config, checkpoint.spec)
     checkpoint.load_into(network)
     # Wherever it was trained, it plays on what this machine has.
     wish = "cpu" if config.trainer.accelerator == "cpu" else "auto"
     here = dataclasses.replace(config.trainer, accelerator=wish, devices=1)
     network.to(devices.choose_accelerator(here)).set_precision(config.trainer.precision)
-    return Policy(network, config.seed)
+    return make_learner(config, network).policy()

@@ -59,10 +59,16 @@ class TrainingMetrics:
     def __init__(self, ranks: Ranks) -> None:
         self._window = Sums(_WINDOW, ranks)
         self._whole_run = Sums(_WHOLE_RUN, ranks)
+        self.logged: dict[str, list[float]] = {}  # from users' `log`, on this rank: total, count
         self.recent_returns: deque[float] = deque(maxlen=100)  # this rank's, for display
 
     def add_update(self, scalars: Mapping[str, float]) -> None:
         self._window.update((name, value, 1) for name, value in scalars.items())
+
+    def add_logged(self, name: str, value: float | Tensor | Metric) -> None:
+        number = value.compute() if isinstance(value, Metric) else value
+        total, count = self.logged.get(name, (0.0, 0))
+        self.logged[name] = [total + torch.as_tensor(number, dtype=torch.float64).item(), count + 1]
 
     def add_acting(self, tally: Tally) -> None:
         self._window.update(
@@ -83,18 +89,20 @@ class TrainingMetrics:
 
     def compute(self) -> dict[str, float]:
         """Means over all ranks, which must call this together."""
-        sums = self._window.compute() | self._whole_run.compute()
+        sums = {**self.logged, **self._window.compute(), **self._whole_run.compute()}
         _, episodes = sums.pop("train/episodes", (0, 0))
         means = {name: total / count for name, (total, count) in sums.items()}
         return {"train/episodes": int(episodes), **means}
 
     def start_window(self) -> None:
         self._window.reset()
+        self.logged = {}
 
     def state_dict(self) -> dict[str, Any]:
         return {
             "window": self._window.by_name(),
             "whole_run": self._whole_run.by_name(),
+            "logged": dict(self.logged),
             "recent_returns": list(self.recent_returns),
         }
 
@@ -102,4 +110,5 @@ class TrainingMetrics:
         for sums, saved in ((self._window, state["window"]), (self._whole_run, state["whole_run"])):
             sums.reset()
             sums.update((name, total, count) for name, (total, count) in saved.items())
+        self.logged = dict(state.get("logged", {}))
         self.recent_returns.extend(state["recent_returns"])

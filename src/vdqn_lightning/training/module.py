@@ -1,112 +1,107 @@
-"""The LightningModule: the network, its target copy and the loss."""
+"""The LightningModule, which hands each batch to an updater."""
 
-import copy
 import dataclasses
-import warnings
 from typing import Any
 
 import torch
 from lightning import Callback, LightningModule
 
+from vdqn_lightning.accel.adam import ClippedAdam
 from vdqn_lightning.accel.cuda import Cuda
-from vdqn_lightning.agents.dqn.losses import Loss
-from vdqn_lightning.agents.dqn.network import QNetwork
-from vdqn_lightning.agents.optimizer import ClippedAdam
+from vdqn_lightning.agents import make_learner, make_network
+from vdqn_lightning.agents.optimizer import clip_gradients
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.clock import Clock, Stopwatch
+from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.envs.factory import env_spec
+from vdqn_lightning.nets.network import Network
 from vdqn_lightning.rollout.dataset import ExperienceDataset
 from vdqn_lightning.runs.folder import FORMAT_VERSION
-from vdqn_lightning.system import memory
 from vdqn_lightning.system.messages import warn
-from vdqn_lightning.system.ranks import Ranks
+from vdqn_lightning.training import lightning_private
 from vdqn_lightning.training.callbacks.epsilon_warmup import EpsilonWarmup
 from vdqn_lightning.training.callbacks.evaluation import FrozenEvaluation
 from vdqn_lightning.training.callbacks.metrics_logging import MetricsLogging
+from vdqn_lightning.training.callbacks.schedulers import SchedulerSteps
 from vdqn_lightning.training.callbacks.target_sync import TargetSync
-from vdqn_lightning.training.cuda_graph import GraphedUpdates
+from vdqn_lightning.training.callbacks.weight_writes import WeightWrites
 from vdqn_lightning.training.metrics import TrainingMetrics
+from vdqn_lightning.training.updaters import EagerUpdater, GraphedUpdater, Updater
 
 
 class VDQNModule(LightningModule):
-    """V-DQN, TD-DQN or DDQN, as `config` says. `Trainer(...).fit(VDQNModule(config))` trains it.
+    """The agent that `config` describes. `Trainer(...).fit(VDQNModule(config))` trains it.
 
     `trainer.global_step` counts updates, and an epoch runs from one evaluation to the next.
     """
 
     dataset: ExperienceDataset  # from `setup` on, since it depends on the rank
     metrics: TrainingMetrics
-    _under_fit = False  # then the config names all the code that sees the updates
+    _updater: Updater | None = None  # while it trains
+    # Set by `fit` where only vdqn's own callbacks run. They act at the clock's events alone,
+    # so one turn of Lightning's loop, which takes as long as a small update, can hold many.
+    unobserved = False
 
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.automatic_optimization = False  # the prefill's turns have no loss, which DDP refuses
         self.config = config
-        self.online = QNetwork(config, env_spec(config))
-        shared = {id(self.online.noise): self.online.noise}
-        self.target = copy.deepcopy(self.online, shared).requires_grad_(False)
-        self.loss = Loss(config)
+        self.learner = make_learner(config, make_network(config, env_spec(config)))
+        self.online, self.target = self.learner.online, self.learner.target
         self.stopwatch = Stopwatch()
-        self._graphed: GraphedUpdates | None = None
 
     @property
     def clock(self) -> Clock:
         return self.dataset.clock
 
     def training_step(self, batch: Batch | tuple[()], batch_idx: int) -> None:
+        assert self._updater is not None
+        if isinstance(batch, Batch):
+            self._updater.update(batch)
+            for following in self.dataset.rest_of_turn() if self.unobserved else ():
+                self._updater.update(self.transfer_batch_to_device(following, self.device, 0))
+            lightning_private.set_global_step(self.trainer, self.clock.updates)
         self.metrics.add_acting(self.dataset.actor.take_tally())
-        if not isinstance(batch, Batch):
-            return
-        if self._graphed is not None:
-            self._graphed.update(batch)
-            # Lightning's loop takes half as long as an update, and our callbacks act between steps.
-            while self._under_fit and not self.config.trainer.callbacks and self.clock.updates_owed:
-                following = self.dataset.next_batch()
-                self._graphed.update(self.transfer_batch_to_device(following, self.device, 0))
-            self._count_updates()
-            return
-        loss = self.loss(self.online, self.target, batch)
-        optimizer: Any = self.optimizers()
-        optimizer.zero_grad()
-        self.manual_backward(loss.total)
-        optimizer.step()  # raises on a NaN, before it can reach the weights or the replay
-        self.dataset.update_priorities(batch.slot, loss.priority)
-        scalars = torch.stack(list(loss.metrics.values())).tolist()
-        self.metrics.add_update(dict(zip(loss.metrics, scalars, strict=True)))
 
     def finish_updates(self) -> None:
         """Wait for the priorities, metrics and NaN checks that a CUDA graph still owes."""
-        if self._graphed is not None:
-            self._graphed.drain()
+        if self._updater is not None:
+            self._updater.finish()
 
-    def configure_optimizers(self) -> ClippedAdam:
-        # The one-pass kernel leaves bf16 gradients, which DDP cannot average.
-        alone = self.device.type == "cpu" and Ranks.current().size == 1
-        one_pass = self.online.large_bf16_weights() if alone else []
-        return ClippedAdam(self.online.parameters(), self.config.optim, one_pass)
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        return self.learner.optimizer()
+
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        clip_gradients(optimizer, self.config.optim)
 
     def configure_callbacks(self) -> list[Callback]:
         """What the algorithm needs, unless the Trainer already has one of that class."""
-        needed = [TargetSync(), EpsilonWarmup(), FrozenEvaluation(), MetricsLogging()]
+        needed = [WeightWrites, SchedulerSteps, TargetSync, EpsilonWarmup, FrozenEvaluation]
         present = self.trainer.callbacks  # type: ignore[attr-defined]
-        return [ours for ours in needed if not any(isinstance(c, type(ours)) for c in present)]
+        return [
+            kind()
+            for kind in (*needed, MetricsLogging)
+            if not any(isinstance(callback, kind) for callback in present)
+        ]
 
     def setup(self, stage: str) -> None:
-        # Lightning's own use of a deprecated part of torch, which no user can act on.
-        warnings.filterwarnings("ignore", r".*isinstance\(treespec, LeafSpec\)")
-        loader = self.trainer.fit_loop._data_source.instance
-        given = getattr(loader, "dataset", loader) if loader is not self else None
+        if self.trainer.precision not in ("32-true", "bf16-mixed"):
+            raise InputError(
+                f"Trainer(precision={self.trainer.precision!r}) cannot train this module. "
+                "Leave that argument out, and set the config's trainer.precision to 32 or bf16."
+            )
+        loader = lightning_private.given_train_data(self.trainer)
+        given = getattr(loader, "dataset", loader)
         if isinstance(given, ExperienceDataset):
             self.dataset = given
         elif not hasattr(self, "dataset"):
             self.dataset = ExperienceDataset(self.config, self.online)
         if not hasattr(self, "metrics"):
             self.metrics = TrainingMetrics(self.dataset.ranks)
-        for network in (self.online, self.target):
-            network.set_precision(self.config.trainer.precision, self.trainer.strategy.root_device)
-        if self.online.torso.convolutional:
-            memory.keep_freed_memory()
+        device = self.trainer.strategy.root_device
+        for network in (part for part in self.modules() if isinstance(part, Network)):
+            network.set_precision(self.config.trainer.precision, device)
 
     def train_dataloader(self) -> ExperienceDataset:
         return self.dataset  # it makes whole batches, so a DataLoader would add only overhead
@@ -117,28 +112,53 @@ class VDQNModule(LightningModule):
         if not isinstance(batch, Batch) or batch.observation.device == device:
             return batch
         cuda = device.type == "cuda"  # from pinned memory, a copy does not hold up the host
-        moved = ((t.pin_memory() if cuda else t).to(device, non_blocking=cuda) for t in batch)
-        return Batch(*moved)._replace(slot=batch.slot)
+        staged = (tensor.pin_memory() if cuda else tensor.contiguous() for tensor in batch)
+        return Batch(*(t.to(device, non_blocking=cuda) for t in staged))._replace(slot=batch.slot)
 
     def on_train_start(self) -> None:
-        if (cuda := self._graph_device()) is None:
-            self.dataset.release_priorities()  # those of a checkpoint that was made with graphs
-            return
-        optimizer: Any = self.trainer.optimizers[0]
-        self.dataset.run_ahead_of(cuda)
-        self._graphed = GraphedUpdates(self, optimizer, cuda)
+        outlets = self.dataset, self.metrics
+        if cuda := self._graph_device():
+            optimizer: Any = self.trainer.optimizers[0]
+            self._updater = GraphedUpdater(self.learner, optimizer, cuda, *outlets)
+        else:
+            self._updater = EagerUpdater(
+                self.learner, self.optimizers(), self.manual_backward, *outlets
+            )
 
     def _graph_device(self) -> Cuda | None:
         if not self.config.trainer.cuda_graphs:
             return None
         if self.device.type != "cuda" or self.dataset.ranks.size > 1:
             warn("trainer.cuda_graphs has no effect, since this run is not on one CUDA device.")
-            return None
-        return Cuda(self.device)
+        elif (
+            self.trainer.lr_scheduler_configs or type(self.trainer.optimizers[0]) is not ClippedAdam
+        ):
+            warn("trainer.cuda_graphs has no effect, since a graph would ignore your optimizer.")
+        else:
+            return Cuda(self.device)
+        return None
+
+    def log(
+        self,
+        name: str,
+        value: Any,
+        prog_bar: bool = False,
+        logger: Any = None,
+        *args: Any,
+        **kw: Any,
+    ) -> None:
+        """As Lightning's, but the value's mean reaches the loggers in the next line of metrics."""
+        super().log(name, value, prog_bar, False, *args, **kw)
+        if logger is not False:
+            self.metrics.add_logged(name, value)
 
     def on_train_epoch_end(self) -> None:
         if self.dataset.finished:
             self.trainer.should_stop = True
+
+    def teardown(self, stage: str) -> None:
+        self._updater = None
+        self.dataset.leave_device()
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self.finish_updates()
@@ -152,14 +172,9 @@ class VDQNModule(LightningModule):
         }
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        if self._trainer is None:  # load_from_checkpoint, which wants only the weights
+        if not hasattr(self, "dataset"):  # load_from_checkpoint, which wants only the weights
             return
         saved = checkpoint["vdqn"]
         self.clock.load_state_dict(saved["clock"])
         self.metrics.load_state_dict(saved["metrics"][self.dataset.ranks.rank])
-        self._count_updates()
-
-    def _count_updates(self) -> None:
-        """Set `trainer.global_step` from the clock."""
-        optimization = self.trainer.fit_loop.epoch_loop.manual_optimization
-        optimization.optim_step_progress.total.completed = self.clock.updates
+        lightning_private.set_global_step(self.trainer, self.clock.updates)

@@ -15,7 +15,7 @@ from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.errors import RunError
 from vdqn_lightning.core.seeding import Purpose, derive_seed
 from vdqn_lightning.runs.folder import RunFolder
-from vdqn_lightning.system import devices, global_rng
+from vdqn_lightning.system import devices, global_rng, memory
 from vdqn_lightning.system.messages import say, warn
 from vdqn_lightning.system.ranks import Ranks
 from vdqn_lightning.training.callbacks.best_checkpoint import BestCheckpoint
@@ -24,6 +24,7 @@ from vdqn_lightning.training.callbacks.progress import Progress
 from vdqn_lightning.training.callbacks.run_logs import RunLogs
 from vdqn_lightning.training.checkpoint_io import SafeCheckpointIO
 from vdqn_lightning.training.distributed import ddp
+from vdqn_lightning.training.lightning_private import leave_signals_alone
 from vdqn_lightning.training.module import VDQNModule
 from vdqn_lightning.training.preflight.plugin_checks import users_callbacks
 from vdqn_lightning.training.wandb import WandbLogging
@@ -31,6 +32,7 @@ from vdqn_lightning.training.wandb import WandbLogging
 _UNACTIONABLE_WARNINGS = (
     r".*GPU available but not used",
     r".*The `srun` command is available",
+    r".*isinstance\(treespec, LeafSpec\)",  # Lightning's own use of a deprecated part of torch
 )
 
 
@@ -53,10 +55,10 @@ def train(config: Config, path: Path, rank: int) -> Path:
             warn(f"Rank {rank} does not see {path}. A resume needs it shared by all nodes.")
         global_rng.seed(derive_seed(config.seed, Purpose.GLOBAL, rank))
         module = VDQNModule(config)
-        module._under_fit = True
-        torch.set_num_threads(
-            devices.choose_threads(config.trainer, module.online.torso.convolutional)
-        )
+        module.unobserved = config.trainer.world_size == 1 and not config.trainer.callbacks
+        torch.set_num_threads(devices.choose_threads(config.trainer, module.online.convolutional))
+        if module.online.convolutional:
+            memory.keep_freed_memory()
         trainer = _trainer(config, folder, accelerator)
         if rank == 0:
             say(f"{config.label} on {config.env.id}, {accelerator}. Run folder: {folder.path}")
@@ -98,8 +100,7 @@ def _trainer(config: Config, folder: RunFolder, accelerator: str) -> Trainer:
         use_distributed_sampler=False,
         default_root_dir=folder.path / "callbacks",  # so that a ModelCheckpoint spares our files
     )
-    # Lightning's SIGTERM handler would end the run with code 0 and no checkpoint.
-    trainer._signal_connector.register_signal_handlers = lambda: None  # type: ignore[method-assign]
+    leave_signals_alone(trainer)
     return trainer
 
 

@@ -51,7 +51,7 @@ def test_gradient_equals_one_processs_on_the_joined_batch(seen):
     module = VDQNModule(tiny_config())
     module.load_state_dict(seen[0]["weights_before"])
     joined = Batch(*map(torch.cat, zip(*(rank["batch"] for rank in seen), strict=True)))
-    module.loss(module.online, module.target, joined).total.backward()
+    module.learner.loss(joined).total.backward()
     expected = {name: weight.grad for name, weight in module.online.named_parameters()}
     for rank in seen:
         torch.testing.assert_close(rank["gradient"], expected, rtol=1e-4, atol=1e-7)

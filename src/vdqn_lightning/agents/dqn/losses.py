@@ -1,13 +1,13 @@
 """The losses, as pure functions with one value a sample. Equation numbers are the paper's."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from vdqn_lightning.agents.dqn.network import QNetwork, Values
+from vdqn_lightning.agents.learner import LossOutput, RunPasses, in_turn
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.system.plugins import import_callable
@@ -48,19 +48,10 @@ PENALTIES: dict[str, Penalty] = {"squared": torch.square, "huber": huber}
 QUANTILE_PENALTIES: dict[str, Penalty] = {"squared": torch.abs, "huber": huber}
 
 
-class LossOutput(NamedTuple):
-    total: Tensor  # the scalar to minimize
-    priority: Tensor  # [batch], |δ| in the paper
-    metrics: dict[str, Tensor]  # scalars
-
-
-def in_turn(*works: Callable[[], Any]) -> list[Any]:
-    return [work() for work in works]
-
-
 class Loss:
     def __init__(self, config: Config) -> None:
         self._config = config.loss
+        self._masked = config.env.action_mask
         self._c = config.explore.c
         self._bonus_weight = config.replay.bonus_weight
         self._penalty = PENALTIES[config.loss.kind]
@@ -79,18 +70,20 @@ class Loss:
         online: QNetwork,
         target: QNetwork,
         batch: Batch,
-        run: Callable[..., list[Any]] = in_turn,
+        run: RunPasses = in_turn,
     ) -> LossOutput:
         """`run` makes the three passes, which do not depend on each other."""
-        looks_ahead, double = self._config.sigma_discount > 0, self._config.double
+        with_next_sigma, double = self._config.sigma_discount > 0, self._config.double
         following = batch.next_observation.to(online.compute_dtype)  # once for both networks
-        frozen = torch.no_grad()
-        judge, chooser, values = run(
-            frozen(lambda: target(following, looks_ahead)),
-            frozen(lambda: online(following, looks_ahead, with_value=False) if double else None),
+        no_grad = torch.no_grad()
+        next_target, next_online, values = run(
+            no_grad(lambda: target(following, with_next_sigma)),
+            no_grad(
+                lambda: online(following, with_next_sigma, with_value=False) if double else None
+            ),
             lambda: online(batch.observation),
         )
-        targets, ahead = self._targets(judge, chooser or judge, batch)
+        targets, ahead = self._targets(next_target, next_online or next_target, batch)
         action = batch.action[:, None]
         returns = _at(values.returns, action)  # [batch, heads, quantiles]
         q = returns.detach().mean(-1)
@@ -115,17 +108,22 @@ class Loss:
         return LossOutput(total, priority, {"loss/total": total, **metrics})
 
     @torch.no_grad()
-    def _targets(self, judge: Values, chooser: Values, batch: Batch) -> tuple[Tensor, Tensor]:
-        """G of Eq. 9, [batch, heads, quantiles], and λ·d·σ′, [batch, heads]."""
-        discount, q = batch.discount[:, None], chooser.q
-        best = _at(judge.returns, q.argmax(-1))
+    def _targets(self, target: Values, online: Values, batch: Batch) -> tuple[Tensor, Tensor]:
+        """G of Eq. 9, [batch, heads, quantiles], and λ·d·σ′, [batch, heads].
+
+        Of the values in the next state, `online` selects the action and `target` evaluates it.
+        """
+        discount, q = batch.discount[:, None], online.q
+        if self._masked:
+            q = q.masked_fill(~batch.next_allowed[:, None], -torch.inf)
+        best = _at(target.returns, q.argmax(-1))
         targets = batch.reward[:, None, None] + discount[..., None] * best
-        if judge.sigma is None or chooser.sigma is None:
+        if target.sigma is None or online.sigma is None:
             return targets, torch.zeros_like(discount)
         # As in acting, b is a floor under σ: an untried action has taught the network nothing.
         floor = batch.next_bonus[:, None]
-        action = (q + self._c * chooser.sigma.abs().maximum(floor)).argmax(-1)  # Eq. 10
-        next_sigma = _at(judge.sigma.abs().maximum(floor), action)
+        action = (q + self._c * online.sigma.abs().maximum(floor)).argmax(-1)  # Eq. 10
+        next_sigma = _at(target.sigma.abs().maximum(floor), action)
         return targets, self._config.sigma_discount * discount * next_sigma
 
 

@@ -2,21 +2,19 @@
 
 import dataclasses
 import functools
-import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from vdqn_lightning.accel.precision import has_native_bf16
 from vdqn_lightning.config.schema import Config, NetworkConfig
 from vdqn_lightning.core.seeding import Purpose, derive_seed, generator
 from vdqn_lightning.core.spec import Array, EnvSpec
-from vdqn_lightning.nets.layers import Dense, Noise, NoisyDense
+from vdqn_lightning.nets.layers import Dense, NoisyDense
+from vdqn_lightning.nets.network import Network
+from vdqn_lightning.nets.streams import Stream
 from vdqn_lightning.nets.torsos import make_torso
-
-_LARGE_WEIGHTS = 2**18
 
 
 class Values(NamedTuple):
@@ -29,27 +27,6 @@ class Values(NamedTuple):
     def q(self) -> Tensor:
         """[batch, heads, actions]"""
         return self.returns.mean(-1)
-
-
-class Stream(nn.Module):
-    """One hidden layer for each head: [batch, features] to [batch, heads, *shape]."""
-
-    def __init__(
-        self,
-        features: int,
-        shape: tuple[int, ...],
-        config: NetworkConfig,
-        layer: Callable[..., Dense] = Dense,
-    ) -> None:
-        super().__init__()
-        self._shape = (config.heads, *shape)
-        self.hidden = layer(features, config.heads * config.hidden_units)
-        self.output = layer(config.hidden_units, math.prod(shape), config.heads)
-
-    def forward(self, features: Tensor) -> Tensor:
-        # float32 from here on: at Q = 100, bf16 resolves only 0.5, which would erase c·σ.
-        output: Tensor = self.output(self.hidden(features).relu_().float())
-        return output.view(-1, *self._shape)
 
 
 class QStreams(nn.Module):
@@ -83,13 +60,10 @@ def _prior(config: NetworkConfig, spec: EnvSpec) -> nn.Module:
     return prior.requires_grad_(False)
 
 
-class QNetwork(nn.Module):
+class QNetwork(Network):
     def __init__(self, config: Config, spec: EnvSpec) -> None:
-        super().__init__()
+        super().__init__(spec, generator(config.seed, Purpose.NOISE, 0))
         shape = config.network
-        self.spec = spec
-        self.compute_dtype = torch.float32
-        self.noise = Noise(generator(config.seed, Purpose.NOISE, 0))
         self._prior_scale = shape.prior_scale
         layer = functools.partial(NoisyDense, noise=self.noise) if shape.noisy else Dense
         with torch.random.fork_rng(devices=[]):
@@ -102,30 +76,13 @@ class QNetwork(nn.Module):
             self.sigma = Stream(self.torso.features, (spec.actions,), shape) if has_sigma else None
         self._torso_gradient_scale = (1 + shape.dueling + has_sigma) ** -0.5
 
-    @property
-    def device(self) -> torch.device:
-        return self.q.advantage.output.weight.device
-
-    def set_precision(self, precision: str, device: torch.device | None = None) -> None:
-        """Choose for `device`, else for the one that the network is on. Weights stay float32."""
-        if precision == "auto":
-            fast = self.torso.convolutional and has_native_bf16(device or self.device)
-            precision = "bf16" if fast else "32"
-        self.compute_dtype = torch.bfloat16 if precision == "bf16" else torch.float32
-
-    def large_bf16_weights(self) -> list[nn.Parameter]:
-        if self.compute_dtype != torch.bfloat16:
-            return []
-        hidden = [stream.hidden for stream in self.modules() if isinstance(stream, Stream)]
-        weights = [weight for layer in hidden for weight in layer.parameters()]
-        return [w for w in weights if w.requires_grad and w.numel() >= _LARGE_WEIGHTS]
-
     def forward(
         self, observation: Tensor, with_sigma: bool = True, with_value: bool = True
     ) -> Values:
         """Without the value stream, Q is off by one amount a state: enough to choose an action."""
-        if torch.is_autocast_enabled(observation.device.type):
-            with torch.autocast(observation.device.type, enabled=False):  # outputs stay float32
+        device = observation.device.type
+        if torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device):
+            with torch.autocast(device, enabled=False):  # outputs stay float32
                 return self.forward(observation, with_sigma, with_value)
         x = observation.to(self.compute_dtype)
         features = self.torso(x)
@@ -137,6 +94,11 @@ class QNetwork(nn.Module):
                 prior = self._prior_scale * self.prior(x)
             returns = returns + prior
         return Values(returns, self.sigma(features) if with_sigma and self.sigma else None)
+
+    def acting_outputs(self, observations: Tensor) -> Tensor:
+        """Q and, if there is one, |σ|: [1 or 2, batch, heads, actions]."""
+        values = self.forward(observations, with_value=False)
+        return torch.stack([values.q] if values.sigma is None else [values.q, values.sigma.abs()])
 
     @torch.no_grad()
     def predict(

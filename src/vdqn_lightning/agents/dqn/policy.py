@@ -1,15 +1,17 @@
-"""A frozen network as something that plays."""
+"""A Q-network as something that plays."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from vdqn_lightning.agents.dqn import rules
 from vdqn_lightning.agents.dqn.network import QNetwork
-from vdqn_lightning.agents.dqn.rules import epsilon_greedy, upper_bound_actions
+from vdqn_lightning.config.schema import EvalConfig
 from vdqn_lightning.core.spec import Array
 
 
-class Policy:
+class QPolicy:
     """Acts on the mean of the heads, with the noise off."""
 
     def __init__(self, network: QNetwork, seed: int = 0) -> None:
@@ -22,15 +24,46 @@ class Policy:
         q, sigma = self._values(self._as_batch(observation), with_sigma=True)
         return q[0], None if sigma is None else sigma[0]
 
-    def act(self, observation: Any, epsilon: float = 0.0, c: float = 0.0) -> int:
-        """The action with the largest Q + c·|σ|, as the environment's own space names it."""
-        action = int(self.best_actions(self._as_batch(observation), c)[0])
-        action = epsilon_greedy(action, epsilon, self._spec.actions, self._rng)
-        return self._spec.first_action + action
+    def act(self, observation: Any, epsilon: float = 0.0, c: float = 0.0, mask: Any = None) -> Any:
+        """The action with the largest Q + c·|σ|, as the environment's own space names it.
 
-    def best_actions(self, observations: Array, c: float) -> Array:
-        """For a batch of observations, actions counted from 0."""
-        return upper_bound_actions(*self._values(observations, c > 0, with_value=False), c)
+        `mask`, such as `info["action_mask"]`, is true for the actions that may be taken.
+        """
+        observations = self._as_batch(observation)
+        allowed = None if mask is None else self._as_masks(mask, len(observations))
+        (action,) = self._actions(observations, allowed, epsilon, c, [self._rng])
+        return self._spec.env_action(action)
+
+    def evaluation_actions(
+        self,
+        observations: Array,
+        allowed: Array | None,
+        config: EvalConfig,
+        rngs: Sequence[np.random.Generator],
+    ) -> list[int]:
+        return self._actions(observations, allowed, config.epsilon, config.c, rngs)
+
+    def _actions(
+        self,
+        observations: Array,
+        allowed: Array | None,
+        epsilon: float,
+        c: float,
+        rngs: Sequence[np.random.Generator],
+    ) -> list[int]:
+        q, sigma = self._values(observations, with_sigma=c > 0, with_value=False)
+        best = rules.greedy_actions(rules.upper_bound(q, sigma, c), allowed)
+        return list(rules.epsilon_greedy(best, epsilon, self._spec.actions, allowed, rngs).tolist())
+
+    def _as_masks(self, mask: Any, count: int) -> Array:
+        allowed, actions = np.atleast_2d(np.asarray(mask, bool)), self._spec.actions
+        if allowed.shape != (count, actions):
+            raise ValueError(
+                f"mask needs {actions} entries for each observation, not shape {np.shape(mask)}."
+            )
+        if not allowed.any(1).all():
+            raise ValueError("mask allows no action.")
+        return allowed
 
     def _values(
         self, observations: Array, with_sigma: bool, with_value: bool = True

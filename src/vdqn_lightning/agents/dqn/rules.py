@@ -1,15 +1,40 @@
-"""From values to actions."""
+"""From values to actions. `allowed` is an action mask, or None where all actions are allowed."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from vdqn_lightning.core.spec import Array
 
 
-def upper_bound_actions(q: Array, sigma: Array | None, c: float) -> Array:
-    """Eq. 10: Q and |σ|, [batch, actions], to actions [batch]."""
-    bound = q if sigma is None else q + c * sigma
-    return np.asarray(bound.argmax(-1))
+def greedy_actions(scores: Array, allowed: Array | None) -> Array:
+    """[batch, actions] to [batch]."""
+    return np.asarray(
+        (scores if allowed is None else np.where(allowed, scores, -np.inf)).argmax(-1)
+    )
 
 
-def epsilon_greedy(action: int, epsilon: float, actions: int, rng: np.random.Generator) -> int:
-    return int(rng.integers(actions)) if epsilon and rng.random() < epsilon else action
+def upper_bound(q: Array, sigma: Array | None, c: float) -> Array:
+    """The scores of Eq. 10, from Q and |σ|."""
+    return q if sigma is None else q + c * sigma
+
+
+def random_action(actions: int, allowed: Array | None, rng: np.random.Generator) -> int:
+    return int(rng.integers(actions) if allowed is None else rng.choice(np.flatnonzero(allowed)))
+
+
+def epsilon_greedy(
+    best: Array,
+    epsilon: float,
+    actions: int,
+    allowed: Array | None,
+    rngs: Sequence[np.random.Generator],
+) -> Array:
+    """Replace each of `best` [batch] by a random action with chance ε, drawn by its own `rngs`."""
+    if not epsilon:
+        return best
+    taken = best.copy()
+    for row, rng in enumerate(rngs):
+        if rng.random() < epsilon:
+            taken[row] = random_action(actions, None if allowed is None else allowed[row], rng)
+    return taken

@@ -1,19 +1,36 @@
 """The hooks that our callbacks have beyond Lightning's."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from lightning import Callback, LightningModule, Trainer
 
+from vdqn_lightning.agents.learner import Learner
+from vdqn_lightning.config.schema import Config
+from vdqn_lightning.core.clock import Clock, Stopwatch
+from vdqn_lightning.rollout.dataset import ExperienceDataset
 from vdqn_lightning.rollout.evaluation import Scores
+from vdqn_lightning.training.metrics import TrainingMetrics
 
-if TYPE_CHECKING:
-    from vdqn_lightning.training.module import VDQNModule
+
+class TrainingModule(Protocol):
+    """What callbacks use of the LightningModule."""
+
+    config: Config
+    learner: Learner
+    dataset: ExperienceDataset
+    metrics: TrainingMetrics
+    stopwatch: Stopwatch
+    clock: Clock
+
+    def finish_updates(self) -> None: ...
+
+    def log(self, name: str, value: float, **options: Any) -> None: ...
 
 
 class RunCallback(Callback):
     """Each hook is called on every rank. From `setup` on, `module` and `trainer` are at hand."""
 
-    module: "VDQNModule"
+    module: TrainingModule
     trainer: Trainer
 
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:

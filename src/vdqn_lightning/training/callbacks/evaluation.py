@@ -1,10 +1,9 @@
-"""Periodic evaluation of the frozen network."""
+"""Periodic evaluation, from which nothing is learned."""
 
 from typing import Any
 
 from lightning.pytorch.utilities.seed import isolate_rng
 
-from vdqn_lightning.agents.dqn.policy import Policy
 from vdqn_lightning.core.games import game_key, reference_scores
 from vdqn_lightning.rollout.evaluation import Scores, opened_envs, play_evaluation
 from vdqn_lightning.training.callbacks.base import PeriodicCallback
@@ -44,7 +43,7 @@ class FrozenEvaluation(PeriodicCallback):
                 "eval/episodes": len(scores.returns),
                 "eval/return_best": scores.return_mean if best is None or is_best else best,
             }
-            game = game_key(self.module.online.spec.game or "")
+            game = game_key(self.module.learner.online.spec.game or "")
             if reference := reference_scores("paper").get(game):
                 self.latest["eval/human_normalized"] = reference.normalize(scores.return_mean)
             for listener in self.listeners():
@@ -56,7 +55,7 @@ class FrozenEvaluation(PeriodicCallback):
         # New environments each time, so that nothing of an earlier evaluation needs saving.
         with isolate_rng(include_cuda=False), opened_envs(config, count) as envs:
             return play_evaluation(
-                Policy(self.module.online),
+                self.module.learner.policy(),
                 envs,
                 config.eval,
                 seed=config.seed,

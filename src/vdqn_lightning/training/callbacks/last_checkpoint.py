@@ -78,7 +78,7 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
     def fire(self) -> None:
         module, ranks, steps = self.module, self.module.dataset.ranks, self.module.clock.steps
         module.finish_updates()
-        if not all(weight.isfinite().all() for weight in module.online.parameters()):
+        if not all(weight.isfinite().all() for weight in module.learner.online.parameters()):
             raise RunError("Training diverged: a weight is NaN or infinite. Try a lower optim.lr.")
         with module.stopwatch.paused():
             # A rank's state changes only as the clock moves, so one folder a step is enough.
@@ -139,7 +139,8 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
             warn(f"This resume may not be exact: {'; '.join(differences)}.")
 
     def _describe_machine(self) -> dict[str, str]:
-        return describe_machine(self.module.device, self.module.online.compute_dtype)
+        network = self.module.learner.online
+        return describe_machine(network.device, network.compute_dtype)
 
     def _rank_folder(self, steps: int) -> Path:
         return rank_state.folder(self._folder, steps, self.module.dataset.ranks.rank)

@@ -35,7 +35,7 @@ class MetricsLogging(PeriodicCallback):
 
     def on_train_end(self, *_: Any) -> None:
         # The window stays open, so an extended run's later lines are those of an unbroken one.
-        if self.last_step < self.module.clock.steps:
+        if self.last_step < self.module.clock.steps or self.module.metrics.logged:
             self._log()
             self.last_step = self.module.clock.steps
 
@@ -44,7 +44,7 @@ class MetricsLogging(PeriodicCallback):
         module.finish_updates()
         line = {
             "agent_steps": steps,
-            "frames": steps * module.online.spec.frame_skip,
+            "frames": steps * module.learner.online.spec.frame_skip,
             "updates": module.clock.updates,
             **module.metrics.compute(),
             "explore/epsilon": dataset.epsilon(steps),

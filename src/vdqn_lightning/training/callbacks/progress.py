@@ -91,7 +91,7 @@ class Progress(RunCallback):
         )
         parts = [
             f"{phase} {_count(steps)}/{_count(end)} steps",
-            f"{_count(steps * module.online.spec.frame_skip)} frames",
+            f"{_count(steps * module.learner.online.spec.frame_skip)} frames",
             *self._pace(),
         ]
         if recent := list(module.metrics.recent_returns)[-_RECENT_EPISODES:]:

@@ -30,7 +30,7 @@ class RunLogs(RunCallback):
         steps = self.module.clock.steps
         line = {
             "agent_steps": steps,
-            "frames": steps * self.module.online.spec.frame_skip,
+            "frames": steps * self.module.learner.online.spec.frame_skip,
             "return_mean": scores.return_mean,
             "returns": scores.returns,
         }

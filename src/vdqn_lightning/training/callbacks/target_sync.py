@@ -13,4 +13,4 @@ class TargetSync(PeriodicCallback):
         return self.module.config.train.target_sync_every_steps
 
     def fire(self) -> None:
-        self.module.target.load_state_dict(self.module.online.state_dict())
+        self.module.learner.sync_target()

@@ -2,12 +2,13 @@
 
 from contextlib import closing
 
+from vdqn_lightning.agents import make_network
 from vdqn_lightning.agents.dqn.bonus import Novelty
-from vdqn_lightning.agents.dqn.network import QNetwork
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.errors import InputError, RunError, locate
 from vdqn_lightning.envs.environment import Environment
 from vdqn_lightning.envs.factory import training_env
+from vdqn_lightning.nets.network import Network
 from vdqn_lightning.runs import rank_state, serialization
 from vdqn_lightning.runs.checkpoint import Checkpoint, reading
 from vdqn_lightning.runs.folder import RunFolder
@@ -18,7 +19,7 @@ from vdqn_lightning.training.callbacks.last_checkpoint import LastCheckpoint
 from vdqn_lightning.training.preflight import footprint, plugin_checks
 
 
-def check_config(config: Config) -> QNetwork:
+def check_config(config: Config) -> Network:
     """Refuse what cannot run on this machine. Returns the network, untrained."""
     devices.choose_accelerator(config.trainer)
     network = check_parts(config)
@@ -26,12 +27,12 @@ def check_config(config: Config) -> QNetwork:
     return network
 
 
-def check_parts(config: Config) -> QNetwork:
+def check_parts(config: Config) -> Network:
     """Build each part that the config names once. Returns the network, untrained."""
     with closing(training_env(config)) as env:
         env.reset(0)
         _check_savable(config.env.id, env)
-    network = QNetwork(config, env.spec)
+    network = make_network(config, env.spec)
     plugin_checks.check_sigma_loss(config)
     plugin_checks.users_callbacks(config)
     if ":" in config.explore.bonus:
@@ -52,7 +53,7 @@ def warn_of_oddities(config: Config) -> None:
         warn("eval.every_steps exceeds train.total_steps, so this run is never evaluated.")
 
 
-def check_resumable(config: Config, folder: RunFolder, network: QNetwork) -> None:
+def check_resumable(config: Config, folder: RunFolder, network: Network) -> None:
     """Refuse a checkpoint that is not whole, or not this config's."""
     if not folder.last.exists():
         if (steps := folder.read_record().get("checkpoint_steps")) is not None:
@@ -91,7 +92,7 @@ def _check_savable(name: str, part: Environment | Novelty) -> None:
         raise InputError(f"{name} failed in state_dict(): {locate(error)}") from error
 
 
-def _check_memory(config: Config, network: QNetwork) -> None:
+def _check_memory(config: Config, network: Network) -> None:
     available = memory.memory_bytes() * config.trainer.num_nodes
     if footprint.estimate(config, network, probe=False).memory <= available:
         return

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vdqn_lightning.agents.dqn.network import QNetwork
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.spec import EnvSpec
 from vdqn_lightning.envs.factory import training_env
+from vdqn_lightning.nets.network import Network
 from vdqn_lightning.replay.buffer import ROW
 from vdqn_lightning.replay.frames import FrameCodec
 
@@ -27,7 +27,7 @@ class Footprint(NamedTuple):
     disk: int  # at its peak, while a new checkpoint stands beside the old one
 
 
-def estimate(config: Config, network: QNetwork, *, probe: bool = True) -> Footprint:
+def estimate(config: Config, network: Network, *, probe: bool = True) -> Footprint:
     """`probe` plays a few random steps to see how well the frames compress; else they do not."""
     spec, ranks = network.spec, config.trainer.world_size
     frame = _stored_frame_bytes(config, spec) if probe else spec.frame_bytes

@@ -6,18 +6,16 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vdqn_lightning.agents.dqn.policy import Policy
 from vdqn_lightning.core.errors import Stopped
 from vdqn_lightning.envs.factory import evaluation_env
 from vdqn_lightning.rollout.evaluation import play_evaluation
 from vdqn_lightning.system import global_rng
 from vdqn_lightning.system.signals import stop_signal
 
-if TYPE_CHECKING:
-    from vdqn_lightning.training.module import VDQNModule
+from vdqn_lightning.training.callbacks.base import TrainingModule
 
 
-def film_episode(module: "VDQNModule") -> bytes | None:
+def film_episode(module: TrainingModule) -> bytes | None:
     """An MP4 of one more episode, played by this rank alone; None if a signal cuts it short."""
     from vdqn_lightning.rollout.video import recording  # loads FFmpeg, which most runs never need
 
@@ -31,7 +29,7 @@ def film_episode(module: "VDQNModule") -> bytes | None:
         path = Path(folder, "episode.mp4")
         with recording(path) as recorder:
             play_evaluation(
-                Policy(module.online),
+                module.learner.policy(),
                 [env],
                 dataclasses.replace(config.eval, episodes=1),
                 seed=config.seed,

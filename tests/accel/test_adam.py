@@ -3,8 +3,8 @@ import torch
 from torch import nn
 
 from vdqn_lightning import RunError
+from vdqn_lightning.accel.adam import ClippedAdam
 from vdqn_lightning.accel.precision import cast
-from vdqn_lightning.agents.optimizer import ClippedAdam
 from vdqn_lightning.config.schema import OptimConfig
 
 

@@ -1,0 +1,42 @@
+"""The private parts of torch that vdqn uses. Each has no public form that is as fast.
+
+tests/accel/test_torch_private.py fails when one of them changes.
+"""
+
+import ctypes
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+# OpenMP's entry for a parallel region, in the runtime that torch is linked with.
+gomp_parallel = getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)
+
+norms = torch._foreach_norm
+multiply_all = torch._foreach_mul_
+copy_all = torch._foreach_copy_
+
+
+def version(tensor: Tensor) -> int:
+    """A number that grows whenever the tensor is changed in place."""
+    return tensor._version
+
+
+def adam_step(
+    weights: list[Any], states: Sequence[dict[str, Tensor]], group: dict[str, Any]
+) -> None:
+    """The kernel of `Adam(fused=True).step()`, whose Python takes longer than a small update."""
+    steps, means, squares = ([s[k] for s in states] for k in ("step", "exp_avg", "exp_avg_sq"))
+    torch._foreach_add_(steps, 1)
+    kernel = torch._fused_adamw_ if group["decoupled_weight_decay"] else torch._fused_adam_
+    kernel(
+        *(weights, [weight.grad for weight in weights], means, squares, [], steps),
+        lr=group["lr"],
+        beta1=group["betas"][0],
+        beta2=group["betas"][1],
+        eps=group["eps"],
+        weight_decay=group["weight_decay"],
+        amsgrad=False,
+        maximize=group["maximize"],
+    )

@@ -1,0 +1,36 @@
+"""V-DQN, TD-DQN and DDQN as a Learner."""
+
+import functools
+
+from vdqn_lightning.agents.dqn.explorer import QExplorer
+from vdqn_lightning.agents.dqn.losses import Loss
+from vdqn_lightning.agents.dqn.network import QNetwork
+from vdqn_lightning.agents.dqn.policy import QPolicy
+from vdqn_lightning.agents.learner import Learner, LossOutput, RunPasses, in_turn
+from vdqn_lightning.config.schema import Config
+from vdqn_lightning.core.batch import Batch
+from vdqn_lightning.core.spec import EnvSpec
+from vdqn_lightning.system.ranks import Ranks
+
+
+class DQN(Learner):
+    online: QNetwork
+    target: QNetwork
+
+    @staticmethod
+    def build_network(config: Config, spec: EnvSpec) -> QNetwork:
+        return QNetwork(config, spec)
+
+    def explorer(self, environments: int, ranks: Ranks) -> QExplorer:
+        return QExplorer(self.config, self.online, environments, ranks)
+
+    def policy(self) -> QPolicy:
+        return QPolicy(self.online, self.config.seed)
+
+    def loss(self, batch: Batch, run: RunPasses = in_turn) -> LossOutput:
+        return self._loss(self.online, self.target, batch, run)
+
+    @functools.cached_property
+    def _loss(self) -> Loss:
+        """Built on first use, since playing must not import a σ loss that the config names."""
+        return Loss(self.config)

@@ -1,0 +1,103 @@
+"""All that differs between algorithms. The rest of vdqn knows only these interfaces."""
+
+import copy
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from vdqn_lightning.agents.optimizer import make_optimizer
+from vdqn_lightning.config.schema import Config, EvalConfig
+from vdqn_lightning.core.batch import Batch
+from vdqn_lightning.core.spec import Array, EnvSpec
+from vdqn_lightning.nets.network import Network
+from vdqn_lightning.system.ranks import Ranks
+
+# Calls functions that do not depend on each other, and lists their results.
+RunPasses = Callable[..., list[Any]]
+
+
+def in_turn(*passes: Callable[[], Any]) -> list[Any]:
+    return [run() for run in passes]
+
+
+class LossOutput(NamedTuple):
+    total: Tensor  # the scalar to minimize
+    priority: Tensor  # [batch], |δ| in the paper
+    metrics: dict[str, Tensor]  # scalars
+
+
+class Explorer(Protocol):
+    """Acts in one rank's training environments.
+
+    `observations` are [environments, ...]. `allowed` is their action masks, or None.
+    """
+
+    def begin_episode(self, environment: int) -> None: ...
+
+    def random_actions(self, observations: Array, allowed: Array | None) -> Array: ...
+
+    def choose(
+        self, observations: Array, allowed: Array | None, outputs: Array, epsilon: float
+    ) -> tuple[Array, int]:
+        """From the network's `acting_outputs`, the actions and how many are not greedy."""
+
+    def with_bonus(self, batch: Batch) -> Batch:
+        """The batch, with what the loss needs to know of earlier visits."""
+
+    def state_dict(self) -> dict[str, Any]: ...
+
+    def load_state_dict(self, state: dict[str, Any]) -> None: ...
+
+
+class Policy(Protocol):
+    """Plays with a network and never changes it. `load_policy` returns one."""
+
+    def act(self, observation: Any, epsilon: float = 0.0, c: float = 0.0) -> Any: ...
+
+    def values(self, observation: Any) -> tuple[Array, Array | None]: ...
+
+    def evaluation_actions(
+        self,
+        observations: Array,
+        allowed: Array | None,
+        config: EvalConfig,
+        rngs: Sequence[np.random.Generator],
+    ) -> list[Any]:
+        """An action for each observation, each drawing only from its own generator."""
+
+
+class Learner(ABC):
+    """An algorithm around the network that it trains."""
+
+    def __init__(self, config: Config, online: Network) -> None:
+        self.config = config
+        self.online = online
+
+    @staticmethod
+    @abstractmethod
+    def build_network(config: Config, spec: EnvSpec) -> Network: ...
+
+    @abstractmethod
+    def explorer(self, environments: int, ranks: Ranks) -> Explorer: ...
+
+    @abstractmethod
+    def policy(self) -> Policy: ...
+
+    @abstractmethod
+    def loss(self, batch: Batch, run: RunPasses = in_turn) -> LossOutput: ...
+
+    @functools.cached_property
+    def target(self) -> nn.Module:
+        shared = {id(part): part for part in self.online.shared_with_target()}
+        return copy.deepcopy(self.online, shared).requires_grad_(False)
+
+    def optimizer(self) -> torch.optim.Optimizer:
+        return make_optimizer(self.online, self.config.optim)
+
+    def sync_target(self) -> None:
+        self.target.load_state_dict(self.online.state_dict())

@@ -1,0 +1,55 @@
+"""What every algorithm's network has in common."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from vdqn_lightning.accel.precision import has_native_bf16
+from vdqn_lightning.core.spec import Array, EnvSpec
+from vdqn_lightning.nets.layers import Noise
+from vdqn_lightning.nets.streams import Stream
+from vdqn_lightning.nets.torsos import Torso
+
+_LARGE_WEIGHTS = 2**18
+
+
+class Network(nn.Module):
+    def __init__(self, spec: EnvSpec, noise_rng: np.random.Generator) -> None:
+        super().__init__()
+        self.spec = spec
+        self.noise = Noise(noise_rng)
+        self.compute_dtype = torch.float32
+
+    def acting_outputs(self, observations: Tensor) -> Tensor:
+        """All that the explorer needs, in one tensor and with no read on the host."""
+        raise NotImplementedError
+
+    @torch.no_grad()
+    def acting_outputs_on_host(self, observations: Array) -> Array:
+        return self.acting_outputs(torch.from_numpy(observations).to(self.device)).cpu().numpy()
+
+    def shared_with_target(self) -> list[object]:
+        """The parts of which the target network gets no copy of its own."""
+        return [self.noise]
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    @property
+    def convolutional(self) -> bool:
+        return any(part.convolutional for part in self.modules() if isinstance(part, Torso))
+
+    def set_precision(self, precision: str, device: torch.device | None = None) -> None:
+        """Choose for `device`, else for the one that the network is on. Weights stay float32."""
+        if precision == "auto":
+            fast = self.convolutional and has_native_bf16(device or self.device)
+            precision = "bf16" if fast else "32"
+        self.compute_dtype = torch.bfloat16 if precision == "bf16" else torch.float32
+
+    def large_bf16_weights(self) -> list[nn.Parameter]:
+        if self.compute_dtype != torch.bfloat16:
+            return []
+        hidden = [stream.hidden for stream in self.modules() if isinstance(stream, Stream)]
+        weights = [weight for layer in hidden for weight in layer.parameters()]
+        return [w for w in weights if w.requires_grad and w.numel() >= _LARGE_WEIGHTS]
