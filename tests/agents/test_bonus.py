@@ -2,7 +2,7 @@ from collections import Counter
 
 import numpy as np
 
-from vdqn_lightning.agents.dqn.bonus import Counts, HashedCounts
+from vdqn_lightning.agents.bonus import Counts, HashedCounts
 from vdqn_lightning.core.spec import EnvSpec
 
 

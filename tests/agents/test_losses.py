@@ -14,7 +14,7 @@ HERE, NEXT = torch.zeros(1, 1), torch.ones(1, 1)
 class Table:
     """A network with given outputs, [heads, actions(, quantiles)], in two states."""
 
-    compute_dtype = torch.float32
+    observation_dtype = torch.float32
 
     def __init__(self, q, next_q, sigma=None, next_sigma=None):
         self.q, self.next_q = (self._leaf(x, 4) for x in (q, next_q))
@@ -127,6 +127,12 @@ def test_sigma_takes_on_the_bonus_and_the_next_sigma(kind, next_bonus, residual)
     config = tiny_config({"loss.sigma": kind, "loss.sigma_discount": 0.5})
     output = Loss(config)(*networks(), batch(bonus=4.0, next_bonus=next_bonus))
     assert output.metrics["loss/sigma"].item() == residual**2
+
+
+def test_the_target_takes_the_best_of_the_allowed_actions():
+    # Action 2 is masked out, so the online network selects action 1: G = 1 + 0.5 × 4.
+    output = Loss(tiny_config({"env.action_mask": True}))(*networks(), batch())
+    assert output.priority.tolist() == [1]
 
 
 def test_each_head_has_its_own_target_and_learns_only_under_its_mask():

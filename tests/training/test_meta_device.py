@@ -61,7 +61,7 @@ def run_on_meta(settings, prepare=lambda module: None):
         {"env.id": "vdqn/Catch-v0", "trainer.precision": "bf16"},
         {"env.id": "Taxi", "env.action_mask": True, "loss.sigma_discount": 0.5},
         {"network": {"quantiles": 3, "heads": 2, "prior_scale": 1.0, "noisy": True}},
-        {"explore.count_bonus": 0.1},
+        {"explore.count_bonus": 0.1, "network.normalize_inputs": True},
     ],
 )
 def test_acting_and_updates_leave_no_tensor_on_the_host(settings):

@@ -1,12 +1,16 @@
 """What every algorithm's network has in common."""
 
-import numpy as np
+import dataclasses
+
 import torch
 from torch import Tensor, nn
 
 from vdqn_lightning.accel.precision import has_native_bf16
+from vdqn_lightning.config.schema import Config
+from vdqn_lightning.core.seeding import Purpose, generator
 from vdqn_lightning.core.spec import Array, EnvSpec
 from vdqn_lightning.nets.layers import Noise
+from vdqn_lightning.nets.normalizer import Normalizer
 from vdqn_lightning.nets.streams import Stream
 from vdqn_lightning.nets.torsos import Torso
 
@@ -14,11 +18,25 @@ _LARGE_WEIGHTS = 2**18
 
 
 class Network(nn.Module):
-    def __init__(self, spec: EnvSpec, noise_rng: np.random.Generator) -> None:
+    def __init__(self, config: Config, spec: EnvSpec) -> None:
         super().__init__()
         self.spec = spec
-        self.noise = Noise(noise_rng)
+        self.noise = Noise(generator(config.seed, Purpose.NOISE, 0))
+        normalizes = config.network.normalize_inputs
+        self.normalizer = Normalizer(spec.observation_shape) if normalizes else None
+        # What the torsos are built for. Normalized bytes need no further scaling.
+        self.input_spec = _unscaled(spec) if normalizes else spec
         self.compute_dtype = torch.float32
+
+    def inputs(self, observations: Tensor) -> Tensor:
+        """Observations as the torsos take them."""
+        x = observations if self.normalizer is None else self.normalizer(observations)
+        return x.to(self.compute_dtype)
+
+    @property
+    def observation_dtype(self) -> torch.dtype:
+        """The type to which observations may be cast ahead of several passes."""
+        return self.compute_dtype if self.normalizer is None else torch.float32
 
     def acting_outputs(self, observations: Tensor) -> Tensor:
         """All that the explorer needs, in one tensor and with no read on the host."""
@@ -30,7 +48,7 @@ class Network(nn.Module):
 
     def shared_with_target(self) -> list[object]:
         """The parts of which the target network gets no copy of its own."""
-        return [self.noise]
+        return [self.noise, self.normalizer]
 
     @property
     def device(self) -> torch.device:
@@ -53,3 +71,8 @@ class Network(nn.Module):
         hidden = [stream.hidden for stream in self.modules() if isinstance(stream, Stream)]
         weights = [weight for layer in hidden for weight in layer.parameters()]
         return [w for w in weights if w.requires_grad and w.numel() >= _LARGE_WEIGHTS]
+
+
+def _unscaled(spec: EnvSpec) -> EnvSpec:
+    images = tuple(dataclasses.replace(image, scale=1.0) for image in spec.images)
+    return dataclasses.replace(spec, input_scale=1.0, images=images)

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from vdqn_lightning.agents.learner import Learner
 from vdqn_lightning.core.seeding import Purpose, derive_seed
 from vdqn_lightning.core.spec import Array
@@ -29,7 +31,7 @@ class Actor:
     def __init__(self, learner: Learner, replay: Replay, ranks: Ranks) -> None:
         config, network = learner.config, learner.online
         self._seed = config.seed
-        self._replay = replay
+        self._replay, self._ranks, self._normalizer = replay, ranks, network.normalizer
         self._numbers = ranks.share(config.env.count)
         self.envs = training_envs(config, len(self._numbers))
         self.explorer = learner.explorer(len(self.envs), ranks)
@@ -69,6 +71,8 @@ class Actor:
     def _choose(self, epsilon: float, at_random: bool) -> Array:
         prefetched, allowed = self._prefetched, action_masks(self.envs)
         observations = prefetched[0] if prefetched else observations_of(self.envs)
+        if self._normalizer is not None:  # with every rank's, so that their networks stay equal
+            self._normalizer.observe(np.concatenate(self._ranks.gather(observations)))
         if at_random:
             return self.explorer.random_actions(observations, allowed)
         outputs = prefetched[1]() if prefetched else self.network_outputs(observations)

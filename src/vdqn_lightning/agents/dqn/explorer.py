@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from vdqn_lightning.agents.bonus import make_novelty
 from vdqn_lightning.agents.dqn import rules
-from vdqn_lightning.agents.dqn.bonus import make_novelty
 from vdqn_lightning.agents.dqn.network import QNetwork
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch

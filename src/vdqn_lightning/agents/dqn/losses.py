@@ -74,7 +74,7 @@ class Loss:
     ) -> LossOutput:
         """`run` makes the three passes, which do not depend on each other."""
         with_next_sigma, double = self._config.sigma_discount > 0, self._config.double
-        following = batch.next_observation.to(online.compute_dtype)  # once for both networks
+        following = batch.next_observation.to(online.observation_dtype)  # once for both networks
         no_grad = torch.no_grad()
         next_target, next_online, values = run(
             no_grad(lambda: target(following, with_next_sigma)),

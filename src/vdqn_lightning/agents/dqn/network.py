@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from vdqn_lightning.config.schema import Config, NetworkConfig
-from vdqn_lightning.core.seeding import Purpose, derive_seed, generator
+from vdqn_lightning.core.seeding import Purpose, derive_seed
 from vdqn_lightning.core.spec import Array, EnvSpec
 from vdqn_lightning.nets.layers import Dense, NoisyDense
 from vdqn_lightning.nets.network import Network
@@ -62,8 +62,8 @@ def _prior(config: NetworkConfig, spec: EnvSpec) -> nn.Module:
 
 class QNetwork(Network):
     def __init__(self, config: Config, spec: EnvSpec) -> None:
-        super().__init__(spec, generator(config.seed, Purpose.NOISE, 0))
-        shape = config.network
+        super().__init__(config, spec)
+        shape, spec = config.network, self.input_spec
         self._prior_scale = shape.prior_scale
         layer = functools.partial(NoisyDense, noise=self.noise) if shape.noisy else Dense
         with torch.random.fork_rng(devices=[]):
@@ -84,7 +84,7 @@ class QNetwork(Network):
         if torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device):
             with torch.autocast(device, enabled=False):  # outputs stay float32
                 return self.forward(observation, with_sigma, with_value)
-        x = observation.to(self.compute_dtype)
+        x = self.inputs(observation)
         features = self.torso(x)
         if features.requires_grad:
             features.register_hook(lambda gradient: gradient * self._torso_gradient_scale)

@@ -3,7 +3,7 @@
 from contextlib import closing
 
 from vdqn_lightning.agents import make_network
-from vdqn_lightning.agents.dqn.bonus import Novelty
+from vdqn_lightning.agents.bonus import Novelty
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.errors import InputError, RunError, locate
 from vdqn_lightning.envs.environment import Environment

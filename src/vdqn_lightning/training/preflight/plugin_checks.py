@@ -8,7 +8,7 @@ import torch
 from lightning import Callback
 from lightning.pytorch import callbacks as stock
 
-from vdqn_lightning.agents.dqn.bonus import UserNovelty
+from vdqn_lightning.agents.bonus import UserNovelty
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.errors import InputError, RunError, describe, locate
 from vdqn_lightning.envs.environment import Environment

@@ -4,14 +4,12 @@ import dataclasses
 import tempfile
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from vdqn_lightning.core.errors import Stopped
 from vdqn_lightning.envs.factory import evaluation_env
 from vdqn_lightning.rollout.evaluation import play_evaluation
 from vdqn_lightning.system import global_rng
 from vdqn_lightning.system.signals import stop_signal
-
 from vdqn_lightning.training.callbacks.base import TrainingModule
 
 
