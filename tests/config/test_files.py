@@ -1,6 +1,7 @@
 """Config files as editors save them, how they combine, and the limits on them."""
 
 import codecs
+import json
 import random
 from contextlib import suppress
 
@@ -174,3 +175,11 @@ def test_a_written_config_is_read_back_by_us_and_by_any_yaml_reader(saved):
     again = load_config(saved(config.to_yaml()))
     assert repr(again) == repr(config)  # repr tells 2 from 2.0
     assert yaml.safe_load(config.to_yaml()) == config.to_dict()
+
+
+def test_json_with_escaped_emoji_is_read(saved):
+    meant = {"run": {"label": "👩\u200d🔧 ✅"}, "env": {"kwargs": {"signs": {"🍒": ["🚀"]}}}}
+    assert "\\ud83d" in json.dumps(meant)
+    assert load_config(saved(json.dumps(meant), "mine.json")) == Config(**meant)
+    with pytest.raises(InputError, match="printable text"):
+        load_config(saved('{"run": {"label": "half \\ud83d"}}'))

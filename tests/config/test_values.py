@@ -99,6 +99,7 @@ def test_an_environments_argument_takes_the_type_it_looks_like(typed, text, mean
         ("loss.kind", "hubber|null", "one of squared, huber"),
         ("loss.sigma", "tdd", "variance, td, none, module:name"),
         ("env.id", "null", "needs a value"),
+        ("network.mlp_units", "1,024|[2,048, 64]|[64, 4,096]", "would be two numbers"),
         ("network.mlp_units", "[64, 0]", "at least 1"),
         ("env.kwargs", "size=10", "must hold keys"),
         ("env.kwargs", "{size:10}", "with the space"),

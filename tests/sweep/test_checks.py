@@ -77,6 +77,10 @@ def test_a_preset_passes_by_name_and_means_the_same_to_wandb(path, tmp_path, mon
         (one("train.batch_size", distribution="q_uniform", min=1, max=4, q=0), "finite numbers"),
         (one("explore.c", values=[float("nan")]), "finite numbers"),
         ({"command": None}, "must run `vdqn fit`"),
+        (
+            {"parameters": {"env.count": {"value": 1000}, "loss.n_step": {"value": 999}}},
+            "no update",
+        ),
         (one("run.name", value="mine"), "trials would share a folder"),
         (one("wandb.mode", value="offline"), "the sweep would get no results"),
         (one("explore.c", min=0.0, max=1.0) | {"method": "grid"}, "for a grid to go through"),

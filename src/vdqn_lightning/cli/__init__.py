@@ -5,14 +5,15 @@ after its input has been checked.
 """
 
 import importlib
-import io
 import signal
 import sys
 from collections.abc import Sequence
 from importlib import metadata
 from typing import Any
 
-from vdqn_lightning.core.errors import InputError, RunError, Stopped, nearest
+from vdqn_lightning.cli.streams import optional_streams
+from vdqn_lightning.core.errors import HelpShown, InputError, RunError, Stopped, locate, nearest
+from vdqn_lightning.system.messages import say
 
 COMMANDS = {
     "fit": "Train an agent, or resume a run",
@@ -25,18 +26,24 @@ COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # `--print_config > file` is UTF-8 in any locale
-        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
-    try:
-        return _dispatch(list(sys.argv[1:] if arguments is None else arguments))
-    except InputError as error:
-        return _fail(error, 2)
-    except (RunError, OSError) as error:
-        return _fail(error, 1)
-    except Stopped as stop:
-        return 128 + stop.signal
-    except KeyboardInterrupt:
-        return 128 + signal.SIGINT
+    with optional_streams():
+        try:
+            try:
+                return _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+            finally:
+                sys.stdout.flush()
+        except InputError as error:
+            return _fail(error, 2)
+        except (RunError, OSError) as error:
+            return _fail(error, 1)
+        except Stopped as stop:
+            return 128 + stop.signal
+        except KeyboardInterrupt:
+            return 128 + signal.SIGINT
+        except HelpShown:
+            raise
+        except SystemExit as error:
+            return _fail(f"The command was cut short by {locate(error)}.", 1)
 
 
 def _dispatch(arguments: list[str]) -> int:
@@ -64,6 +71,6 @@ def _command(name: str) -> Any:
     return importlib.import_module(f"{__name__}.{name}").main
 
 
-def _fail(error: Exception, code: int) -> int:
-    print(f"vdqn: error: {error}", file=sys.stderr)
+def _fail(error: object, code: int) -> int:
+    say(f"vdqn: error: {error}")
     return code

@@ -13,7 +13,7 @@ from vdqn_lightning.config.key import Key
 from vdqn_lightning.config.loading import flatten
 from vdqn_lightning.config.scalars import Plain
 from vdqn_lightning.config.section import Section, SettingError, keys
-from vdqn_lightning.core.errors import InputError, nearest
+from vdqn_lightning.core.errors import HelpShown, InputError, nearest
 
 _NEGATIVE = re.compile(r"-\.?(\d|inf|nan)", re.I)
 
@@ -37,6 +37,9 @@ class Parser(ArgumentParser):
             else:
                 words.append(word)
         return super().parse_args(words)
+
+    def exit(self, status: int = 0, message: str | None = None) -> NoReturn:
+        raise HelpShown(status)
 
     def error(self, message: str, *_: Any, **__: Any) -> NoReturn:
         raise InputError(f"{message.rstrip('.')}. See `{self.prog} --help`.")

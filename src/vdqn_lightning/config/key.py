@@ -20,6 +20,7 @@ from vdqn_lightning.config.scalars import (
 )
 
 _MODULE_AND_NAME = re.compile(r"[\w.]+:\w+")
+_THOUSANDS = re.compile(r"(?<![^,])[1-9]\d{0,2},0\d\d\b")  # such as 1,024
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
@@ -122,7 +123,10 @@ def _items(value: Any, item_hint: Any) -> list[Any]:
         text = value.strip()
         bracketed = text.startswith("[") and text.endswith("]")
         value = yaml_io.parse(text if bracketed else f"[{text}]", "as a list")
-    return list(value) if isinstance(value, list | tuple | range) else [value]
+    items = list(value) if isinstance(value, list | tuple | range) else [value]
+    if item_hint in (int, float) and (found := _THOUSANDS.search(",".join(map(str, items)))):
+        raise ValueError(f"is a list, so {found[0]} would be two numbers. Leave out the comma")
+    return items
 
 
 def _arguments(value: Any) -> dict[str, Any]:

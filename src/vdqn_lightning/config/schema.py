@@ -1,5 +1,6 @@
 """Every key of `vdqn fit`. The defaults are the paper's V-DQN."""
 
+import math
 import operator
 import re
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from typing import Any
 from vdqn_lightning.config import yaml_io
 from vdqn_lightning.config.key import ClassSpec
 from vdqn_lightning.config.section import Section, SettingError, keys, setting
+from vdqn_lightning.core.errors import InputError
 
 MAX_ENVIRONMENTS = 4096
 MAX_UNITS = 16_384
@@ -268,6 +270,7 @@ class TrainerConfig(Section):
         at_most=1024,
     )
     cuda_graphs: bool = setting(False, "On one CUDA device, update and act through CUDA graphs.")
+    # This stays the last key: a stored config.yaml that lacks it is known to be cut short.
     callbacks: tuple[ClassSpec, ...] = setting(
         (), "Lightning callbacks, each `module:Class` or `{class_path: ..., init_args: {...}}`."
     )
@@ -333,6 +336,17 @@ class Config(Section):
         if self.env.kwargs or named_code(self):
             # These trees have no bound of their own, and a resume must be able to read them back.
             yaml_io.parse(self.to_yaml().encode(), "This run's config.yaml")
+
+    def check_prefill(self) -> None:
+        """Refuse n-step returns that leave no time to learn. Older runs may hold such settings."""
+        count, train = self.env.count or self.trainer.world_size, self.train
+        waited = count * (self.loss.n_step - 1)
+        last_step = math.ceil(train.total_steps / count) * count
+        if waited > train.prefill_steps and waited + train.update_every_steps > last_step:
+            raise InputError(
+                f"env.count × (loss.n_step − 1) makes the prefill {waited:,} steps long, so "
+                f"train.total_steps ({train.total_steps:,}) leaves no update. Change one of them."
+            )
 
     def check_shares(self, ranks: int) -> None:
         """Refuse what `ranks` processes cannot share equally."""

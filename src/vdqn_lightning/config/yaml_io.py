@@ -95,7 +95,7 @@ class _Reader:
             raise self._error(event, f"the tag {shown(event.tag)} is not allowed")
         if isinstance(event, yaml.ScalarEvent):
             is_text = event.style or (event.tag or "").endswith("str")
-            value, height = (event.value if is_text else Plain(event.value)), 0
+            value, height = (_join_surrogates(event.value) if is_text else Plain(event.value)), 0
         else:
             children = []
             while not isinstance(child := next(self._events), yaml.CollectionEndEvent):
@@ -130,6 +130,11 @@ class _Reader:
                     raise self._error(event, "`<<` can merge only mappings")
                 merged = {**source, **merged}
         return {**merged, **own}
+
+
+def _join_surrogates(text: str) -> str:
+    """JSON escapes an emoji as two halves, which PyYAML leaves apart."""
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
 
 
 class _Dumper(yaml.SafeDumper):

@@ -27,6 +27,10 @@ class Stopped(SystemExit):
         return type(self), (int(self.signal),)
 
 
+class HelpShown(SystemExit):
+    """`--help` has been printed. No other `SystemExit` gives exit code 0."""
+
+
 def require_finite_gradient(norm: float) -> None:
     if not math.isfinite(norm):
         raise RunError(

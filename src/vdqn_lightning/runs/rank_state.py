@@ -50,11 +50,17 @@ def verify(path: Path, manifest: Manifest) -> None:
     for name in (_STATE, _FRAMES):
         file, (size, checksum) = path / name, manifest[name]
         if not file.is_file():
-            raise InputError(f"{file} is missing.")
-        if (found := file.stat().st_size) < size:
-            raise InputError(f"{file} is cut short: it has {found:,} of its {size:,} bytes.")
-        if _fingerprint(file) != (size, checksum):
-            raise InputError(f"{file} is damaged, or belongs to another run.")
+            problem = "is missing"
+        elif (found := file.stat().st_size) < size:
+            problem = f"is cut short: it has {found:,} of its {size:,} bytes"
+        elif _fingerprint(file) != (size, checksum):
+            problem = "is damaged, or belongs to another run"
+        else:
+            continue
+        raise InputError(
+            f"{file} {problem}.\nTo go on from the weights, with a replay that is refilled, delete "
+            f"{path.parent} and resume with --checkpoint.save_replay false."
+        )
 
 
 def _frame_store(state: dict[str, Any]) -> dict[str, Any]:

@@ -4,12 +4,13 @@ import hashlib
 import json
 import os
 import re
+import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from vdqn_lightning.config import Config, load_config, with_overrides
+from vdqn_lightning.config import Config, with_overrides
 from vdqn_lightning.config.loading import Source, build, read_layers
 from vdqn_lightning.config.schema import named_code
 from vdqn_lightning.core.errors import InputError
@@ -20,6 +21,7 @@ _MAY_CHANGE = ("train.total_steps", "log.", "checkpoint.", "wandb.", "trainer.ac
 _PLACE = ("run.root", "run.name", "run.if_exists")  # where a run lies is no part of it
 # Older runs hold false for this where their command left it out, and must still be found.
 _WORKERS = "env.atari.workers"
+_LAST_KEY = "trainer.callbacks"  # of every config.yaml that a run has written
 _USE_ANOTHER_NAME = "Choose another run.name, or continue it with --resume."
 
 
@@ -35,6 +37,7 @@ class Plan:
         # This needs no lock, since the config was read before the status and is written after it.
         return (
             self.stored is not None
+            and self.folder.config.exists()  # A resume writes a lost one again.
             and self.stored.train.total_steps == self.config.train.total_steps
             and self.folder.read_record().get("status") == "finished"
         )
@@ -139,7 +142,7 @@ def plan_resume(
     """The folder's own config, with the user's changes."""
     if folder.path.suffix == ".ckpt":
         raise InputError(f"Resume from the run's folder, not from the file {folder.path}.")
-    if not folder.holds_run():
+    if not (folder.holds_run() or os.path.isfile(folder.last)):  # noqa: PTH113 - never raises
         raise InputError(f"{folder.path} holds no run to resume: it has no config.yaml.")
     stored = stored_config(folder)
     layers = read_layers(Config, sources, overrides)
@@ -167,9 +170,38 @@ def _refuse_move(folder: RunFolder, stored: Config, asked: Config) -> None:
 
 
 def stored_config(folder: RunFolder) -> Config:
-    if (kind := folder.read_record().get("kind", "fit")) != "fit":
+    """From `config.yaml` or, where that is gone, from the last checkpoint."""
+    try:
+        kind = folder.read_record().get("kind", "fit")
+    except InputError as error:
+        if not isinstance(error.__cause__, ValueError):
+            raise  # The file is not damaged: it is unreadable, or of a newer release.
+        raise InputError(
+            f"{error}\nDelete {folder.record} and resume: the run loses only its W&B id."
+        ) from None
+    if kind != "fit":
         raise InputError(f"{folder.path} was made by vdqn {kind}, not by vdqn fit.")
-    return load_config(folder.config)
+    if not folder.config.exists() and folder.last.exists():
+        from vdqn_lightning.runs.checkpoint import Checkpoint  # This imports torch.
+
+        return Checkpoint.read(folder.last).config
+    try:
+        layers = read_layers(Config, [folder.config], None)
+        if not any(_LAST_KEY in layer for _, layer in layers):
+            raise InputError(f"{folder.config} is cut short: it has no {_LAST_KEY}.")
+        return build(Config, layers)
+    except InputError as error:
+        raise InputError(f"{error}\n{without_config(folder)}") from None
+
+
+def without_config(folder: RunFolder) -> str:
+    """How to go on when `config.yaml` is of no use."""
+    if not folder.last.exists():
+        return "The run has no checkpoint yet, so nothing is lost if you start it anew elsewhere."
+    return (
+        f"To go on with the settings in the last checkpoint, move {folder.config} away and run\n  "
+        + shlex.join(["vdqn", "fit", "--resume", str(folder.path)])
+    )
 
 
 def require_trust(config: Config, trust: bool, origin: object, ignore: Iterable[str] = ()) -> None:

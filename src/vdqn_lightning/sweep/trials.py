@@ -36,6 +36,7 @@ def check_trials(command: Command, parameters: Sequence[Parameter], metric: str 
     for values in _combinations(parameters):
         try:
             configs.append(config := _config(command, values))
+            config.check_prefill()
             _check_logging(config, metric)
         except InputError as error:
             trial = " ".join(f"{name}={shown(value)}" for name, value in values.items())

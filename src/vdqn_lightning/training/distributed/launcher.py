@@ -77,7 +77,7 @@ def _run_rank(
         sender.send(train(config, path, rank))
     except Stopped as stop:
         sender.send(stop)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         expected = isinstance(error, InputError | RunError | OSError)
         say(f"vdqn: error on rank {rank}: {error if expected else traceback.format_exc()}")
         sys.exit(1)

@@ -12,7 +12,7 @@ from vdqn_lightning.nets.network import Network
 from vdqn_lightning.runs import rank_state, serialization
 from vdqn_lightning.runs.checkpoint import Checkpoint, reading
 from vdqn_lightning.runs.folder import RunFolder
-from vdqn_lightning.runs.stored import require_same_run
+from vdqn_lightning.runs.stored import require_same_run, without_config
 from vdqn_lightning.system import devices, memory
 from vdqn_lightning.system.messages import warn
 from vdqn_lightning.training.callbacks.last_checkpoint import LastCheckpoint
@@ -29,6 +29,7 @@ def check_config(config: Config) -> Network:
 
 def check_parts(config: Config) -> Network:
     """Build each part that the config names once. Returns the network, untrained."""
+    config.check_prefill()
     with closing(training_env(config)) as env:
         env.reset(0)
         _check_savable(config.env.id, env)
@@ -49,6 +50,8 @@ def warn_of_oddities(config: Config) -> None:
             "This agent has no way to explore: ε is 0, and σ is off or has no weight. "
             "For the ε-greedy baseline, start from the preset ddqn_atari or set explore.epsilon_*."
         )
+    if config.train.prefill_steps == config.train.total_steps:
+        warn("train.prefill_steps takes up all of train.total_steps, so this run learns nothing.")
     if config.eval.every_steps > config.train.total_steps:
         warn("eval.every_steps exceeds train.total_steps, so this run is never evaluated.")
 
@@ -60,7 +63,10 @@ def check_resumable(config: Config, folder: RunFolder, network: Network) -> None
             raise InputError(f"{folder.last} is missing, though it was saved at step {steps}.")
         return  # ended before its first checkpoint, so it starts again
     checkpoint = Checkpoint.read(folder.last)
-    require_same_run(checkpoint.config, config)
+    try:
+        require_same_run(checkpoint.config, config)
+    except InputError as error:  # The plan agrees with config.yaml, so that was edited or cut.
+        raise InputError(f"{error}\n{without_config(folder)}") from None
     checkpoint.require_spec(network.spec)
     total_steps = config.train.total_steps
     if total_steps < min(checkpoint.agent_steps, checkpoint.config.train.total_steps):
