@@ -42,6 +42,19 @@ def make_run(root):
 
 
 @pytest.fixture
+def make_seeds(make_run):
+    """Writes a run for each of `finals`, which starts at 0 and ends at that score."""
+
+    def make(label, finals, game="Task-v0", **settings):
+        return [
+            make_run(label, game, [0, final, final], seed, **settings)
+            for seed, final in enumerate(finals)
+        ]
+
+    return make
+
+
+@pytest.fixture
 def records():
     """Gives the rows of a report's table as dicts."""
 

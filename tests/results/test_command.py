@@ -79,6 +79,7 @@ def test_a_report_replaces_the_last_and_spares_other_files(root, make_run, capsy
         ("--paper --out out --score_by first", "best or last"),
         ("--paper --out out --reference human", "paper or noop"),
         ("--paper --out out --at_steps soon", "whole number"),
+        ("--paper --out out --smooth 0", "--smooth must be at least 1"),
         ("--paper --out out --at_steps 0", "at least 1"),
         ("--paper --out out --baseline DDQN", "DDQN (published)"),
     ],

@@ -1,44 +1,83 @@
 import numpy as np
 import pytest
+from scipy import stats
 
 from vdqn_lightning.results import canvas, curves, figures
 from vdqn_lightning.results.logs import Series
 from vdqn_lightning.results.methods import MAX_DRAWN, Method
-from vdqn_lightning.results.study import Options, read_study
+from vdqn_lightning.results.study import read_study
 
 
 @pytest.fixture
 def draw(root, monkeypatch):
-    """Gives Matplotlib's own figures, by the names of their files."""
-    monkeypatch.setattr(canvas, "render", lambda figure, title, caption: figure)
-    return lambda: figures.draw_figures(
-        read_study([root], Options(False, "paper", "best", None, None))
-    )
+    """Gives Matplotlib's own figures with their captions, by the names of their files."""
+
+    def unrendered(figure, title, caption, narrow=None):
+        figure.caption = caption
+        return figure
+
+    monkeypatch.setattr(canvas, "render", unrendered)
+    return lambda **options: figures.draw_figures(read_study([root], **options))
 
 
-def series(frames, values):
-    return Series(*np.array([frames, frames, values], dtype=float))
+def aligned(*runs):
+    series = [Series(*np.array([steps, steps, values], dtype=float)) for steps, values in runs]
+    return curves.align(series, 1, in_frames=False)
 
 
-def test_smoothing_is_the_mean_of_the_last_ten():
+def test_smoothing_is_the_mean_of_the_last_points():
     values = np.random.default_rng(0).normal(size=25)
     plain = [values[max(0, end - 10) : end].mean() for end in range(1, 26)]
-    assert curves.smooth(values) == pytest.approx(plain)
-    assert curves.smooth(values[:3]) == pytest.approx(plain[:3])
+    assert curves.smooth(values, 10) == pytest.approx(plain)
+    assert curves.smooth(values[:3], 10**12) == pytest.approx(plain[:3])
 
 
 def test_a_short_run_is_not_extended():
-    band = curves.over_runs([series([1, 2, 3], [4, 4, 4]), series([1, 2], [2, 2])])
+    band = aligned(([1, 2, 3], [4, 4, 4]), ([1, 2], [2, 2])).band()
     assert band.mean.tolist() == [3, 3, 4]
-    assert band.low.tolist() == [2, 2, 4]
+    assert np.isnan(band.low).tolist() == [False, False, True]
 
 
 def test_games_are_combined_only_where_all_have_data():
-    games = [series([1, 2, 3, 4], [1] * 4), series([2, 3], [5, 5])]
-    frames, means = curves.over_games([curves.over_runs([game]) for game in games])
-    assert (frames.tolist(), means.tolist()) == ([2, 3], [[1, 1], [5, 5]])
-    apart = [curves.over_runs([series([frame], [0])]) for frame in (1, 2)]
-    assert len(curves.over_games(apart)[0]) == 0
+    games = [aligned(([1, 2, 3, 4], [1] * 4)), aligned(([2, 3], [5, 5])), aligned(([2, 3], [0, 9]))]
+    mean, median = curves.over_games(games)
+    assert (mean.clock.tolist(), mean.mean.tolist()) == ([2, 3], [2, 5])
+    assert median.mean.tolist() == [1, 5]
+    assert curves.over_games([aligned(([step], [0])) for step in (1, 2)]) is None
+
+
+def test_the_band_over_games_is_the_interval_of_their_mean():
+    scores = np.random.default_rng(0).normal(size=(4, 30))
+    mean, _ = curves.over_games([aligned(*(([1], [x]) for x in game)) for game in scores])
+    half = 1.96 * np.sqrt(scores.var(axis=1, ddof=1).sum() / 30) / 4
+    assert np.diff([*mean.low, *mean.mean, *mean.high]) == pytest.approx([half] * 2, rel=0.12)
+
+
+def test_another_task_is_drawn_in_steps_with_a_t_band_and_its_collapse(make_run, draw):
+    peaks = [400, 450, 500]
+    for seed, peak in enumerate(peaks):
+        make_run("mine", "CartPole-v1", [peak] * 24 + [10], seed)
+    figure = draw()["fig8_training_curves"]
+    (axes,) = figure.axes
+    assert figure.get_supxlabel() == "agent steps"
+    assert axes.lines[0].get_xydata()[-2:].tolist() == [[24_000, 450], [25_000, 10]]
+    assert "not smoothed" in figure.caption
+    x, y = axes.collections[0].get_paths()[0].vertices.T
+    interval = stats.ttest_1samp(peaks, 0).confidence_interval()
+    assert (y[x == 1000].min(), y[x == 1000].max()) == pytest.approx(interval)
+    assert [text.get_text().strip() for text in figure.legends[0].texts] == ["mine"]
+
+
+@pytest.mark.parametrize(
+    ("evaluations", "options", "window"), [(60, {}, 3), (400, {}, 10), (60, {"smooth": 5}, 5)]
+)
+def test_the_smoothing_suits_the_length_and_is_in_the_caption(
+    make_run, draw, evaluations, options, window
+):
+    make_run("V-DQN", "CartPole-v1", [0] * (evaluations - 1) + [30])
+    figure = draw(**options)["fig8_training_curves"]
+    assert figure.axes[0].lines[0].get_ydata()[-1] == pytest.approx(30 / window)
+    assert f"last {window} evaluations" in figure.caption
 
 
 def test_the_figures_plot_the_runs(make_run, draw):
@@ -47,7 +86,7 @@ def test_the_figures_plot_the_runs(make_run, draw):
     for game, (random, score) in games.items():
         make_run("V-DQN", game, [random, score])
         make_run("DDQN", game, [random, random])
-    drawn = draw()
+    drawn = draw(smooth=10)
 
     mean, median = drawn["fig4_normalized_curves"].axes
     assert mean.lines[1].get_xydata() == pytest.approx(np.array([[4000, 0], [8000, 400 / 2]]))

@@ -49,6 +49,17 @@ def test_what_does_not_affect_learning_does_not_split(root, make_run, records):
     assert report.warnings == []
 
 
+def test_runs_with_and_without_cuda_graphs_are_pooled_with_a_warning(root, make_run, records):
+    graphed = make_run("V-DQN", "Pong", RETURNS, 0, trainer__cuda_graphs=True)
+    assert build_report(root).warnings == []
+    make_run("V-DQN", "Pong", RETURNS, 1)
+    report = build_report(root)
+    assert labels(report, records) == [("V-DQN", 2)]
+    (warning,) = report.warnings
+    assert "trainer.cuda_graphs" in warning
+    assert str(graphed) in warning
+
+
 def test_a_key_that_an_older_run_lacks_counts_as_its_default(root, make_run, records):
     make_run("V-DQN", "Pong", RETURNS, 0)
     older = make_run("V-DQN", "Pong", RETURNS, 1) / "config.yaml"

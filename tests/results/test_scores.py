@@ -21,6 +21,17 @@ def test_a_run_is_scored_by_the_chosen_evaluation(root, make_run, records, optio
     }
 
 
+@pytest.mark.parametrize(
+    ("score_by", "evaluations", "raw"),
+    [("final", 20, 18), ("final", 4, 3.5), ("final", 1, 1), ("area", 20, 10.5)],
+)
+def test_final_and_area_are_means_of_evaluations(
+    root, make_run, records, score_by, evaluations, raw
+):
+    make_run("V-DQN", "Pong", range(1, evaluations + 1))
+    assert records(build_report(root, score_by=score_by), "scores")[0]["raw"] == raw
+
+
 def test_a_better_videopinball_score_normalizes_higher(root, make_run, records):
     make_run("V-DQN", "VideoPinball", [0, 0, 20452 + 4810.9])
     assert records(build_report(root), "scores")[0]["normalized"] == pytest.approx(100)

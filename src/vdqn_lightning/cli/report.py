@@ -7,21 +7,32 @@ from vdqn_lightning.core.errors import InputError
 
 
 def main(arguments: Sequence[str]) -> int:
-    parser = Parser("report", "Turn run folders into the paper's tables and figures.")
+    parser = Parser("report", "Turn run folders into verdicts, tables and figures.")
     parser.usage = "%(prog)s [RUNS_DIR ...] [--paper] --out DIR [options]"
     parser.add_argument(
-        "folders", nargs="*", metavar="RUNS_DIR", help="Folders with runs at any depth."
+        "folders",
+        nargs="*",
+        metavar="RUNS_DIR",
+        help="Folders with runs at any depth, or one with a report's scores.csv and curves.csv.",
     )
     parser.add_argument("--out", metavar="DIR", help="The folder to write the report to.")
     parser.add_argument("--paper", action="store_true", help="Add the paper's published scores.")
     parser.add_argument(
-        "--score_by", default="best", metavar="best|last", help="The evaluation that scores a run."
+        "--score_by",
+        metavar="best|last|final|area",
+        help="A run's score: its best evaluation (the default), its last, the mean of its last "
+        "few, or the mean of all.",
     )
     parser.add_argument(
         "--reference",
-        default="paper",
-        metavar="paper|noop",
-        help="The random and human scores: the paper's, or the usual ones for no-op starts.",
+        metavar="paper|noop|FILE.csv",
+        help="The random and human scores: the paper's (the default), the usual ones for no-op "
+        "starts, or a file with the columns game,random,human.",
+    )
+    parser.add_argument(
+        "--smooth",
+        metavar="N",
+        help="Smooth curves over N evaluations; by default a twentieth of the curve, up to 10.",
     )
     parser.add_argument(
         "--baseline", metavar="LABEL", help="The method to compare with, in place of DDQN."
@@ -44,6 +55,7 @@ def main(arguments: Sequence[str]) -> int:
         score_by=options.score_by,
         baseline=options.baseline,
         at_steps=options.at_steps,
+        smooth=options.smooth,
     )
     page = report.write(options.out)
     print(f"{report}\n\nWrote {page}")

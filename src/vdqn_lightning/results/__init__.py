@@ -1,4 +1,4 @@
-"""From run folders to the paper's tables and figures. Needs neither torch nor Lightning."""
+"""From run folders to verdicts, tables and figures. Needs neither torch nor Lightning."""
 
 from vdqn_lightning.results.report import Report, build_report
 from vdqn_lightning.results.table import Table

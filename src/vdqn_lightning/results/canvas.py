@@ -41,6 +41,8 @@ class Rendered(NamedTuple):
     caption: str
     png: bytes
     pdf: bytes
+    inches: float  # The width.
+    narrow_png: bytes = b""  # The same panels in one column, for a phone.
 
 
 @contextmanager
@@ -51,12 +53,15 @@ def figure_style() -> Iterator[None]:
         yield
 
 
-def render(figure: Figure, title: str, caption: str) -> Rendered:
-    png, pdf = io.BytesIO(), io.BytesIO()
+def render(figure: Figure, title: str, caption: str, narrow: Figure | None = None) -> Rendered:
+    png, pdf, narrow_png = io.BytesIO(), io.BytesIO(), io.BytesIO()
+    if narrow:
+        narrow.savefig(narrow_png, format="png", dpi=1.5 * _DPI)
     figure.savefig(png, format="png", dpi=_DPI)
     figure.set_layout_engine(None)  # The first drawing has laid it out.
     figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return Rendered(title, caption, png.getvalue(), pdf.getvalue())
+    width = figure.get_figwidth()
+    return Rendered(title, caption, png.getvalue(), pdf.getvalue(), width, narrow_png.getvalue())
 
 
 def line_styles(methods: Sequence[Method]) -> dict[Method, Style]:
@@ -83,15 +88,20 @@ def wrapped(name: str) -> str:
 
 
 def panels(
-    count: int, size: tuple[float, float], styles: Mapping[Method, Style], xlabel: str, ylabel: str
+    count: int,
+    size: tuple[float, float],
+    styles: Mapping[Method, Style],
+    xlabel: str,
+    ylabel: str,
+    narrow: bool = False,
 ) -> tuple[Figure, list[Axes]]:
     """A grid of panels of `size` inches each, under one legend.
 
     The margins are fixed: a layout engine would take longer over 55 panels than the drawing does.
     """
-    columns = min(count, 5, math.ceil(math.sqrt(count)) + 1)
+    columns = 1 if narrow else min(count, 5, math.ceil(math.sqrt(count)) + 1)
     rows = math.ceil(count / columns)
-    width = max(6.0, columns * size[0] + 0.3)
+    width = max(0.0 if narrow else 6.0, columns * size[0] + 0.3)
     # Matplotlib 3.9 drops a legend entry that starts with an underscore.
     names = [textwrap.indent(wrapped(method.name), " ") for method in styles]
     lines = [name.splitlines() for name in names]

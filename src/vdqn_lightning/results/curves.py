@@ -1,51 +1,83 @@
 """Curves over time: smoothed, and combined over runs that differ in length or in spacing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from vdqn_lightning.results.intervals import mean_interval
 from vdqn_lightning.results.logs import Floats, Series
 
-WINDOW = 10  # The paper's Fig. 8 smooths over this many points.
+MAX_WINDOW = 10  # The paper's Fig. 8 smooths its 200 evaluations over this many.
 MAX_POINTS = 500
+_DRAWS = 1000
 
 
 class Band(NamedTuple):
-    """The mean, least and greatest of the runs that reach each frame. Each field is `[points]`."""
+    """A line with its pointwise 95% interval, which is NaN where there is none. All `[points]`."""
 
-    frames: Floats
+    clock: Floats
     mean: Floats
     low: Floats
     high: Floats
 
 
-def smooth(values: Floats) -> Floats:
-    """The mean of each point and the nine before it, or as many as there are."""
-    sums = np.convolve(values, np.ones(WINDOW))[: len(values)]
-    return sums / np.minimum(np.arange(1, len(values) + 1), WINDOW)
+class Curves(NamedTuple):
+    """The smoothed runs of one method on one game. A run is NaN beyond its own ends."""
+
+    clock: Floats  # [points]
+    values: Floats  # [points, runs]
+
+    def band(self) -> Band:
+        return Band(self.clock, *mean_interval(self.values))
 
 
-def over_runs(runs: Sequence[Series]) -> Band:
-    """Smooth each run, and combine them. No run is extended past its own ends."""
-    frames = _grid([run.frames for run in runs])
-    values = np.array(
-        [np.interp(frames, run.frames, smooth(run.values), np.nan, np.nan) for run in runs]
-    )
-    low, high = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
-    return Band(frames, np.nanmean(values, axis=0), low, high)
+def default_window(evaluations: int) -> int:
+    """A twentieth of the curve, so that a collapse in a short one stays visible."""
+    return min(max(evaluations // 20, 1), MAX_WINDOW)
 
 
-def over_games(games: Sequence[Band]) -> tuple[Floats, Floats]:
-    """Frames `[points]` and means `[games, points]`, on the stretch that every game covers.
+def smooth(values: Floats, window: int) -> Floats:
+    """The mean of the last `window` points up to each point, or of as many as there are."""
+    window = min(window, len(values))
+    sums = np.convolve(values, np.ones(window))[: len(values)]
+    return sums / np.minimum(np.arange(1, len(values) + 1), window)
 
-    Beyond it, a game that dropped out would move the mean and the median by its absence.
+
+def align(runs: Sequence[Series], window: int, in_frames: bool) -> Curves:
+    clocks = [run.frames if in_frames else run.steps for run in runs]
+    clock = _grid(clocks)
+    values = [
+        np.interp(clock, own, smooth(run.values, window), np.nan, np.nan)
+        for own, run in zip(clocks, runs, strict=True)
+    ]
+    return Curves(clock, np.transpose(values))
+
+
+def over_games(games: Sequence[Curves]) -> tuple[Band, Band] | None:
+    """The mean and the median of the games' means, on the stretch that every game covers.
+
+    Beyond it, a game that dropped out would move both by its absence. The intervals come from
+    drawing each game's mean from the t distribution that gives that game's own interval.
     """
-    start, end = max(game.frames[0] for game in games), min(game.frames[-1] for game in games)
-    frames = _grid([game.frames[(game.frames >= start) & (game.frames <= end)] for game in games])
-    return frames, np.array([np.interp(frames, game.frames, game.mean) for game in games])
+    start, end = max(game.clock[0] for game in games), min(game.clock[-1] for game in games)
+    clock = _grid([game.clock[(game.clock >= start) & (game.clock <= end)] for game in games])
+    if not len(clock):
+        return None
+    bands = [game.band() for game in games]
+    means = np.array([np.interp(clock, band.clock, band.mean) for band in bands]).T
+    halves = np.array([np.interp(clock, band.clock, band.high - band.mean) for band in bands]).T
+    freedom = [max(game.values.shape[1] - 1, 1) for game in games]
+    noise = np.random.default_rng(0).standard_t(freedom, (_DRAWS, len(games)))
+    noise /= np.quantile(abs(noise), 0.95, axis=0)
+
+    def band(aggregate: Callable[..., Floats]) -> Band:
+        draws = [aggregate(m + h * noise, axis=1) for m, h in zip(means, halves, strict=True)]
+        return Band(clock, aggregate(means, axis=1), *np.quantile(draws, [0.025, 0.975], axis=1))
+
+    return band(np.mean), band(np.median)
 
 
-def _grid(frames: Sequence[Floats]) -> Floats:
-    every = np.unique(np.concatenate(frames))
+def _grid(clocks: Sequence[Floats]) -> Floats:
+    every = np.unique(np.concatenate(clocks))
     return every[np.linspace(0, len(every) - 1, min(len(every), MAX_POINTS)).round().astype(int)]

@@ -11,6 +11,7 @@ from vdqn_lightning.results.runs import Run, read_run
 from vdqn_lightning.results.wording import listed
 
 MAX_FOLDERS = 100_000
+SAVED_TABLES = {"scores.csv", "curves.csv"}
 _RUN_FILES = {"run.json", "evaluations.jsonl", "metrics.jsonl"}
 _INSIDE_A_RUN = {"checkpoints", "wandb"}
 _BESIDE_RUNS = {".suite"}  # `vdqn suite` keeps its jobs' files here.
@@ -21,25 +22,44 @@ class Omission(NamedTuple):
     why: str
 
 
-def find_runs(roots: Sequence[Path], at_steps: int | None) -> tuple[list[Run], list[Omission]]:
-    """The usable runs at any depth; and what is left out, runs first and stray files last."""
+class Found(NamedTuple):
+    runs: list[Run]
+    omissions: list[Omission]  # Runs come first, and other files last.
+    saved: Path | None  # The folder of an earlier report's tables, if there is no run folder.
+
+
+def find_runs(roots: Sequence[Path], at_steps: int | None) -> Found:
+    """The usable runs at any depth, and what is left out."""
     for root in roots:
         if not os.path.isdir(root):  # noqa: PTH112 - never raises
             raise InputError(
                 f"{root} is not a folder. Name run folders, or folders that hold them."
             )
-    runs, other_files = [], []
+    runs, run_folders, reports, other_files = [], [], [], []
     unusable: list[Omission] = []
     for folder, files, is_run in list(_walk(roots, unusable)):
         if is_run:
+            run_folders.append(folder)
             try:
                 runs.append(read_run(folder, at_steps))
             except InputError as error:
                 why = str(error).replace(f"{folder.absolute()}{os.sep}", "")
                 unusable.append(Omission(str(folder), why))
+        elif SAVED_TABLES.issubset(files):
+            reports.append(folder)
         elif files and MANIFEST not in files:
             other_files.append(Omission(str(folder), f"Not part of a run: {listed(files)}."))
-    return runs, unusable + other_files
+    named = [folder for folder in reports if folder in roots]
+    if run_folders:
+        other_files += [
+            Omission(str(folder), "A report's tables are read only if no run folder is found.")
+            for folder in named
+            if not any(run.is_relative_to(folder) for run in run_folders)
+        ]
+        return Found(runs, unusable + other_files, None)
+    if len(reports := named or reports) > 1:
+        raise InputError(f"Name one report to draw again: {listed(map(str, reports), 3)}.")
+    return Found([], unusable + other_files, next(iter(reports), None))
 
 
 def _walk(

@@ -4,20 +4,31 @@ import re
 from collections.abc import Mapping
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, StrMethodFormatter
 
 from vdqn_lightning.results import canvas, curves, statistics
 from vdqn_lightning.results.canvas import Rendered, Style
 from vdqn_lightning.results.methods import Method
-from vdqn_lightning.results.runs import EXPLORATION_RATE, RETURN, SIGMA
+from vdqn_lightning.results.runs import EXPLORATION_RATE, PAPER_BAND, RETURN, SIGMA
 from vdqn_lightning.results.study import Study
 from vdqn_lightning.results.wording import counted
 
-PAPER_BAND = (0.01, 0.1)  # The paper chose c so that the exploration rate lies in here.
 _LINEAR_PERCENT = 100  # Axes of normalized scores are logarithmic beyond this.
 _PAPER_FIGURES = {"V-DQN": 2, "TD-DQN": 3}
-_OVER_RUNS = "Lines are means over the runs that reach each frame; shading is their range."
+_BY_GAME = {  # The title, the y axis and the caption.
+    RETURN: ("Fig. 8: training curves", "evaluation return", "Evaluation returns."),
+    SIGMA: ("σ over time", "mean σ", "The mean σ in training since the point before."),
+    EXPLORATION_RATE: (
+        "Exploration rate over time",
+        "share of actions other than argmax Q",
+        f"The grey band is the paper's {PAPER_BAND[0]}–{PAPER_BAND[1]}; the axis is logarithmic "
+        f"above {PAPER_BAND[0]}.",
+    ),
+}
+_MAX_LARGE_PANELS = 6
+_UNITS = {True: "frames", False: "agent steps"}
 
 Styles = Mapping[Method, Style]
 
@@ -25,40 +36,16 @@ Styles = Mapping[Method, Style]
 def draw_figures(study: Study) -> dict[str, Rendered]:
     """In the order of the page. A figure for which there is no data is left out."""
     styles = canvas.line_styles(study.methods)
-    normalized = {
-        method: style for method, style in styles.items() if method in study.normalized_methods
-    }
+    normalized = {m: style for m, style in styles.items() if m in study.normalized_methods}
     with canvas.figure_style():
         pictures = {
+            "fig8_training_curves": _by_game(study, styles, RETURN),
+            "fig4_normalized_curves": _normalized_curves(study, normalized),
             "aggregates": _aggregates(study, normalized),
             "performance_profiles": _profiles(study, normalized),
             **_improvements(study, normalized),
-            "fig4_normalized_curves": _normalized_curves(study, normalized),
-            "fig8_training_curves": _by_game(
-                study,
-                styles,
-                RETURN,
-                "evaluation return",
-                "Fig. 8: training curves",
-                f"Evaluation returns, smoothed over {curves.WINDOW} evaluations.",
-            ),
-            "sigma": _by_game(
-                study,
-                styles,
-                SIGMA,
-                "mean σ",
-                "σ over time",
-                f"The mean σ in training, smoothed over {curves.WINDOW} points.",
-            ),
-            "exploration_rate": _by_game(
-                study,
-                styles,
-                EXPLORATION_RATE,
-                "share of actions other than argmax Q",
-                "Exploration rate over time",
-                f"Smoothed over {curves.WINDOW} points. The grey band is the paper's "
-                f"{PAPER_BAND[0]}–{PAPER_BAND[1]}; the axis is logarithmic above {PAPER_BAND[0]}.",
-            ),
+            "sigma": _by_game(study, styles, SIGMA),
+            "exploration_rate": _by_game(study, styles, EXPLORATION_RATE),
         }
     return {name: picture for name, picture in pictures.items() if picture}
 
@@ -107,7 +94,7 @@ def _profiles(study: Study, styles: Styles) -> Rendered | None:
     return canvas.render(
         figure,
         "Performance profiles",
-        "On the games of Table 1, with pointwise 95% intervals. The grey line is the human score; "
+        "On the games of Table 1, with pointwise 95% intervals. The grey line is at 100%; "
         "the axis is logarithmic beyond it.",
     )
 
@@ -155,58 +142,92 @@ def _gain_bars(study: Study, method: Method, baseline: Method) -> Figure:
 
 
 def _normalized_curves(study: Study, styles: Styles) -> Rendered | None:
+    own = [method for method in styles if not method.is_published]
+    in_frames = all(study.atari_games.issuperset(study.summary_games(method)) for method in own)
     lines = {}
-    for method in (method for method in styles if not method.is_published):
-        games = study.summary_games(method)
-        bands = [curves.over_runs([run.series[RETURN] for run in method.runs[g]]) for g in games]
-        frames, raw = curves.over_games(bands)
-        if len(frames):
-            lines[method] = frames, np.array(list(map(study.normalize, games, raw)))
+    for method in own:
+        games = []
+        for game in study.summary_games(method):
+            logged = [run.series[RETURN] for run in method.runs[game]]
+            clock, raw = curves.align(logged, study.window, in_frames)
+            games.append(curves.Curves(clock, study.normalize(game, raw)))
+        if bands := curves.over_games(games):
+            lines[method] = bands
     if not lines:
         return None
-    figure, (mean, median) = canvas.panels(
-        2, (4.8, 3.4), {method: styles[method] for method in lines}, "frames", _percent_label(study)
-    )
-    for method, (frames, percents) in lines.items():
-        canvas.line(mean, frames, percents.mean(axis=0), styles[method])
-        canvas.line(median, frames, np.median(percents, axis=0), styles[method])
-    canvas.finish_panel(mean, "(a) Mean")
-    canvas.finish_panel(median, "(b) Median")
+    shown = {method: styles[method] for method in lines}
+    figure, panels = canvas.panels(2, (4.8, 3.4), shown, _UNITS[in_frames], _percent_label(study))
+    for index, title in enumerate(("(a) Mean", "(b) Median")):
+        _draw_bands(panels[index], {m: bands[index] for m, bands in lines.items()}, styles)
+        canvas.finish_panel(panels[index], title)
     shared = len(study.shared_games)
     return canvas.render(
         figure,
         "Fig. 4: normalized training curves",
-        f"Over {counted(shared, 'game') if shared else 'the games of each method'}, smoothed over "
-        f"{curves.WINDOW} evaluations. A line ends where the first of its games does.",
+        f"Over {counted(shared, 'game') if shared else 'the games of each method'}. A line ends "
+        "where the first of its games does, and has a 95% band if every game has two runs or "
+        f"more. {_smoothing(study, 'evaluation')}",
     )
 
 
-def _by_game(
-    study: Study, styles: Styles, key: str, ylabel: str, title: str, caption: str
-) -> Rendered | None:
-    bands: dict[str, dict[Method, curves.Band]] = {}
+def _by_game(study: Study, styles: Styles, key: str) -> Rendered | None:
+    games: dict[str, dict[Method, curves.Band]] = {}
     for game in study.games:
         for method in styles:
-            logged = [run.series[key] for run in method.runs.get(game, []) if key in run.series]
-            if logged := [series for series in logged if len(series.frames)]:
-                bands.setdefault(game, {})[method] = curves.over_runs(logged)
-    if not bands:
+            logged = [run.series[key] for run in method.runs.get(game, [])]
+            if logged := [series for series in logged if len(series.steps)]:
+                aligned = curves.align(logged, study.window, game in study.atari_games)
+                games.setdefault(game, {})[method] = aligned.band()
+    if not games:
         return None
-    shown = {m: style for m, style in styles.items() if any(m in found for found in bands.values())}
-    size = (2.5, 1.8) if len(bands) > 6 else (3.6, 3.0)
-    figure, panels = canvas.panels(len(bands), size, shown, "frames", ylabel)
-    for axes, (game, found) in zip(panels, bands.items(), strict=True):
-        for method, band in found.items():
-            canvas.line(axes, band.frames, band.mean, styles[method])
-            canvas.fill_band(axes, band.frames, band.low, band.high, styles[method])
-        canvas.finish_panel(axes, game)
-        if key == EXPLORATION_RATE:
-            axes.axhspan(*PAPER_BAND, color="0.88", linewidth=0, zorder=0)
-            axes.set_yscale("symlog", linthresh=PAPER_BAND[0], linscale=0.5)
-            axes.set_ylim(-0.001, 1.2)
-            axes.set_yticks([0, *PAPER_BAND, 1], [f"{rate:g}" for rate in (0, *PAPER_BAND, 1)])
-            axes.yaxis.set_minor_locator(NullLocator())
-    return canvas.render(figure, title, f"{caption} {_OVER_RUNS}")
+    title, ylabel, caption = _BY_GAME[key]
+    shown = {m: style for m, style in styles.items() if any(m in g for g in games.values())}
+    units = {_UNITS[game in study.atari_games] for game in games}
+    xlabel = units.pop() if len(units) == 1 else "frames on Atari, agent steps elsewhere"
+
+    def draw(size: tuple[float, float], narrow: bool = False) -> Figure:
+        figure, panels = canvas.panels(len(games), size, shown, xlabel, ylabel, narrow)
+        for axes, (game, bands) in zip(panels, games.items(), strict=True):
+            _draw_bands(axes, bands, styles)
+            canvas.finish_panel(axes, game)
+            if key == EXPLORATION_RATE:
+                _show_paper_band(axes)
+        return figure
+
+    few = len(games) <= _MAX_LARGE_PANELS
+    return canvas.render(
+        draw((3.6, 3.0) if few else (2.5, 1.8)),
+        title,
+        f"{caption} Lines are means over the runs that reach each point, with 95% bands (t "
+        f"intervals). {_smoothing(study, 'evaluation' if key == RETURN else 'point')}",
+        draw((3.7, 2.6), narrow=True) if few and key == RETURN else None,
+    )
+
+
+def _draw_bands(axes: Axes, bands: Mapping[Method, curves.Band], styles: Styles) -> None:
+    for method, band in bands.items():
+        canvas.line(axes, band.clock, band.mean, styles[method])
+    bottom, top = axes.get_ylim()
+    for method, band in bands.items():
+        canvas.fill_band(axes, band.clock, band.low, band.high, styles[method])
+    # The band of two or three runs can be so wide that showing all of it would flatten the lines.
+    margin = (top - bottom) / 2
+    low, high = axes.get_ylim()
+    axes.set_ylim(max(low, bottom - margin), min(high, top + margin))
+
+
+def _show_paper_band(axes: Axes) -> None:
+    axes.axhspan(*PAPER_BAND, color="0.88", linewidth=0, zorder=0)
+    axes.set_yscale("symlog", linthresh=PAPER_BAND[0], linscale=0.5)
+    axes.set_ylim(-0.001, 1.2)
+    axes.set_yticks([0, *PAPER_BAND, 1], [f"{rate:g}" for rate in (0, *PAPER_BAND, 1)])
+    axes.yaxis.set_minor_locator(NullLocator())
+
+
+def _smoothing(study: Study, noun: str) -> str:
+    if study.window == 1:
+        return "The curves are not smoothed."
+    return f"The curves are smoothed over the last {counted(study.window, noun)}."
 
 
 def _percent_label(study: Study) -> str:

@@ -14,7 +14,7 @@ from vdqn_lightning.core.errors import InputError
 Floats = NDArray[np.float64]
 
 MAX_BYTES = 128 << 20
-_MAX_MAGNITUDE = 1e30  # Sums of smaller numbers cannot overflow.
+MAX_MAGNITUDE = 1e30  # Sums of smaller numbers cannot overflow.
 
 
 class Series(NamedTuple):
@@ -26,6 +26,18 @@ class Series(NamedTuple):
 
     def before(self, step: float) -> "Series":
         return Series(*(field[self.steps < step] for field in self))
+
+    def means_up_to(self, ends: "Series") -> "Series":
+        """At each step of `ends`, the mean of the values since the step before, if it has any."""
+        count = len(ends.steps)
+        bins = np.searchsorted(ends.steps, self.steps)
+        sums, sizes = (np.bincount(bins, w, count)[:count] for w in (self.values, None))
+        used = sizes > 0
+        return Series(ends.steps[used], ends.frames[used], sums[used] / sizes[used])
+
+    def rounded(self, digits: int) -> "Series":
+        """With values of that many significant digits."""
+        return self._replace(values=np.array([float(f"{x:.{digits}g}") for x in self.values]))
 
 
 def read_log(
@@ -71,6 +83,6 @@ def _lines(path: Path) -> list[str]:
 
 
 def _number(value: Any) -> float:
-    if type(value) not in (int, float) or not abs(value) < _MAX_MAGNITUDE:
+    if type(value) not in (int, float) or not abs(value) < MAX_MAGNITUDE:
         raise ValueError("not a finite number")
     return float(value)

@@ -1,9 +1,10 @@
 """Which runs are seeds of one method. A label alone does not decide it: the settings must agree."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.results.discovery import Omission
 from vdqn_lightning.results.logs import Floats
-from vdqn_lightning.results.runs import Run
+from vdqn_lightning.results.runs import Run, atari_name
 from vdqn_lightning.results.wording import listed
 
 PAPER_LABELS = ("DDQN", "V-DQN", "TD-DQN")
@@ -23,6 +24,7 @@ _IGNORED_KEYS = {
     *("trainer.accelerator", "trainer.threads", "trainer.devices", "trainer.num_nodes"),
     *("env.atari.workers", "trainer.cuda_graphs"),
 }
+_WITH_SETTINGS = re.compile(r"(?<=.) \([\w.]+=.*\)'*$")  # A grid labels its runs in this form too.
 _LENGTH = "train.total_steps"
 _BETA_STEPS = "replay.beta_steps"
 
@@ -40,9 +42,20 @@ class Method:
     def is_published(self) -> bool:
         return not self.runs
 
+    @property
+    def role(self) -> str | None:
+        return next((run.role for runs in self.runs.values() for run in runs), None)
 
-def learning_settings(config: Config, at_steps: int | None = None) -> Settings:
+    @property
+    def settings(self) -> set[str]:
+        """The `key=value` parts of its name."""
+        return set(re.findall(r"[\w.]+=(?:\[.*?\]|[^,)]*)", self.name.removeprefix(self.label)))
+
+
+def learning_settings(config: Config | None, at_steps: int | None = None) -> Settings:
     """The settings that matter, as text. A key that is null equals what it resolves to."""
+    if config is None:
+        return {}
     flat = config.to_flat()
     flat["env.count"] = config.env.count or config.trainer.world_size
     flat |= {f"env.kwargs.{key}": value for key, value in flat.pop("env.kwargs").items()}
@@ -69,7 +82,7 @@ def group_runs(
     """
     by_label: dict[tuple[str, str], list[Run]] = defaultdict(list)
     for run in runs:
-        by_label[run.config.label, "" if run.game in normalizable else run.game].append(run)
+        by_label[run.label, "" if run.game in normalizable else run.game].append(run)
 
     named: dict[tuple[str, str], list[Run]] = defaultdict(list)
     warnings = []
@@ -83,7 +96,7 @@ def group_runs(
         for run, own in zip(labelled, settings, strict=True):
             detail = ", ".join(f"{key}={own.get(key, 'unset')}" for key in keys)
             name = f"{label} ({detail})" if keys else label
-            named[label, name].append(run)
+            named[_WITH_SETTINGS.sub("", label), name].append(run)
             variants[name].append(own)
         if keys:
             warnings.append(
@@ -105,6 +118,21 @@ def group_runs(
     return methods, warnings, repeats
 
 
+def with_distinct_games(runs: Sequence[Run], with_published: bool) -> list[Run]:
+    """Where one name stands for several environments, each gets its own in parentheses."""
+    environments = defaultdict(set)
+    for run in runs:
+        environments[run.game].add(run.environment)
+        if with_published and atari_name(run.game) == run.game:
+            environments[run.game].add(run.game)
+    return [
+        replace(run, game=f"{run.game} ({run.environment})")
+        if len(environments[run.game]) > 1 and run.game != run.environment
+        else run
+        for run in runs
+    ]
+
+
 def unused_name(name: str, methods: Iterable[Method]) -> str:
     taken = {method.name for method in methods}
     while name in taken:
@@ -115,10 +143,10 @@ def unused_name(name: str, methods: Iterable[Method]) -> str:
 def _one_run_a_seed(runs: list[Run], repeats: list[Omission]) -> dict[str, list[Run]]:
     """A copy or a second try is no independent sample. The one that got furthest stays."""
     kept: dict[str, list[Run]] = {}
-    for run in sorted(runs, key=lambda r: (r.game, r.config.seed, -r.steps, r.path)):
+    for run in sorted(runs, key=lambda r: (r.game, r.seed, -r.steps, r.path)):
         seeds = kept.setdefault(run.game, [])
-        if seeds and seeds[-1].config.seed == run.config.seed:
-            why = f"Same settings and seed ({run.config.seed}) as {seeds[-1].path}."
+        if seeds and seeds[-1].seed == run.seed:
+            why = f"Same settings and seed ({run.seed}) as {seeds[-1].path}."
             repeats.append(Omission(str(run.path), why))
         else:
             seeds.append(run)

@@ -6,11 +6,13 @@ from html import escape
 from typing import TYPE_CHECKING
 
 from vdqn_lightning.results.table import Table
+from vdqn_lightning.results.wording import counted
 
 if TYPE_CHECKING:
     from vdqn_lightning.results.canvas import Rendered
 
-_FOLDED = {"scores", "runs"}  # a row a run
+_MAX_OPEN_ROWS = 25  # A longer table starts folded.
+_PIXELS_AN_INCH = 58  # A figure that would be smaller than this scrolls sideways.
 
 _HEAD = """<!doctype html>
 <html lang="en">
@@ -27,12 +29,15 @@ a { color: #005a8c; }
 nav ol { columns: 20rem; column-gap: 2.5rem; font-size: 0.9rem; }
 p { margin: 0.2rem 0 0.8rem; max-width: 60rem; color: #444; }
 img { max-width: 100%; }
+.conclusions { font-size: 1.05rem; max-width: 60rem; padding-left: 1.2rem; }
+.conclusions li { margin-bottom: 0.4rem; }
 .warnings { background: #fdf3e1; border-left: 4px solid #e69f00; padding: 0.6rem 1rem 0.6rem 2rem; }
 .scroll { overflow-x: auto; }
 table { border-collapse: collapse; font-size: 0.85rem; font-variant-numeric: tabular-nums; }
 th, td { padding: 0.2rem 0.55rem; vertical-align: top; }
 td[style$="right"] { white-space: nowrap; }
-td:first-child { min-width: 8rem; }
+td { min-width: 3.2rem; }
+td:first-child { min-width: 5rem; }
 th { border-bottom: 1px solid #1a1a1a; vertical-align: bottom; }
 tbody tr:nth-child(even) { background: #f4f4f4; }
 summary { cursor: pointer; }
@@ -43,25 +48,49 @@ summary { cursor: pointer; }
 """
 
 
-def page(lead: str, warnings: Sequence[str], parts: Mapping[str, "Table | Rendered"]) -> str:
-    """`parts` are by the names of their files, which need no escaping."""
-    lines = [_HEAD, f"<p>{escape(lead)}</p>"]
+def page(
+    introduction: str,
+    conclusions: Sequence[str],
+    warnings: Sequence[str],
+    leading: Mapping[str, "Table | Rendered"],
+    others: Mapping[str, "Table | Rendered"],
+) -> str:
+    """The tables and figures are by the names of their files, which need no escaping."""
+    lines = [_HEAD, _list("conclusions", conclusions), f"<p>{escape(introduction)}</p>"]
     if warnings:
-        items = "".join(f"<li>{escape(warning)}</li>" for warning in warnings)
-        lines.append(f'<ul class="warnings">{items}</ul>')
-    links = (f'<li><a href="#{name}">{escape(p.title)}</a></li>' for name, p in parts.items())
-    lines.append(f"<nav><ol>{''.join(links)}</ol></nav>")
-    for name, part in parts.items():
-        if isinstance(part, Table):
-            file, body = f"{name}.csv", f'<div class="scroll">{part.html()}</div>'
-            if name in _FOLDED:
-                body = f"<details><summary>Show the table</summary>{body}</details>"
-        else:
-            source = f"data:image/png;base64,{base64.b64encode(part.png).decode()}"
-            file, body = f"{name}.pdf", f'<img alt="{escape(part.title)}" src="{source}">'
-        lines += [
-            f'<h2 id="{name}">{escape(part.title)}</h2>',
-            f"<p>{escape(part.caption)} File: <code>{file}</code>.</p>",
-            body,
-        ]
+        lines.append(f'<p><a href="#warnings">{counted(len(warnings), "warning")}</a> below.</p>')
+    lines += [_section(name, part) for name, part in leading.items()]
+    if warnings:
+        lines += ['<h2 id="warnings">Warnings</h2>', _list("warnings", warnings)]
+    links = (f'<li><a href="#{name}">{escape(p.title)}</a></li>' for name, p in others.items())
+    lines.append(f"<h2>Details</h2>\n<nav><ol>{''.join(links)}</ol></nav>")
+    lines += [_section(name, part) for name, part in others.items()]
     return "\n".join([*lines, "</body>", "</html>", ""])
+
+
+def _list(kind: str, sentences: Sequence[str]) -> str:
+    items = "".join(f"<li>{escape(sentence)}</li>" for sentence in sentences)
+    return f'<ul class="{kind}">{items}</ul>'
+
+
+def _section(name: str, part: "Table | Rendered") -> str:
+    is_table = isinstance(part, Table)
+    body = f'<div class="scroll">{part.html() if isinstance(part, Table) else _image(part)}</div>'
+    if isinstance(part, Table) and len(part.cells) > _MAX_OPEN_ROWS:
+        body = f"<details><summary>Show the {len(part.cells):,} rows</summary>{body}</details>"
+    return (
+        f'<h2 id="{name}">{escape(part.title)}</h2>\n<p>{escape(part.caption)} '
+        f"File: <code>{name}.{'csv' if is_table else 'pdf'}</code>.</p>\n{body}"
+    )
+
+
+def _image(figure: "Rendered") -> str:
+    image = f'<img alt="{escape(figure.title)}" src="{_address(figure.png)}"'
+    if not figure.narrow_png:
+        return f'{image} style="min-width:{figure.inches * _PIXELS_AN_INCH:.0f}px">'
+    narrow = f'<source media="(max-width: 36rem)" srcset="{_address(figure.narrow_png)}">'
+    return f"<picture>{narrow}{image}></picture>"
+
+
+def _address(png: bytes) -> str:
+    return f"data:image/png;base64,{base64.b64encode(png).decode()}"

@@ -2,21 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 
 from vdqn_lightning.core.errors import InputError, nearest
-from vdqn_lightning.core.games import Reference, game_key, read_table, reference_scores
-from vdqn_lightning.results import statistics
+from vdqn_lightning.core.games import TABLES, Reference
+from vdqn_lightning.results import statistics, verdicts
+from vdqn_lightning.results.curves import default_window
 from vdqn_lightning.results.discovery import Omission, find_runs
 from vdqn_lightning.results.logs import Floats
-from vdqn_lightning.results.methods import Method, group_runs
+from vdqn_lightning.results.methods import Method, group_runs, with_distinct_games
 from vdqn_lightning.results.published import PUBLISHED_STEPS, published_methods
-from vdqn_lightning.results.runs import Run
+from vdqn_lightning.results.references import match_references, read_references
+from vdqn_lightning.results.runs import RETURN, SCORES, Run
+from vdqn_lightning.results.saved import SavedReport, read_saved
 from vdqn_lightning.results.statistics import Estimate
+from vdqn_lightning.results.verdicts import Verdict
 from vdqn_lightning.results.wording import counted, listed, printable
 
 _FEW_GAMES = 10
@@ -25,20 +30,22 @@ _REFERENCE_NAMES = {"paper": "the paper's", "noop": "DQN Zoo's no-op"}
 
 @dataclass(frozen=True)
 class Options:
-    paper: bool
-    reference: str
-    score_by: str
-    baseline: str | None
-    at_steps: int | None
+    paper: bool = False
+    reference: str = "paper"  # A built-in table, or the name of a file.
+    score_by: str = "best"
+    baseline: str | None = None
+    at_steps: int | None = None
+    smooth: int | None = None
 
 
 @dataclass(frozen=True)
 class Study:
     options: Options
     methods: list[Method]
-    references: dict[str, Reference]  # by the game's name
+    references: dict[str, Reference]  # By the game's name.
     setting_warnings: list[str]
     omissions: list[Omission]
+    saved: Path | None  # The folder of the tables that the runs were read from, if they were.
 
     @cached_property
     def runs(self) -> list[Run]:
@@ -70,7 +77,7 @@ class Study:
         return [self.normalize(game, method.raw[game]) for game in games]
 
     def normalize(self, game: str, raw: Floats) -> Floats:
-        return np.array([self.references[game].normalize(score) for score in raw.tolist()])
+        return np.asarray(self.references[game].normalize(cast(float, raw)))
 
     @cached_property
     def summaries(self) -> dict[Method, Estimate]:
@@ -91,15 +98,33 @@ class Study:
                 )
         return found
 
-    def baseline_of(self, method: Method, candidates: Sequence[Method]) -> Method | None:
-        """The user's choice; else a DDQN, of the same origin if there is one; else the first."""
-        if self.options.baseline is not None:
-            choice = next((m for m in candidates if m.name == self.options.baseline), None)
-        else:
-            choice = min(
-                candidates, key=lambda m: (m.label != "DDQN", m.is_published != method.is_published)
-            )
-        return None if choice is method else choice
+    def baseline_of(self, method: Method, methods: Sequence[Method]) -> Method | None:
+        return verdicts.baseline_of(method, methods, self.options.baseline)
+
+    @cached_property
+    def verdicts(self) -> list[Verdict]:
+        return verdicts.find_verdicts(self.methods, self.games, self.options.baseline)
+
+    @cached_property
+    def tested(self) -> int:
+        """The number of verdicts that have an interval, and so could be false."""
+        return sum(verdict.has_interval for verdict in self.verdicts)
+
+    @cached_property
+    def rankings(self) -> dict[tuple[str, str], list[Method]]:
+        return verdicts.rank_settings(self.methods)
+
+    @cached_property
+    def window(self) -> int:
+        """The number of points that curves are smoothed over. The shortest game decides it."""
+        longest: dict[str, int] = defaultdict(int)
+        for run in self.runs:
+            longest[run.game] = max(longest[run.game], len(run.series[RETURN].steps))
+        return self.options.smooth or default_window(min(longest.values(), default=0))
+
+    @cached_property
+    def atari_games(self) -> set[str]:
+        return {run.game for run in self.runs if run.is_atari}
 
     def score_by(self, method: Method) -> str:
         """The paper does not say which evaluation its scores come from."""
@@ -110,27 +135,47 @@ class Study:
         """A sentence for captions, on where raw scores come from."""
         if not self.runs:
             return "Scores are the paper's Table 4, one run a game."
-        limit = f" in its first {self.options.at_steps:,} steps" if self.options.at_steps else ""
-        return f"A run's score is its {self.options.score_by} evaluation{limit}."
+        steps = self.options.at_steps
+        limit = f", in its first {steps:,} steps" if steps else ""
+        return f"A run's score is {SCORES[self.options.score_by][0]}{limit}."
 
     @property
     def normalization(self) -> str:
         """A sentence for captions, on where percentages come from."""
+        source = _REFERENCE_NAMES.get(self.options.reference, f"{self.options.reference}'s")
         return (
-            "Normalized as 100 × (agent − random) / |human − random|, with "
-            f"{_REFERENCE_NAMES[self.options.reference]} reference scores."
+            f"Normalized as 100 × (agent − random) / |human − random|, with {source} reference "
+            "scores."
         )
 
     @cached_property
     def warnings(self) -> list[str]:
         found = [*self.setting_warnings, *self._length_warnings(), *self._coverage_warnings()]
+        found += self._run_warnings()
         if damaged := [str(run.path) for run in self.runs if run.remarks]:
             found.append(f"Some lines or files could not be used in {listed(damaged, 3)}.")
         return [printable(warning) for warning in found]
 
+    def _run_warnings(self) -> Iterator[str]:
+        if diverged := [run for run in self.runs if run.diverged_at is not None]:
+            names = (f"{run.name} (at {run.diverged_at:,} steps)" for run in diverged)
+            yield f"Q diverged in {counted(len(diverged), 'run')}: {listed(names, 3)}."
+        graphed = [run for run in self.runs if run.cuda_graphs]
+        if 0 < len(graphed) < len(self.runs):
+            yield (
+                "Runs with and without trainer.cuda_graphs are pooled or compared, though with "
+                "CUDA graphs the priorities lag. The runs with them: "
+                f"{listed((run.name for run in graphed), 3)}."
+            )
+        if self.rankings:
+            yield (
+                "The score of the setting that ranks first is optimistic, since it was picked for "
+                "being high."
+            )
+
     def _length_warnings(self) -> Iterator[str]:
         if short := [run for run in self.runs if run.is_short]:
-            names = (f"{run.path} ({run.status}, at {run.steps:,} steps)" for run in short)
+            names = (f"{run.name} ({run.status}, at {run.steps:,} steps)" for run in short)
             yield (
                 f"{counted(len(short), 'unfinished run')} scored on the evaluations so far: "
                 f"{listed(names, 3)}. --at_steps N scores every run at one length, and leaves out "
@@ -157,8 +202,12 @@ class Study:
             )
         elif partial:
             yield "No game was played by every method, so the rows of Table 1 are not comparable."
-        if others := [game for game in self.games if game not in self.references]:
-            yield f"Left out of normalized results, having no reference scores: {listed(others)}."
+        others = [game for game in self.games if game not in self.references]
+        if others and len(self.games) > 1:
+            yield (
+                f"Left out of normalized results, having no reference scores: {listed(others)}. "
+                "--reference FILE.csv can give them."
+            )
         for method, summary in self.summaries.items():
             lone = [game for game in self.summary_games(method) if len(method.raw[game]) == 1]
             if lone and summary.resampled == "runs":
@@ -174,16 +223,30 @@ class Study:
             )
 
 
-def read_study(folders: Sequence[Path], options: Options) -> Study:
-    scores = reference_scores(options.reference)
-    references = {r["game"]: scores[game_key(r["game"])] for r in read_table(options.reference)}
-    runs, omissions = find_runs(folders, options.at_steps)
+def read_study(folders: Sequence[Path], **given: Any) -> Study:
+    """`given` are fields of `Options`. Where a report is drawn again, its own are the defaults."""
+    table = read_references(given["reference"]) if "reference" in given else None
+    runs, omissions, saved_in = find_runs(folders, given.get("at_steps"))
+    saved = read_saved(saved_in) if saved_in else SavedReport([], {}, {})
+    options = Options(**saved.options | given)
+    if options.score_by not in SCORES:
+        raise InputError(f"scores.csv in {saved_in} has an unknown score_by: {options.score_by}.")
+    if table is None:
+        is_built_in = options.reference in TABLES
+        table = read_references(options.reference) if is_built_in else saved.references
+    for run in saved.runs:
+        try:
+            runs.append(run.until(given.get("at_steps")))
+        except InputError as error:
+            omissions.append(Omission(run.name, str(error)))
     if folders and not runs:
         reasons = "".join(f"\n  {printable(f'{what}: {why}')}" for what, why in omissions[:3])
         raise InputError(
             f"No run with an evaluation was found under {listed(map(str, folders), 3)}. "
             f"Name the folder that `vdqn fit` or `vdqn suite` wrote to.{reasons}"
         )
+    runs = with_distinct_games(runs, options.paper)
+    references = match_references(table, runs, options.reference)
     methods, warnings, repeats = group_runs(runs, references, options.score_by, options.at_steps)
     if options.paper:
         methods += published_methods({run.game for run in runs}, methods)
@@ -191,4 +254,5 @@ def read_study(folders: Sequence[Path], options: Options) -> Study:
     if options.baseline is not None and options.baseline not in names:
         hint = nearest(options.baseline, names) or f" The methods: {listed(names)}."
         raise InputError(f"--baseline {options.baseline} is not a method of this report.{hint}")
-    return Study(options, methods, references, warnings, repeats + omissions)
+    options = replace(options, reference=Path(options.reference).name)
+    return Study(options, methods, references, warnings, repeats + omissions, saved_in)

@@ -41,6 +41,7 @@ _LATEX = {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
     "†": r"\dag{}",
+    "‡": r"\ddag{}",
     "−": "$-$",
     "≤": r"$\leq$",
     "≥": r"$\geq$",

@@ -7,14 +7,20 @@ import numpy as np
 
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.results import published, statistics
+from vdqn_lightning.results.intervals import mean_interval
 from vdqn_lightning.results.methods import Method, learning_settings
-from vdqn_lightning.results.runs import RETURN
+from vdqn_lightning.results.runs import RETURN, Run
+from vdqn_lightning.results.saved import curves_table
 from vdqn_lightning.results.statistics import AGGREGATES, Estimate
 from vdqn_lightning.results.study import Study
 from vdqn_lightning.results.table import Cell, Number, Table
-from vdqn_lightning.results.wording import counted, listed
+from vdqn_lightning.results.wording import counted, decimals, listed
 
 _PROVENANCE = ["reference", "score_by"]
+_MARKS: dict[str, tuple[str, Callable[[Run], bool]]] = {
+    "†": ("an unfinished run", lambda run: run.is_short),
+    "‡": ("a run whose Q diverged", lambda run: run.diverged_at is not None),
+}
 _INTERVALS = (
     "In brackets: 95% bootstrap intervals, from resampling the runs within each game, or the games "
     "where most have a single run."
@@ -23,7 +29,7 @@ _INTERVALS = (
 
 def make_tables(study: Study) -> dict[str, Table]:
     """In the order of the page. Some may have no rows."""
-    tables = {"summary": _summary(study)}
+    tables = {"verdicts": _verdicts(study), "ranking": _ranking(study), "summary": _summary(study)}
     if study.options.paper:
         tables["table1_as_printed"] = published.table1_as_printed()
         tables["videopinball"] = published.videopinball()
@@ -35,9 +41,47 @@ def make_tables(study: Study) -> dict[str, Table]:
         "table4_raw": _raw(study),
         "settings": _settings(study),
         "scores": _scores(study),
+        "curves": curves_table(study.methods, study.references, vars(study.options)),
         "runs": _runs(study),
         "left_out": _left_out(study),
     }
+
+
+def _verdicts(study: Study) -> Table:
+    cells: list[list[Cell]] = []
+    for verdict in study.verdicts:
+        game, method, baseline, difference, low, high = verdict
+        digits = decimals(difference, low, high)
+        ends = [Number(end, digits) if verdict.has_interval else None for end in (low, high)]
+        marked = Number(difference, digits, _marks(game, method, baseline))
+        cells.append([game, method.name, baseline.name, marked, *ends, verdict.word])
+    return Table(
+        "Verdicts",
+        f"Differences of mean raw scores. {study.scoring} The intervals are Welch's, widened to "
+        f"hold together at 95% over {counted(study.tested, 'comparison')} and for two-humped "
+        f"scores. A verdict needs an interval that leaves out 0.{_legend(study)}",
+        ["game", "label", "baseline", "difference", "low", "high", "verdict"],
+        cells,
+    )
+
+
+def _ranking(study: Study) -> Table:
+    cells: list[list[Cell]] = []
+    for (game, _), ranked in study.rankings.items():
+        estimates = np.array([mean_interval(method.raw[game]) for method in ranked])
+        digits = decimals(*estimates[:, 0])
+        for method, (mean, low, high) in zip(ranked, estimates, strict=True):
+            rank = 1 + int(np.sum(estimates[:, 0] > mean))
+            score = Number(mean, digits, _marks(game, method), (low, high))
+            cells.append([game, rank, method.name, len(method.raw[game]), score])
+    return Table(
+        "Ranking of settings",
+        f"The settings of each method by mean raw score. {study.scoring} In brackets: 95% t "
+        "intervals. The winner's score is optimistic, since it was picked for being high: run it "
+        f"again on new seeds.{_legend(study)}",
+        ["game", "rank", "label", "runs", "mean"],
+        cells,
+    )
 
 
 def _summary(study: Study) -> Table:
@@ -105,7 +149,8 @@ def _comparisons(study: Study) -> Table:
     return Table(
         "Against the baseline",
         "On the games that the two share. p_improvement is the chance that a run beats a run of "
-        "the baseline on a random game; gains are in percentage points. "
+        "the baseline on a random game; gains are in percentage points. Wins and losses count any "
+        "difference, however small, and are not verdicts. "
         f"{study.scoring} {study.normalization} {_INTERVALS}",
         ["label", "baseline", "games", "wins", "losses", *measures, "resampled", *_PROVENANCE],
         cells,
@@ -119,7 +164,9 @@ def _other_environments(study: Study) -> Table:
         methods = [method for method in study.methods if game in method.raw]
         for method in methods:
             scores = [method.raw[game]]
-            mean = _number(statistics.summarize(scores), AGGREGATES.index("mean"), 2)
+            mean = _number(
+                statistics.summarize(scores), AGGREGATES.index("mean"), 2, _marks(game, method)
+            )
             against: list[Cell] = [None, None]
             if baseline := study.baseline_of(method, methods):
                 chance = _number(statistics.compare(scores, [baseline.raw[game]]), 0, 2)
@@ -128,7 +175,8 @@ def _other_environments(study: Study) -> Table:
             cells.append([game, method.name, runs, mean, *against, study.score_by(method)])
     return Table(
         "Environments without reference scores",
-        f"Raw scores. {study.scoring} In brackets: 95% bootstrap intervals over the runs.",
+        f"Raw scores. {study.scoring} In brackets: 95% bootstrap intervals over the runs, which "
+        f"are too narrow with few seeds; go by the verdicts.{_legend(study)}",
         ["game", "label", "runs", "mean", "baseline", "p_improvement", "score_by"],
         cells,
         csv_only=1,
@@ -138,7 +186,7 @@ def _other_environments(study: Study) -> Table:
 def _normalized(study: Study) -> Table:
     def row(game: str) -> list[Cell]:
         return [
-            Number(study.normalize(game, m.raw[game]).mean(), 0, "%" + _mark(m, game))
+            Number(study.normalize(game, m.raw[game]).mean(), 0, "%" + _marks(game, m))
             if game in m.raw
             else None
             for m in study.normalized_methods
@@ -158,7 +206,7 @@ def _raw(study: Study) -> Table:
         reference = study.references.get(game)
         digits = 1 if reference else 2  # small tasks have returns near 1
         means = [
-            Number(m.raw[game].mean(), digits, _mark(m, game)) if game in m.raw else None
+            Number(m.raw[game].mean(), digits, _marks(game, m)) if game in m.raw else None
             for m in study.methods
         ]
         return [*map(Number, reference), *means] if reference else [None, None, *means]
@@ -177,8 +225,7 @@ def _by_game(
 ) -> Table:
     if study.runs:
         caption = f"Means over runs. {caption}"
-    if any(run.is_short for run in study.runs):
-        caption += " † includes an unfinished run."
+    caption += _legend(study)
     provenance = _provenance(study, study.methods[0])
     cells: list[list[Cell]] = [[game, *row, *provenance] for game, row in rows.items()]
     return Table(title, caption, ["game", *header, *_PROVENANCE], cells, csv_only=2)
@@ -188,7 +235,7 @@ def _scores(study: Study) -> Table:
     cells: list[list[Cell]] = []
     for method in study.methods:
         for game, raw in method.raw.items():
-            seeds: list[int | None] = [run.config.seed for run in method.runs.get(game, [])]
+            seeds: list[int | None] = [run.seed for run in method.runs.get(game, [])]
             reference = study.references.get(game)
             for seed, score in zip(seeds or [None], raw.tolist(), strict=True):
                 percent = Number(reference.normalize(score), 1, "%") if reference else None
@@ -209,7 +256,7 @@ def _settings(study: Study) -> Table:
     for method in study.methods:
         games: dict[str, dict[str, None]] = defaultdict(dict)
         for game, runs in method.runs.items():
-            for run in runs:
+            for run in (run for run in runs if run.config):
                 own = learning_settings(run.config).items()
                 changes = ", ".join(
                     f"{key}={text}" for key, text in own if defaults.get(key) != text
@@ -228,8 +275,8 @@ def _runs(study: Study) -> Table:
     cells: list[list[Cell]] = []
     for method in study.methods:
         for run in (run for runs in method.runs.values() for run in runs):
-            progress: list[Cell] = [run.status, run.steps, len(run.series[RETURN].steps)]
-            cells.append([method.name, run.game, run.config.seed, *progress, str(run.path)])
+            progress: list[Cell] = [run.state, run.steps, len(run.series[RETURN].steps)]
+            cells.append([method.name, run.game, run.seed, *progress, str(run.path)])
     header = ["label", "game", "seed", "status", "agent_steps", "evaluations", "folder"]
     return Table("Runs", "Every run that was used.", header, cells)
 
@@ -249,8 +296,17 @@ def _number(estimate: Estimate, index: int, digits: int, suffix: str = "") -> Nu
     return Number(estimate.value[index], digits, suffix, interval)
 
 
-def _mark(method: Method, game: str) -> str:
-    return "†" if any(run.is_short for run in method.runs.get(game, [])) else ""
+def _marks(game: str, *methods: Method) -> str:
+    runs = [run for method in methods for run in method.runs.get(game, [])]
+    return "".join(mark for mark, (_, applies) in _MARKS.items() if any(map(applies, runs)))
+
+
+def _legend(study: Study) -> str:
+    return "".join(
+        f" {mark} includes {what}."
+        for mark, (what, applies) in _MARKS.items()
+        if any(map(applies, study.runs))
+    )
 
 
 def _provenance(study: Study, method: Method) -> list[str]:

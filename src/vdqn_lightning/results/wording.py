@@ -1,5 +1,6 @@
 """Lists, counts and users' text inside sentences."""
 
+import math
 from collections.abc import Iterable
 
 
@@ -13,6 +14,14 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
+def decimals(*numbers: float) -> int:
+    """The decimal places that show the largest of `numbers` to three digits. NaN is skipped."""
+    largest = max((abs(number) for number in numbers if abs(number) > 0), default=1)
+    return max(0, 2 - math.floor(math.log10(largest)))
+
+
 def printable(text: str) -> str:
     """Spell out control characters, and the bytes of a file name that are not UTF-8."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

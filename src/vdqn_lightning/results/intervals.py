@@ -1,0 +1,84 @@
+"""Intervals for means over seeds that hold their level with few seeds.
+
+Scores are `[..., runs]`, and the leading axes are independent samples.
+"""
+
+import math
+
+import numpy as np
+from scipy.special import stdtrit
+
+from vdqn_lightning.results.logs import Floats
+
+ALPHA = 0.05
+POWER = 0.8
+MAX_SEEDS = 1000
+
+
+def mean_interval(scores: Floats) -> tuple[Floats, Floats, Floats]:
+    """The mean of the scores that are not NaN, and the ends of its t interval: NaN for one run."""
+    runs = np.sum(~np.isnan(scores), axis=-1)
+    mean = np.nanmean(scores, axis=-1)
+    squares = np.nansum((scores - np.expand_dims(mean, -1)) ** 2, axis=-1)
+    error = np.sqrt(squares / np.where(runs > 1, runs * (runs - 1), np.nan))
+    half = stdtrit(runs - 1, 1 - ALPHA / 2) * error
+    return mean, mean - half, mean + half
+
+
+def difference_interval(
+    ours: Floats, theirs: Floats, comparisons: int = 1
+) -> tuple[Floats, Floats, Floats]:
+    """The difference of the means and the ends of its interval, which are NaN for one run.
+
+    The level is shared among all `comparisons` of a report (Bonferroni's correction). The interval
+    is Welch's, widened for two cases in which that is too narrow on two-humped scores.
+    """
+    n, m = ours.shape[-1], theirs.shape[-1]
+    ours, theirs = ours - theirs[..., :1], theirs - theirs[..., :1]  # Equal scores give exactly 0.
+    difference = ours.mean(axis=-1) - theirs.mean(axis=-1)
+    if min(n, m) < 2:
+        return difference, difference * np.nan, difference * np.nan
+    tail = ALPHA / 2 / comparisons
+    a, b = ours.var(axis=-1, ddof=1) / n, theirs.var(axis=-1, ddof=1) / m
+    share = a / np.where(a + b > 0, a + b, 1)
+    welch = (
+        stdtrit(1 / (share**2 / (n - 1) + (1 - share) ** 2 / (m - 1)), 1 - tail) * (a + b) ** 0.5
+    )
+    # The method with fewer runs may have missed a hump that the other one shows. Student's interval
+    # pools their spreads, and is wider than Welch's only if the numbers of runs differ.
+    pooled = (a * n * (n - 1) + b * m * (m - 1)) / (n + m - 2)
+    student = stdtrit(n + m - 2, 1 - tail) * np.sqrt(pooled * (1 / n + 1 / m))
+    half = np.maximum(welch, student)
+    # Each method's runs may all have landed on one hump, so that neither shows any spread.
+    least = difference * _certain_share(n, m, tail)
+    return difference, np.minimum(difference - half, least), np.maximum(difference + half, least)
+
+
+def seeds_needed(ours: Floats, theirs: Floats, comparisons: int) -> int | None:
+    """The seeds a method that show the difference seen, with chance `POWER`, if it is the true one.
+
+    It is more than the smaller sample has, and None if it is more than `MAX_SEEDS`.
+    """
+    tail = ALPHA / 2 / comparisons
+    seeds = np.arange(
+        max(min(len(ours), len(theirs)) + 1, fewest_seeds(comparisons)), MAX_SEEDS + 1
+    )
+    error = np.sqrt((ours.var(ddof=1) + theirs.var(ddof=1)) / seeds)
+    margin = (stdtrit(2 * seeds - 2, 1 - tail) + stdtrit(2 * seeds - 2, POWER)) * error
+    enough = seeds[margin < abs(difference_interval(ours, theirs)[0])]
+    return int(enough[0]) if len(enough) else None
+
+
+def fewest_seeds(comparisons: int) -> int:
+    """With fewer seeds a method than this, every interval holds 0."""
+    return next(n for n in range(2, MAX_SEEDS) if _certain_share(n, n, ALPHA / 2 / comparisons) > 0)
+
+
+def _certain_share(n: int, m: int, tail: float) -> float:
+    """The least true difference that could show as a clean split, as a share of the split.
+
+    If one method's runs land on the upper hump with chance p and the other's on the lower with
+    chance q, all do so with chance pⁿqᵐ, and the true difference is p + q − 1 of the gap between
+    the humps. This is the least p + q − 1 for which pⁿqᵐ reaches `tail`; there p : q = n : m.
+    """
+    return (n + m) * math.exp((math.log(tail) - n * math.log(n) - m * math.log(m)) / (n + m)) - 1

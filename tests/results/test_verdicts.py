@@ -1,0 +1,152 @@
+import json
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from vdqn_lightning.results import build_report, conclusions
+
+NOISE = np.array([-2.0, -1, 0, 1, 2])
+NO_SIGMA = {"loss__sigma": "none"}
+
+
+def verdicts(report):
+    return [(label, other, word) for _, label, other, *_, word in report.tables["verdicts"].rows]
+
+
+def pairs(report):
+    return [verdict[:2] for verdict in verdicts(report)]
+
+
+def said(root, **options):
+    return " ".join(build_report(root, **{"score_by": "final", **options}).conclusions)
+
+
+def test_each_sigma_method_is_judged_against_the_baseline_and_the_control(root, make_seeds):
+    make_seeds("DDQN", 100 + NOISE)
+    make_seeds("V-DQN", 200 + NOISE)
+    make_seeds("TD-DQN", 102 + NOISE)
+    make_seeds("Control", 200.001 + NOISE, explore__c=0)
+    report = build_report(root, score_by="final")
+    assert verdicts(report) == [
+        ("V-DQN", "DDQN", "better"),
+        ("V-DQN", "Control", "undecided"),
+        ("TD-DQN", "DDQN", "undecided"),
+        ("TD-DQN", "Control", "worse"),
+        ("Control", "DDQN", "better"),
+    ]
+    table = report.tables["verdicts"]
+    assert table.csv().startswith("game,label,baseline,difference,low,high,verdict\n")
+    low, high = stats.ttest_ind(NOISE + 2, NOISE, equal_var=False).confidence_interval(0.99)
+    assert table.rows[2][3:6] == pytest.approx([2, low, high])
+    assert len(report.conclusions) == 5
+    assert report.conclusions[0].startswith("On Task-v0, V-DQN is better than DDQN")
+    assert "more than 1,000 seeds" in report.conclusions[1]
+    assert report.conclusions[2] == (
+        "On Task-v0, TD-DQN is undecided against DDQN: the difference is +2.00 (95% interval "
+        f"{low:+.2f} to {high:+.2f}). A difference of this size would need about 17 seeds a method."
+    )
+    assert str(report).endswith("\n".join(report.conclusions))
+
+
+def test_roles_come_from_the_settings_whatever_the_labels(root, make_seeds):
+    make_seeds("a bonus", [1])
+    make_seeds("greedy", [1], explore__c=0)
+    assert pairs(build_report(root)) == [("a bonus", "greedy")]
+    make_seeds("plain", [1], **NO_SIGMA)
+    expected = [("a bonus", "plain"), ("a bonus", "greedy"), ("greedy", "plain")]
+    assert pairs(build_report(root)) == expected
+    assert pairs(build_report(root, baseline="greedy")) == [expected[1], ("plain", "greedy")]
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "words"),
+    [
+        ([500] * 6, [500] * 4, "all scores are equal"),
+        ([500], [9], "a single run gives no interval"),
+        ([500, 500.1], [9, 9.1], "fewer than 3 seeds"),
+    ],
+)
+def test_too_little_evidence_is_undecided(root, make_seeds, ours, theirs, words):
+    make_seeds("V-DQN", ours)
+    make_seeds("DDQN", theirs)
+    assert verdicts(build_report(root)) == [("V-DQN", "DDQN", "undecided")]
+    assert words in said(root)
+
+
+def test_two_methods_without_a_common_game_have_an_empty_table(root, make_seeds):
+    make_seeds("V-DQN", [1])
+    assert "verdicts" not in build_report(root).tables
+    make_seeds("DDQN", [1], game="Other-v0")
+    assert verdicts(build_report(root)) == []
+    assert "no verdict" in said(root)
+
+
+def test_games_share_the_level_and_many_verdicts_are_tallied(root, make_seeds, monkeypatch):
+    for game, gain in (("A-v0", 50), ("B-v0", -50), ("C-v0", 3)):
+        make_seeds("V-DQN", 100 + gain + NOISE, game=game)
+        make_seeds("DDQN", 100 + NOISE, game=game)
+    assert stats.ttest_ind(NOISE + 3, NOISE).pvalue == pytest.approx(0.017, abs=0.001)
+    monkeypatch.setattr(conclusions, "_MAX_SPELLED_OUT", 2)
+    assert "Against DDQN, V-DQN is better on A-v0; worse on B-v0; undecided on C-v0." in said(root)
+    assert "favours noisy methods" in said(root, score_by="best")
+
+
+@pytest.mark.parametrize("by_grid", [True, False])
+def test_settings_are_ranked_and_meet_the_baseline_with_the_same_ones(
+    root, make_seeds, records, by_grid
+):
+    for label, settings in (("V-DQN", {}), ("DDQN", NO_SIGMA)):
+        for rate, score in ((0.001, 10), (0.01, 30), (0.1, 20)):
+            name = f"{label} (optim.lr={rate})" if by_grid else label
+            make_seeds(name, [score - 1, score + 1], optim__lr=rate, **settings)
+    report = build_report(root, score_by="final")
+    rows = records(report, "ranking")[3:]
+    assert [(row["rank"], row["label"], row["mean"]) for row in rows] == [
+        (1, "V-DQN (optim.lr=0.01)", 30),
+        (2, "V-DQN (optim.lr=0.1)", 20),
+        (3, "V-DQN (optim.lr=0.001)", 10),
+    ]
+    interval = stats.ttest_1samp([29, 31], 0).confidence_interval()
+    assert (rows[0]["mean_low"], rows[0]["mean_high"]) == pytest.approx(interval)
+    assert pairs(report)[2:] == [
+        (f"V-DQN (optim.lr={rate})", f"DDQN (optim.lr={rate})") for rate in (0.001, 0.01, 0.1)
+    ]
+    assert any("optimistic" in warning for warning in report.warnings)
+    assert "V-DQN (optim.lr=0.01) on Task-v0. A winner's score is optimistic" in said(root)
+
+
+def test_a_sigma_that_changes_almost_no_action_is_pointed_out(root, make_seeds):
+    folders = make_seeds("V-DQN", [1]) + make_seeds("Control", [1], explore__c=0)
+    assert "almost no action" not in said(root)
+    for folder in folders:
+        metrics = folder / "metrics.jsonl"
+        metrics.write_text(metrics.read_text().replace('rate": 0.05', 'rate": 0.002'))
+    assert "σ changed almost no action for V-DQN on Task-v0 (0.20%), so" in said(root)
+
+
+@pytest.mark.parametrize(
+    ("noise", "rise", "learners"), [(0, 0, 0), (5, 0, 0), (0, 1, 1), (5, 40, 1), (5, 15, 4)]
+)
+def test_it_is_pointed_out_when_no_method_learned(root, make_run, noise, rise, learners):
+    generator = np.random.default_rng(0)
+    for seed in range(4):
+        gain = rise * (seed < learners) * (np.arange(20) > 9)
+        make_run("V-DQN", "Task-v0", -200.1 + gain + noise * generator.normal(size=20), seed)
+    assert ("No method learned on Task-v0" in said(root)) == (not learners)
+
+
+def test_a_diverged_run_counts_and_is_marked_everywhere(root, make_run, make_seeds, records):
+    make_seeds("DDQN", [1, 2])
+    diverged, _ = make_seeds("V-DQN", [3, 4])
+    for folder in (diverged, make_run("V-DQN", "Task-v0", [], 2)):
+        record = json.loads((folder / "run.json").read_text())
+        (folder / "run.json").write_text(json.dumps({**record, "diverged_at": 2500}))
+    report = build_report(root)
+    for name in ("verdicts", "table4_raw", "other_environments"):
+        assert str(report.tables[name]).count("‡") == 2, name  # The legend has one too.
+    assert records(report, "runs")[2]["status"] == "finished; Q diverged at 2,500 steps"
+    assert f"Q diverged in 1 run: {diverged} (at 2,500 steps)." in report.warnings
+    assert "Q diverged in 1 of 2 runs of V-DQN" in said(root)
+    assert "Q diverged in 1 run that had to be left out" in said(root)
+    assert "‡" not in str(build_report(root, at_steps=2000))
