@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from vdqn_lightning import fit
+from vdqn_lightning import fit, load_config
 from vdqn_lightning.results import build_report
 from vdqn_lightning.runs.folder import RunFolder
 from vdqn_lightning.suite import driver, progress
@@ -128,3 +128,16 @@ def test_progress_off_a_terminal_gives_the_time_left(suite_file, monkeypatch, ca
     clock.monotonic = lambda: 1045
     shown.show({})
     assert "2 finished, 2 waiting; 50% of all steps; about 01:30 left" in capsys.readouterr().err
+
+
+def test_a_suite_stored_without_game_names_goes_on_as_one_game(suite, suite_file, root, started):
+    suite(suite_file(), "--methods", "a")
+    file = root / A / "config.yaml"
+    assert "  game: held\n" in file.read_text()
+    file.write_text(file.read_text().replace("  game: held\n", ""))
+    suite(suite_file(), "--methods", "a")
+    suite(suite_file(), "--methods", "a", "--seeds", 1)
+    assert started == [A, "held-a-seed1"]
+    assert load_config(root / "held-a-seed1" / "config.yaml").run.game is None
+    suite(suite_file(), "--methods", "a", "--train.total_steps", 104)
+    assert json.loads((root / A / "run.json").read_text())["agent_steps"] == 104

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from vdqn_lightning import load_config
+from vdqn_lightning import InputError, load_config
 from vdqn_lightning.config.loading import presets_folder
 from vdqn_lightning.config.scalars import Plain
 from vdqn_lightning.config.section import keys
@@ -135,6 +135,16 @@ def test_a_label_is_kept_and_names_one_plain_folder(load, root, label):
         (VALID + "trainer.devices: 2", "one device"),
         (VALID + "run.root: 100%j", "cannot hold %"),
         (METHODS + f"games: {list(range(101))}\nseeds: {list(range(100))}", "the limit is 10,000"),
+        (VALID + "run.game: x", "give the game a `name`"),
+        (VALID + "grid: [1, 2]", "grid must be such as"),
+        (VALID + "grid: {explore.c: 1}", "needs a list of values for explore.c"),
+        (VALID + "grid: {explore.c: []}", "needs a list of values for explore.c"),
+        (VALID + "grid: {explore.cc: [1]}", "Did you mean explore.c"),
+        (VALID + "grid: {explore.c: [1, -1]}", "explore.c must be at least 0"),
+        (VALID + "grid: {explore.c: [1, 1.0]}", "would share the folder"),
+        (VALID + "grid: {seed: [1, 2]}", "list the seeds under `seeds`"),
+        (VALID + "grid: {run.root: [a, b]}", "cannot be in the grid"),
+        (VALID + f"grid: {{optim.lr: &a {[1] * 999}, optim.eps: *a, explore.c: *a}}", "limit is"),
         (VALID + "slurm.options: {job-name: x}", "is the suite's to set"),
         (VALID + 'slurm.options: {qos: "a\\nb"}', "must be one line"),
         (VALID + 'slurm.options: {"qos\\nid": a}', "takes long names"),
@@ -185,7 +195,50 @@ def test_a_config_error_does_not_wait_for_torch():
     assert result.stdout == "2 False\n"
 
 
-def test_the_manual_lists_every_key_and_its_example_loads(load):
+def test_the_manual_lists_every_key_and_its_examples_load(load):
     page = (Path(__file__).parents[2] / "docs" / "suites.md").read_text("utf-8")
     assert [key for key in keys(SuiteConfig) if f"| `{key}` |" not in page] == []
-    assert len(load(page.partition("```yaml")[2].partition("```")[0]).runs) == 2 * 3 * 3
+    examples = [part.partition("```")[0] for part in page.split("```yaml")[1:]]
+    assert [len(load(example).runs) for example in examples] == [2 * 3 * 3, 60]
+
+
+def test_a_grid_multiplies_the_methods_and_its_labels_name_the_values(load):
+    text = GAMES + "methods: {a: {explore.c: 9}, b: tddqn}\n"
+    runs = load(text + "grid: {explore: {c: [1e-1, 0.3]}, env.kwargs.mode: [0, 1]}").runs
+    assert [(r.config.label, r.config.explore.c, r.config.env.kwargs) for r in runs] == [
+        (f"{method} (explore.c={c}, env.kwargs.mode={mode})", c, {"mode": mode})
+        for method in "ab"
+        for c in (0.1, 0.3)
+        for mode in (0, 1)
+    ]
+    assert [run.config.loss.sigma for run in runs] == ["variance"] * 4 + ["td"] * 4
+
+
+def test_a_flag_replaces_the_grid_but_cannot_make_its_labels_wrong(load):
+    text = VALID + "grid: {explore.c: [0.1, 0.3]}"
+    runs = load(text, {"grid": "{network.mlp_units: [[8], [8, 8]]}"}).runs
+    assert [run.config.network.mlp_units for run in runs] == [(8,), (8, 8)]
+    assert [run.config.label for run in load(text, {"grid": "null"}).runs] == ["a"]
+    with pytest.raises(InputError, match=r"explore\.c is in the grid"):
+        load(text, {"explore.c": "1"})
+
+
+def test_long_grid_labels_get_folders_of_their_own(load):
+    names = ["train.target_sync_every_steps", "explore.epsilon_decay_steps", "network.hidden_units"]
+    grid = ", ".join(f"{name}: [1000, 2000]" for name in names)
+    assert len({run.name for run in load(VALID + f"grid: {{{grid}}}").runs}) == 8
+
+
+def test_a_games_settings_do_not_undo_a_method_overlay(load):
+    text = """
+    games: [{env.id: vdqn/DeepSea-v0, presets: vdqn_deep_sea, explore.c: 3}]
+    methods: {TD: tddqn, DDQN: {presets: ddqn, explore.epsilon_end: 0.2}, Control: control}
+    """
+    explores = [run.config.explore for run in load(text).runs]
+    found = [(explore.c, explore.count_bonus, explore.epsilon_end) for explore in explores]
+    assert found == [(3, 1, 0), (0, 0, 0.2), (0, 1, 0)]
+
+
+def test_only_a_game_with_a_name_of_its_own_passes_it_to_reports(load, root):
+    runs = load(SEAS, {"run.root": str(root)}).runs
+    assert [run.config.run.game for run in runs[:4]] == [None, None, "deep10", "deep10"]

@@ -8,13 +8,14 @@ import shtab
 from vdqn_lightning.cli.parser import Parser, parse_settings
 from vdqn_lightning.config import Config, load_config
 from vdqn_lightning.config.loading import find_config, presets_folder
+from vdqn_lightning.config.overlays import METHOD_OVERLAYS
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.runs import stored
 from vdqn_lightning.runs.folder import RunFolder
 from vdqn_lightning.system.messages import warn
 from vdqn_lightning.system.signals import deferring_stops
 
-_OVERLAYS = ("author_code", "short", "sticky")
+_OVERLAYS = ("author_code", "short", "sticky", *METHOD_OVERLAYS)
 
 
 def main(arguments: Sequence[str]) -> int:

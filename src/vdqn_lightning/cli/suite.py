@@ -1,5 +1,6 @@
 """`vdqn suite`"""
 
+import shlex
 from collections.abc import Sequence
 
 from vdqn_lightning.cli.parser import Parser, parse_settings
@@ -7,6 +8,7 @@ from vdqn_lightning.config import yaml_io
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.suite.config import SuiteFile
 from vdqn_lightning.suite.plan import load_suite
+from vdqn_lightning.system.messages import say
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -31,4 +33,7 @@ def main(arguments: Sequence[str]) -> int:
     if call.options.dry_run:
         driver.dry_run(suite)
         return 0
-    return 0 if driver.run_suite(suite) else 1
+    if not driver.run_suite(suite):
+        return 1
+    say(f"For tables and figures: vdqn report {shlex.quote(str(suite.root))} --out report")
+    return 0

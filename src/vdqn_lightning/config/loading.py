@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from vdqn_lightning.config import yaml_io
+from vdqn_lightning.config.overlays import METHOD_OVERLAYS, without_baseline
 from vdqn_lightning.config.scalars import Plain, is_null, shown
 from vdqn_lightning.config.section import Section, SettingError, keys
 from vdqn_lightning.core.errors import InputError, nearest
@@ -39,6 +40,10 @@ def find_config(source: Source, subfolder: str = "") -> Path:
     raise InputError(f"{source or 'An empty name'} is neither a config file nor a preset.{hint}")
 
 
+def is_method_overlay(path: Path) -> bool:
+    return path.stem in METHOD_OVERLAYS and path.resolve().parent == presets_folder()
+
+
 def load_settings(
     section: type[S], sources: Iterable[Source] = (), overrides: Mapping[str, Any] | None = None
 ) -> S:
@@ -50,14 +55,17 @@ def read_layers(
     section: type[Section], sources: Iterable[Source], overrides: Mapping[str, Any] | None
 ) -> list[Layer]:
     """The keys that each source sets, and then those of the overrides."""
-    layers = []
+    layers: list[Layer] = []
     for path in map(find_config, sources):
         # A failed `--print_config > file` leaves an empty file, which must not start a run.
         tree = yaml_io.read_mapping(path, may_be_empty=False)
         try:
-            layers.append((f"{path}: ", flatten(section, tree)))
+            values = flatten(section, tree)
         except SettingError as error:
             raise InputError(f"{path}: {error}") from None
+        if is_method_overlay(path):
+            values = without_baseline(below for _, below in layers) | values
+        layers.append((f"{path}: ", values))
     return [*layers, ("", flatten(section, overrides or {}))]
 
 

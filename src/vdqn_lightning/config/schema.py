@@ -40,6 +40,7 @@ class FolderConfig(Section):
 @dataclass(frozen=True)
 class RunConfig(FolderConfig):
     label: str | None = setting(None, "The method's name in reports; null follows `loss.sigma`.")
+    game: str | None = setting(None, "The environment's name in reports; null follows `env.id`.")
     if_exists: str = setting(
         "refuse", "What to do if the folder holds a run.", choices=("refuse", "resume")
     )
@@ -149,7 +150,11 @@ class ExploreConfig(Section):
     c: float = setting(0.1, "Weight of σ when acting.", at_least=0)
     epsilon_start: float = share(0.0, "ε at step 0.")
     epsilon_end: float = share(0.0, "ε once it has decayed.")
-    epsilon_decay_steps: int = setting(250_000, "Steps of linear decay.", at_least=0)
+    epsilon_decay_steps: int | None = setting(
+        250_000,
+        "Steps of linear decay; null is a fifth of `train.total_steps` at the start, up to 250K.",
+        at_least=0,
+    )
     prefill: str = setting("random", "Who acts during the prefill.", choices=("random", "policy"))
     count_bonus: float = setting(0.0, "Scale of the bonus b that σ takes on; 0 is off.", at_least=0)
     bonus: str = setting(
@@ -303,6 +308,12 @@ class Config(Section):
     def label(self) -> str:
         """The method's name in reports."""
         return self.run.label or _METHODS.get(self.loss.sigma, self.loss.sigma)
+
+    @property
+    def epsilon_decay_steps(self) -> int:
+        """`explore.epsilon_decay_steps`, or what null stands for."""
+        steps = self.explore.epsilon_decay_steps
+        return min(self.train.total_steps // 5, 250_000) if steps is None else steps
 
     def check(self) -> None:
         train, capacity = self.train, self.replay.capacity

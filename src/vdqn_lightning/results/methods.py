@@ -58,6 +58,7 @@ def learning_settings(config: Config | None, at_steps: int | None = None) -> Set
         return {}
     flat = config.to_flat()
     flat["env.count"] = config.env.count or config.trainer.world_size
+    flat["explore.epsilon_decay_steps"] = config.epsilon_decay_steps
     flat |= {f"env.kwargs.{key}": value for key, value in flat.pop("env.kwargs").items()}
     if at_steps is not None:
         del flat[_LENGTH]  # The runs are cut to one length, but their β may still differ.

@@ -49,7 +49,7 @@ class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
         beta_steps = config.train.total_steps if replay.beta_steps is None else replay.beta_steps
         self.beta = Linear(replay.beta_start, replay.beta_end, beta_steps)
         self.epsilon: Callable[[int], float] = Linear(
-            explore.epsilon_start, explore.epsilon_end, explore.epsilon_decay_steps
+            explore.epsilon_start, explore.epsilon_end, config.epsilon_decay_steps
         )
         self.epoch_steps = config.eval.every_steps
         self._first_pass = True

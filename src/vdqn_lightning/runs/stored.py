@@ -17,7 +17,14 @@ from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.games import game_key, reference_scores
 from vdqn_lightning.runs.folder import RunFolder
 
-_MAY_CHANGE = ("train.total_steps", "log.", "checkpoint.", "wandb.", "trainer.accelerator")
+_MAY_CHANGE = (
+    "train.total_steps",
+    "run.game",
+    "log.",
+    "checkpoint.",
+    "wandb.",
+    "trainer.accelerator",
+)
 _PLACE = ("run.root", "run.name", "run.if_exists")  # where a run lies is no part of it
 # Older runs hold false for this where their command left it out, and must still be found.
 _WORKERS = "env.atari.workers"
@@ -82,14 +89,20 @@ def folder_for(config: Config) -> RunFolder:
     return RunFolder.named(config.run.root, name, stem)
 
 
-def resolved(config: Config, beta_steps: int | None = None) -> Config:
-    """Fill in the defaults that follow other keys, which are fixed when a run starts."""
+def resolved(config: Config, stored: Config | None = None) -> Config:
+    """Fill in the defaults that follow other keys, which are fixed when a run starts.
+
+    A run that goes on from `stored` keeps the lengths of its schedules.
+    """
     ranks, flat = config.trainer.world_size, config.to_flat()
     derived = {
         "env.count": ranks,
         "eval.env_count": ranks * _evaluation_envs_per_rank(config),
-        "replay.beta_steps": config.train.total_steps if beta_steps is None else beta_steps,
+        "replay.beta_steps": config.train.total_steps,
+        "explore.epsilon_decay_steps": (stored or config).epsilon_decay_steps,
     }
+    if stored and stored.replay.beta_steps is not None:
+        derived["replay.beta_steps"] = stored.replay.beta_steps
     return with_overrides(config, {key: v for key, v in derived.items() if flat[key] is None})
 
 
@@ -103,7 +116,7 @@ def _evaluation_envs_per_rank(config: Config) -> int:
 
 def continued(stored: Config, wanted: Config) -> Config:
     """`wanted`, as a continuation of `stored`. Refuses each change that would corrupt the run."""
-    wanted = resolved(wanted, stored.replay.beta_steps)
+    wanted = resolved(wanted, stored)
     if wanted.env.atari.workers is None:
         wanted = with_overrides(wanted, {_WORKERS: stored.env.atari.workers})
     require_same_run(stored, wanted)

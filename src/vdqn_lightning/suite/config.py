@@ -53,13 +53,9 @@ def _sbatch_option(name: str, value: object) -> tuple[str, str | bool]:
 
 
 @dataclass(frozen=True)
-class SuiteConfig(Section):
-    """Which runs there are, and where they run."""
+class LaunchConfig(Section):
+    """The keys that `vdqn suite` and `vdqn compare` share."""
 
-    games: tuple[Any, ...] = setting((), "Environments; as a flag, also names from the file.")
-    methods: Any = setting(  # noqa: RUF009 - a field, not a shared default
-        None, "Labels, each with its presets and keys; as a flag, the labels to keep."
-    )
     seeds: tuple[int, ...] = setting((0,), "The seeds, as a list.", at_least=0)
     launcher: str = setting("local", "Where the runs go.", choices=("local", "slurm"))
     parallel: int | None = setting(
@@ -79,6 +75,19 @@ class SuiteConfig(Section):
             raise SettingError("seeds", "must list at least one seed")
         if len(set(self.seeds)) < len(self.seeds):
             raise SettingError("seeds", "holds a seed twice; keep one")
+
+
+@dataclass(frozen=True)
+class SuiteConfig(LaunchConfig):
+    """Which runs there are, and where they run."""
+
+    games: tuple[Any, ...] = setting((), "Environments; as a flag, also names from the file.")
+    methods: Any = setting(  # noqa: RUF009 - a field, not a shared default
+        None, "Labels, each with its presets and keys; as a flag, the labels to keep."
+    )
+    grid: Any = setting(  # noqa: RUF009 - a field, not a shared default
+        None, "Values to try with every method, as in {explore.c: [0.03, 0.1, 0.3]}."
+    )
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import fcntl
 import itertools
 import os
-import shlex
 import shutil
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -153,8 +152,6 @@ def _conclude(suite: Suite, active: Mapping[str, str]) -> bool:
     if "waiting" in states.values() and not stop_signal():
         say(f"Some jobs ended before their run began. See the logs in {suite.root / JOBS_FOLDER}")
     finished = set(states.values()) == {"finished"}
-    if finished:
-        say(f"For tables and figures: vdqn report {shlex.quote(str(suite.root))} --out report")
-    elif not active:
+    if not (finished or active):
         say("The same command goes on with the runs that have not finished.")
     return finished

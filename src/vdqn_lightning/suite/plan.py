@@ -1,19 +1,23 @@
 """From suite files and flags to every run's checked config."""
 
 import dataclasses
+import hashlib
+import math
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from vdqn_lightning.config import Config, load_config, yaml_io
+from vdqn_lightning.config import Config, load_config, with_overrides, yaml_io
 from vdqn_lightning.config.loading import (
     Source,
+    build,
     find_config,
     flatten,
+    is_method_overlay,
     load_settings,
     presets_folder,
     read_layers,
@@ -21,14 +25,19 @@ from vdqn_lightning.config.loading import (
 from vdqn_lightning.config.scalars import Plain, is_null, shown
 from vdqn_lightning.config.section import SettingError, keys
 from vdqn_lightning.core.errors import InputError, nearest
+from vdqn_lightning.runs import stored
+from vdqn_lightning.runs.folder import RunFolder
 from vdqn_lightning.suite.config import SuiteConfig, SuiteFile
+from vdqn_lightning.suite.grid import Grid, by_entry, combinations, grid_label, read_grid
 from vdqn_lightning.suite.run import SuiteRun
 
 MAX_RUNS = 10_000
+_MAX_SLUG_BYTES = 80
 _SET_BY_THE_SUITE = {
     "seed": "list the seeds under `seeds`",
     "env.id": "list the environments under `games`",
     "run.label": "a method's name under `methods` is its label",
+    "run.game": "give the game a `name` under `games`",
     "run.name": "`run.root` says where the runs go",
     "run.if_exists": "a suite always resumes",
 }
@@ -55,12 +64,13 @@ class _Entry:
 
 def load_suite(sources: Iterable[Source], overrides: Mapping[str, Any] | None = None) -> Suite:
     """A run takes, each over those before it: its method's presets, its game's presets, the
-    files' common keys, its game's keys, its method's keys, and `overrides`.
+    files' common keys, its game's keys, its method's overlays and keys, the grid, and `overrides`.
     """
     own: Settings = {}
     common: Settings = {}
     games: list[_Entry] = []
     methods: list[_Entry] = []
+    grid: Grid = {}
     for path in map(_find_file, sources):
         (origin, layer), _ = read_layers(SuiteFile, [path], None)
         with _about(origin):
@@ -68,27 +78,35 @@ def load_suite(sources: Iterable[Source], overrides: Mapping[str, Any] | None = 
                 games = _games(layer["games"], path.parent, [])
             if "methods" in layer:
                 methods = _methods(layer["methods"], path.parent, [])
+            if "grid" in layer:
+                grid = _grid(layer["grid"])
             own_keys, run_keys = _split(layer)
-            load_settings(SuiteConfig, overrides=own_keys)  # here, a message can name the file
+            load_settings(SuiteConfig, overrides=own_keys)  # Here, a message can name the file.
         own, common = _merged(own, own_keys), _merged(common, run_keys)
     layer = flatten(SuiteFile, overrides or {})
     if "games" in layer:
         games = _games(layer["games"], Path(), games)
     if "methods" in layer:
         methods = _methods(layer["methods"], Path(), methods)
+    if "grid" in layer:
+        grid = _grid(layer["grid"])
     own_keys, flags = _split(layer)
+    for key in grid.keys() & by_entry(flags).keys():
+        raise SettingError(key, "is in the grid, whose labels name its value. Change the grid")
     config = load_settings(SuiteConfig, overrides=_merged(own, own_keys))
-    _check_size(games, methods, config.seeds)
+    _check_size(games, methods, grid, config.seeds)
 
     root = _root(_merged(common, flags))
     place = {"run.root": str(root), "run.if_exists": "resume"}
-    pairs = [
-        (game.name, _combine(game, method, common, flags | place))
+    games = [_as_stored(game, root) for game in games]
+    bases = [
+        (game.name, _combine(game, method, common, point, flags | place))
         for game in games
         for method in methods
+        for point in combinations(grid)
     ]
-    # Seed by seed, so that a suite that is under way already compares every method on every game.
-    runs = [_seeded(game, base, seed) for seed in config.seeds for game, base in pairs]
+    # They go seed by seed, so that a suite that is under way already compares every method.
+    runs = [_seeded(game, base, seed, bool(grid)) for seed in config.seeds for game, base in bases]
     _check_folders(runs)
     return Suite(config, root, runs)
 
@@ -115,7 +133,7 @@ def _split(layer: Settings) -> tuple[Settings, Settings]:
     """The keys that say how to launch, and those for the runs."""
     for_runs = {key: value for key, value in layer.items() if key in keys(Config)}
     _refuse_reserved(for_runs)
-    own = layer.keys() - for_runs.keys() - {"games", "methods"}
+    own = layer.keys() - for_runs.keys() - {"games", "methods", "grid"}
     return {key: layer[key] for key in own}, for_runs
 
 
@@ -134,7 +152,7 @@ def _merged(*layers: Settings) -> Settings:
     return values
 
 
-def _listed(value: Any, key: str) -> Any:
+def listed(value: Any, key: str) -> Any:
     """`a,b` as a list; any other value as it is."""
     if is_null(value):
         return []
@@ -144,7 +162,7 @@ def _listed(value: Any, key: str) -> Any:
 
 
 def _games(value: Any, folder: Path, known: Sequence[_Entry]) -> list[_Entry]:
-    items = _listed(value, "games")
+    items = listed(value, "games")
     if not isinstance(items, list):
         raise SettingError("games", f"must be a list. Each item is {_GAME_FORMS}")
     by_name = {game.name.lower(): game for game in known}
@@ -166,11 +184,12 @@ def _game(tree: Mapping[str, Any], folder: Path) -> _Entry:
         raise SettingError("env.id", f"is missing. A game is {_GAME_FORMS}")
     _refuse_reserved(settings.keys() - {"env.id"})
     env_id = load_config(overrides={"env.id": settings["env.id"]}).env.id
-    return _Entry(_name(tree.get("name", env_id.rpartition("/")[2])), presets, settings)
+    name = _name(tree.get("name", env_id.rpartition("/")[2]))
+    return _Entry(name, presets, settings | {"run.game": name if "name" in tree else None})
 
 
 def _methods(value: Any, folder: Path, known: Sequence[_Entry]) -> list[_Entry]:
-    tree = _listed(value, "methods")
+    tree = listed(value, "methods")
     if isinstance(tree, list) and (known or not tree):
         return [_chosen(str(label), known) for label in tree]
     if not isinstance(tree, dict):
@@ -198,7 +217,7 @@ def _presets_and_keys(tree: Mapping[str, Any], folder: Path) -> tuple[list[Path]
     settings = flatten(Config, {key: value for key, value in tree.items() if key != "presets"})
     if "run.root" in settings:
         raise SettingError("run.root", "is the same for all runs; set it at the top level")
-    names = _listed(tree.get("presets"), "presets")
+    names = listed(tree.get("presets"), "presets")
     if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
         raise SettingError("presets", f"must list presets or files, not {shown(names)}")
     paths = [
@@ -214,11 +233,21 @@ def _name(value: object) -> str:
     return str(value)
 
 
-def _check_size(games: Sequence[_Entry], methods: Sequence[_Entry], seeds: Sequence[int]) -> None:
+def _grid(value: Any) -> Grid:
+    grid = read_grid(value)
+    _refuse_reserved(grid)
+    if "run.root" in grid:
+        raise SettingError("run.root", "is the same for all runs, so it cannot be in the grid")
+    return grid
+
+
+def _check_size(
+    games: Sequence[_Entry], methods: Sequence[_Entry], grid: Grid, seeds: Sequence[int]
+) -> None:
     for key, entries in (("games", games), ("methods", methods)):
         if not entries:
             raise InputError(f"The suite has no {key}. See `vdqn suite --config smoke --dry_run`.")
-    if (count := len(games) * len(methods) * len(seeds)) > MAX_RUNS:
+    if (count := math.prod(map(len, (games, methods, seeds, *grid.values())))) > MAX_RUNS:
         raise InputError(f"The suite has {count:,} runs; the limit is {MAX_RUNS:,}.")
 
 
@@ -234,20 +263,45 @@ def _root(settings: Settings) -> Path:
     return root
 
 
-def _combine(game: _Entry, method: _Entry, common: Settings, flags: Settings) -> Config:
-    settings = _merged(common, game.settings, method.settings, flags, {"run.label": method.name})
+def _as_stored(game: _Entry, root: Path) -> _Entry:
+    """A game whose stored runs lack `run.game` goes on without it, or a report would split it."""
+    for path in root.glob(f"{_slug(game.name)}-*seed*") if game.settings["run.game"] else ():
+        with suppress(InputError):
+            config = stored.stored_config(RunFolder(path))
+            if config.run.game == game.name:
+                break
+            if not config.run.game and path.name == _seeded(game.name, config, config.seed).name:
+                return dataclasses.replace(game, settings=game.settings | {"run.game": None})
+    return game
+
+
+def _combine(
+    game: _Entry, method: _Entry, common: Settings, point: Settings, flags: Settings
+) -> Config:
+    """`point` holds one value for each key of the grid."""
+    overlays = list(filter(is_method_overlay, method.presets))
+    presets = [*(path for path in method.presets if path not in overlays), *game.presets]
+    last = _merged(method.settings, flatten(Config, point), flags, {"run.label": method.name})
     with _about(f"{method.name} on {game.name}: "):
-        config = load_config([*method.presets, *game.presets], overrides=settings)
+        layers = read_layers(Config, [*presets, *overlays], last)
+        layers.insert(len(presets), ("", _merged(common, game.settings)))
+        config = build(Config, layers)
         if config.trainer.world_size > 1:
             raise InputError(
                 "A suite gives each run one device, so trainer.devices and trainer.num_nodes must "
                 "be 1. For runs side by side, set `parallel`."
             )
-    return config
+    if not point:
+        return config
+    return with_overrides(config, {"run.label": grid_label(method.name, point, config)})
 
 
-def _seeded(game: str, base: Config, seed: int) -> SuiteRun:
-    name = "-".join(filter(None, (_slug(game), _slug(base.label), f"seed{seed}")))
+def _seeded(game: str, base: Config, seed: int, in_grid: bool = False) -> SuiteRun:
+    label = base.label.encode()
+    # A grid's labels differ at their ends, which a slug may cut off.
+    is_cut = in_grid and len(label) > _MAX_SLUG_BYTES
+    digest = hashlib.sha256(label).hexdigest()[:8] if is_cut else ""
+    name = "-".join(filter(None, (_slug(game), _slug(base.label), digest, f"seed{seed}")))
     run = dataclasses.replace(base.run, name=name)
     return SuiteRun(game, dataclasses.replace(base, seed=seed, run=run))
 
@@ -255,7 +309,7 @@ def _seeded(game: str, base: Config, seed: int) -> SuiteRun:
 def _slug(text: str) -> str:
     """Letters, digits and `_.+=`, which mean nothing in a path or to a shell."""
     slug = re.sub(r"[^\w.+=]+", "-", text.lower())
-    return slug.encode()[:80].decode(errors="ignore").strip("-.")
+    return slug.encode()[:_MAX_SLUG_BYTES].decode(errors="ignore").strip("-.")
 
 
 def _check_folders(runs: Sequence[SuiteRun]) -> None:

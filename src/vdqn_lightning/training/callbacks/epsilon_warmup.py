@@ -19,9 +19,9 @@ class EpsilonWarmup(RunCallback):
         self._start, self._end, self._decay_steps = start, end, decay_steps
 
     def on_fit_start(self, *_: Any) -> None:
-        explore = self.module.config.explore
+        config, explore = self.module.config, self.module.config.explore
         self.module.dataset.epsilon = Linear(
             explore.epsilon_start if self._start is None else self._start,
             explore.epsilon_end if self._end is None else self._end,
-            explore.epsilon_decay_steps if self._decay_steps is None else self._decay_steps,
+            config.epsilon_decay_steps if self._decay_steps is None else self._decay_steps,
         )

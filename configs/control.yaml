@@ -1,0 +1,5 @@
+# Method overlay: the control. σ is learned but has no weight, and nothing explores in its place.
+run:
+  label: Control
+explore:
+  c: 0.0

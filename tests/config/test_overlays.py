@@ -1,0 +1,65 @@
+"""The method overlays, and the ε schedule that follows the length of a run."""
+
+import pytest
+from tiny import read_lines, tiny_config
+
+from vdqn_lightning import fit, load_config, resume
+from vdqn_lightning.config import with_overrides, yaml_io
+from vdqn_lightning.config.loading import presets_folder
+from vdqn_lightning.results.methods import learning_settings
+from vdqn_lightning.runs import stored
+
+TASKS = [
+    path.stem
+    for path in sorted(presets_folder().glob("*.yaml"))
+    if "id" in (tree := yaml_io.read_mapping(path)).get("env", {})
+    and tree.get("algorithm", "dqn") == "dqn"
+    and path.stem != "cartpole_tabular"
+]
+DECAY = {"explore.epsilon_start": 1, "explore.epsilon_end": 0, "explore.epsilon_decay_steps": None}
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_each_overlay_makes_its_method_of_any_preset(task):
+    td, ddqn, control = (load_config(task, name) for name in ("tddqn", "ddqn", "control"))
+    assert [config.label for config in (td, ddqn, control)] == ["TD-DQN", "DDQN", "Control"]
+    assert td.explore.c == (load_config(task).explore.c or 0.1)
+    assert (ddqn.explore.epsilon_start, ddqn.explore.epsilon_end) == (1, 0.01)
+    assert control.loss.sigma != "none"
+    assert control.explore == with_overrides(td, {"explore.c": 0}).explore
+
+
+@pytest.mark.parametrize("task", ["vdqn_atari", "tddqn_atari", "ddqn_atari"])
+@pytest.mark.parametrize("method", ["tddqn", "ddqn"])
+def test_on_the_papers_presets_an_overlay_gives_the_papers_method(task, method):
+    wanted = load_config(f"{method}_atari")
+    assert stored.resolved(load_config(task, method)) == stored.resolved(wanted)
+    assert learning_settings(load_config(task, method)) == learning_settings(wanted)
+
+
+def test_a_later_overlay_replaces_the_label_of_an_earlier_one():
+    assert load_config("smoke", "control", "ddqn").label == "DDQN"
+
+
+@pytest.mark.parametrize(("total", "decay"), [("100K", 20_000), ("1M", 200_000), ("2M", 250_000)])
+def test_a_null_decay_is_a_fifth_of_the_run_up_to_the_papers(total, decay):
+    config = stored.resolved(load_config("ddqn", overrides={"train.total_steps": total}))
+    assert config.explore.epsilon_decay_steps == decay
+
+
+def test_a_null_decay_is_fixed_at_the_start(tmp_path):
+    config = tiny_config(DECAY | {"log.every_steps": 5, "train.total_steps": 50}, tmp_path / "run")
+    config = with_overrides(config, {"train.prefill_steps": 8, "run.if_exists": "resume"})
+    run = fit(config)
+    lines = read_lines(run.dir / "metrics.jsonl")
+    assert [line["explore/epsilon"] for line in lines[:3]] == [0.5, 0, 0]
+    longer = fit(with_overrides(config, {"train.total_steps": 60}))
+    assert longer.config.explore.epsilon_decay_steps == 10
+    assert resume(run.dir, {"train.total_steps": 70}).config.explore.epsilon_decay_steps == 10
+
+
+def test_a_games_name_is_no_part_of_what_finds_or_continues_a_run():
+    plain = tiny_config({"run.if_exists": "resume"})
+    named = with_overrides(plain, {"run.game": "pole"})
+    assert stored.folder_for(named).path == stored.folder_for(plain).path
+    assert stored.continued(stored.resolved(plain), named).run.game == "pole"
