@@ -1,6 +1,7 @@
 """Clipping, Adam and the cast to bf16 in one pass over a large weight, on the CPU.
 
 Memory traffic sets the time: this moves 30 bytes a weight, and separate passes 44.
+Numba's disk cache stays off, because a read-only or full disk, or a cut file, makes it raise.
 """
 
 import math
@@ -53,7 +54,7 @@ def _bits(tensor: Tensor) -> Array:
     return tensor.view(torch.uint16).numpy()  # NumPy has no bf16: it is a float32's upper half
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc"})
+@numba.njit(nogil=True, fastmath={"reassoc"})
 def _sum_of_squares(bits: Any) -> float:
     total = 0.0
     for row in range(bits.shape[0]):
@@ -65,7 +66,7 @@ def _sum_of_squares(bits: Any) -> float:
     return total
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@numba.njit(nogil=True, error_model="numpy")
 def _adam(weight: Any, mean: Any, square: Any, gradient: Any, copy: Any, constants: Any) -> None:
     clip, mean_rate, square_rate, rate, unbias, eps = constants
     for i in range(len(weight)):
