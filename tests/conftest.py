@@ -8,12 +8,33 @@ for name in [name for name in os.environ if name.startswith(("WANDB_", "SLURM_")
 os.environ |= {"WANDB_MODE": "disabled", "WANDB_ERROR_REPORTING": "false", "OMP_NUM_THREADS": "1"}
 
 
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("gpu"):
+HAS_GPU = pytest.StashKey[bool]()
+
+
+def pytest_collection_finish(session):
+    session.stash[HAS_GPU] = False
+    if any(item.get_closest_marker("gpu") for item in session.items):
         import torch
 
-        if not torch.cuda.is_available():
-            pytest.skip("needs a CUDA device")
+        # The driver reads CUDA_VISIBLE_DEVICES once, so it must do so before a test hides the GPUs.
+        session.stash[HAS_GPU] = torch.cuda.is_available()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """A test that is not marked `gpu` sees none, and nor do its fixtures and its processes."""
+    with pytest.MonkeyPatch.context() as patch:
+        if not item.get_closest_marker("gpu"):
+            patch.setenv("CUDA_VISIBLE_DEVICES", "")
+            if item.session.stash[HAS_GPU]:
+                patch.setattr("torch.cuda.is_available", lambda: False)
+                patch.setattr("torch.cuda.device_count", lambda: 0)
+        return (yield)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not item.session.stash[HAS_GPU]:
+        pytest.skip("needs a CUDA device")
 
 
 @pytest.fixture
