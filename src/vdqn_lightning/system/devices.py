@@ -1,16 +1,23 @@
 """What this machine has: devices and threads."""
 
+import functools
 import platform
 import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from vdqn_lightning.config.schema import TrainerConfig
-from vdqn_lightning.core.errors import InputError
+from vdqn_lightning.core.errors import InputError, describe
+from vdqn_lightning.system.messages import warn
 from vdqn_lightning.system.versions import package_versions
 
 _MAX_THREADS = 8  # a batch of 32 gains nothing from more
+
+_warn_once = functools.cache(warn)
 
 
 def choose_accelerator(config: TrainerConfig) -> str:
@@ -21,12 +28,45 @@ def choose_accelerator(config: TrainerConfig) -> str:
     }
     fallback = {"auto": "cpu", "gpu": "mps" if present["mps"] else "cuda"}.get(config.accelerator)
     name = config.accelerator if fallback is None else "cuda" if present["cuda"] else fallback
+    if config.accelerator != "cpu" and name != "mps" and (cause := _why_cuda_is_unusable()):
+        if name == "cuda":
+            raise InputError(f"trainer.accelerator {config.accelerator}: {cause}")
+        _warn_once(f"The CPU is used, because {cause}")
     if name != "cpu" and present[name] < config.devices:
         raise InputError(
             f"trainer.accelerator {config.accelerator} with trainer.devices {config.devices}: "
             f"this machine has {present[name]} {name} devices. Ask for fewer, or for cpu."
         )
     return name
+
+
+def _why_cuda_is_unusable() -> str:
+    """Empty unless there is a GPU that PyTorch cannot use. An old driver still counts its GPUs."""
+    if not torch.cuda.is_available() and torch.cuda.device_count():
+        try:
+            torch.cuda.init()
+        except RuntimeError as error:
+            return (
+                f"PyTorch, built for CUDA {torch.version.cuda}, cannot use this machine's GPU "
+                f"({describe(error)}). Update the NVIDIA driver, or install a build for an older "
+                "CUDA, as docs/devices.md shows."
+            )
+    return ""
+
+
+@contextmanager
+def exact_cudnn() -> Iterator[None]:
+    """By default, cuDNN adds in any order, and rounds float32 inputs to TF32's 10-bit mantissa."""
+    cudnn: Any = torch.backends.cudnn
+    with ExitStack() as stack:
+        for owner, name, value in (
+            (cudnn, "deterministic", True),
+            (cudnn.conv, "fp32_precision", "ieee"),
+            (cudnn.rnn, "fp32_precision", "ieee"),
+        ):
+            stack.callback(setattr, owner, name, getattr(owner, name))
+            setattr(owner, name, value)
+        yield
 
 
 def choose_threads(config: TrainerConfig, convolutional: bool) -> int:

@@ -20,6 +20,8 @@ def state_dict() -> dict[str, Any]:
         "python": random.getstate(),
         "numpy": np.random.get_state(),
         "torch": torch.get_rng_state(),
+        # Only the current device's, and only if it is in use: asking would start CUDA.
+        **({"cuda": torch.cuda.get_rng_state()} if torch.cuda.is_initialized() else {}),
     }
 
 
@@ -27,6 +29,8 @@ def load_state_dict(state: dict[str, Any]) -> None:
     random.setstate(state["python"])
     np.random.set_state(state["numpy"])
     torch.set_rng_state(state["torch"])
+    if "cuda" in state and torch.cuda.is_initialized():
+        torch.cuda.set_rng_state(state["cuda"])
 
 
 @contextmanager
