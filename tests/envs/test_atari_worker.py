@@ -23,7 +23,8 @@ def qberts(monkeypatch):
             envs = [stack.enter_context(closing(e)) for e in factory.training_envs(config, count)]
             remote = envs[count // 2 :] if workers else ()
             for env in remote:  # as a scheduler does, at the worst time
-                os.kill(env.simulator.worker._process.pid, signal.SIGTERM)
+                for number in (signal.SIGTERM, signal.SIGUSR2, signal.SIGHUP):
+                    os.kill(env.simulator.worker._process.pid, number)
             for seed, env in enumerate(envs):
                 env.reset(seed)
             return envs

@@ -131,6 +131,21 @@ def pose_as_script(path):
     vars(sys.modules["__main__"]).update(__file__=str(path), __spec__=None)
 
 
+def close_terminal_at(event, pattern):
+    """Run on a terminal of our own, which closes just before an audit `event` on such a path."""
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the tests themselves may run under nohup
+    master, terminal = os.openpty()
+    os.login_tty(terminal)
+    sys.stdout, sys.stderr = (os.fdopen(fd, "w", buffering=1, closefd=False) for fd in (1, 2))
+    still_open = [master]
+
+    def hook(name, arguments):
+        if still_open and name == event and Path(str(arguments[0])).match(pattern):
+            os.close(still_open.pop())
+
+    sys.addaudithook(hook)
+
+
 def break_stderr():
     reader, writer = os.pipe()
     os.close(reader)

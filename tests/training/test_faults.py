@@ -49,6 +49,14 @@ def test_signal_saves_and_prints_a_command_that_resumes(folder, unbroken, number
     assert_same_run(folder, unbroken)
 
 
+def test_a_closed_terminal_saves_the_run(folder, unbroken):
+    close = partial(faults.close_terminal_at, "open", "best.ckpt.partial")
+    code = start(*command(folder, TRIPPED), prepare=close).wait()
+    assert record(folder).items() >= {"status": "stopped", "agent_steps": 80}.items()
+    assert code == 129
+    assert_same_run(resume(folder, trust=True).dir, unbroken)
+
+
 def test_signal_before_training_begins_is_not_lost(folder):
     signal_while_checking = partial(faults.signal_at, signal.SIGTERM, "os.mkdir", folder.name)
     assert "--resume" in run(*command(folder), prepare=signal_while_checking, code=143).stderr

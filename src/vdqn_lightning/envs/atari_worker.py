@@ -18,7 +18,7 @@ from vdqn_lightning.core.errors import RunError
 from vdqn_lightning.core.spec import Array
 from vdqn_lightning.envs.atari import Atari
 from vdqn_lightning.envs.base import Step
-from vdqn_lightning.system.signals import STOP_SIGNALS
+from vdqn_lightning.system.signals import JOB_SIGNALS
 
 # Else NumPy and OpenCV would each start a thread a core, in every worker.
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
@@ -34,7 +34,7 @@ class Worker:
         with theirs, ExitStack() as stack:
             # A scheduler signals every process of a job, and the run still needs this one's state.
             # It inherits the mask, so it is safe from its first instruction on.
-            mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, JOB_SIGNALS)
             stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
             self._process = subprocess.Popen(
                 command,

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
-from vdqn_lightning.core.errors import InputError, Stopped, describe
+from vdqn_lightning.core.errors import InputError, RunError, Stopped, describe
 from vdqn_lightning.system.files import PARTIAL_SUFFIX, replace_text
 from vdqn_lightning.system.versions import package_versions
 
@@ -30,7 +30,9 @@ def check_format_version(version: object, path: Path) -> None:
 
 
 class RunFolder:
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: str | os.PathLike[str], lock: int | None = None) -> None:
+        """`lock` is the descriptor that `locked` gave, if this process holds the folder."""
+        self._held = lock
         self.path = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 - never raises
         self.config = self.path / "config.yaml"
         self.record = self.path / "run.json"
@@ -65,7 +67,7 @@ class RunFolder:
         """
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=self.path).close()  # the lock file may be an old one
+            tempfile.TemporaryFile(dir=self.path).close()  # An old lock file would open anyway.
             file = self._lock.open("a")
         except OSError as error:
             raise InputError(
@@ -78,7 +80,21 @@ class RunFolder:
                 raise InputError(f"Another process is training in {self.path}.") from None
             for leftover in self.path.glob(f"*{PARTIAL_SUFFIX}"):
                 leftover.unlink()
-            yield file.fileno()
+            self._held = file.fileno()
+            try:
+                yield self._held
+            finally:
+                self._held = None
+
+    def require_held(self) -> None:
+        """Call it before writing: if our folder has gone, its name may now be another run's."""
+        with suppress(FileNotFoundError):
+            if self._held is None or os.path.samestat(os.fstat(self._held), self._lock.stat()):
+                return
+        raise RunError(
+            f"{self.path} was deleted or moved while the run was training. The run has stopped, "
+            "and writes nothing more there."
+        )
 
     def read_record(self) -> dict[str, Any]:
         """The contents of `run.json`, or nothing if the run died before it wrote one."""
@@ -94,6 +110,7 @@ class RunFolder:
         return dict(record)
 
     def update_record(self, **fields: object) -> None:
+        self.require_held()
         record = {**self.read_record(), "format_version": FORMAT_VERSION, **fields}
         replace_text(self.record, json.dumps(record, indent=2) + "\n")
 
@@ -110,7 +127,7 @@ class RunFolder:
             self.update_record(status="stopped")
             raise
         except BaseException as error:
-            with suppress(OSError):  # the first error is the one to report
+            with suppress(OSError, RunError):  # The first error is the one to report.
                 self._record_failure(describe(error))
             raise
         self.update_record(status="finished")

@@ -8,7 +8,9 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import Any
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1)
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGHUP)
+# A run's child processes must outlive these. submitit asks Slurm for SIGUSR2 at the time limit.
+JOB_SIGNALS = (*STOP_SIGNALS, signal.SIGUSR2)
 _received: list[int] = []
 
 
@@ -19,13 +21,15 @@ def stop_signal() -> int:
 
 def _note(number: int, _frame: FrameType | None) -> None:
     if number == signal.SIGINT and number in _received:
-        os._exit(128 + number)  # as safe as any kill: the last checkpoint stays whole
+        os._exit(128 + number)  # As after any kill, the last checkpoint stays whole.
     _received.append(number)
 
 
 def note_stops() -> dict[signal.Signals, Any]:
     """Catch the stop signals from now on. Returns their former handlers."""
-    return {number: signal.signal(number, _note) for number in STOP_SIGNALS}
+    under_nohup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
+    caught = set(STOP_SIGNALS) - ({signal.SIGHUP} if under_nohup else set())
+    return {number: signal.signal(number, _note) for number in caught}
 
 
 @contextmanager

@@ -34,6 +34,7 @@ def run_tabular(config: TabularConfig) -> TabularRun:
             replace_text(folder.config, config.to_yaml())
             say(f"Run folder: {folder.path}")
             curves, sequences, steps = _measure(config)
+            folder.require_held()
             replace_text(folder.path / "curves.csv", curves.to_csv())
             folder.update_record(agent_steps=steps)
             save_figures(folder.path, curves, sequences, config.train.alpha)

@@ -33,7 +33,7 @@ class Run:
 def fit(config: Config) -> Run:
     """Train in a new run folder or, with `run.if_exists: resume`, go on in the one there is.
 
-    SIGTERM, SIGUSR1 and Ctrl-C save the run and raise `SystemExit(128 + signal)`.
+    SIGTERM, SIGUSR1, SIGHUP and Ctrl-C save the run and raise `SystemExit(128 + signal)`.
     """
     return run_plan(plan_fit(config, owns_folder=Placement.find(config.trainer).rank == 0))
 
@@ -88,4 +88,4 @@ def _train_as_owner(plan: Plan, place: Placement) -> Path:
 def _train(plan: Plan, place: Placement, lock: int | None = None) -> Path:
     if place.starts_ranks:
         return launcher.run_ranks(plan.config, plan.folder.path, place.rank, lock)
-    return session.train(plan.config, plan.folder.path, place.rank)
+    return session.train(plan.config, plan.folder.path, place.rank, lock)

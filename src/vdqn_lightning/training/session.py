@@ -9,7 +9,6 @@ from pathlib import Path
 import torch
 from lightning import Trainer
 from lightning.pytorch.plugins.environments import LightningEnvironment
-from torch.backends import cudnn
 
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.errors import RunError
@@ -36,21 +35,19 @@ _UNACTIONABLE_WARNINGS = (
 )
 
 
-def train(config: Config, path: Path, rank: int) -> Path:
+def train(config: Config, path: Path, rank: int, lock: int | None = None) -> Path:
     """Train in the folder that rank 0 was given, from its checkpoint if it has one; return it."""
     accelerator = devices.choose_accelerator(config.trainer)
     with ExitStack() as stack:
         stack.enter_context(_quiet_lightning())
         stack.enter_context(global_rng.isolated())
         stack.callback(torch.set_num_threads, torch.get_num_threads())
-        # cuDNN's other kernels add in any order, so that no two runs would be the same.
-        stack.callback(setattr, cudnn, "deterministic", cudnn.deterministic)
-        cudnn.deterministic = True
+        stack.enter_context(devices.exact_cudnn())
         if config.trainer.world_size > 1:
             resume_hint = f" To go on:\n  {resume_command(config, path)}"
             stack.enter_context(ddp.joined(config.trainer, rank, accelerator, resume_hint))
             path = Ranks.current().gather(path)[0]
-        folder = RunFolder(path)
+        folder = RunFolder(path, lock)
         if not folder.holds_run():
             warn(f"Rank {rank} does not see {path}. A resume needs it shared by all nodes.")
         global_rng.seed(derive_seed(config.seed, Purpose.GLOBAL, rank))

@@ -37,6 +37,8 @@ def test_ctrl_c_saves_both_ranks_and_no_rank_runs_the_callers_script(tmp_path, u
     options["prepare"] = partial(pose_as_script, tmp_path / "script.py")
     with start(*command(tmp_path / "run", TWO), **options) as job:
         job.wait_for("idle in process")
+        for rank in psutil.Process(job.pid).children():
+            rank.send_signal(signal.SIGUSR2)  # Slurm's warning is for the launcher to answer
         job.signal(signal.SIGINT)
         assert job.wait() == 130
     assert "vdqn fit --resume" in job.stderr.splitlines()[-1]

@@ -1,6 +1,8 @@
 """What a run sends, read back from its offline files or from the server."""
 
+import os
 import random
+import shutil
 import signal
 from pathlib import Path
 
@@ -25,7 +27,7 @@ from wandb_runs import (
     record_of,
 )
 
-from vdqn_lightning import fit
+from vdqn_lightning import RunError, fit
 from vdqn_lightning.core.errors import Stopped
 from vdqn_lightning.sweep.goal import METRICS
 from vdqn_lightning.training.wandb import filming
@@ -127,6 +129,20 @@ def test_a_signal_cuts_a_video_short(run_dir, monkeypatch):
     with pytest.raises(Stopped):
         fit(quick_config({"env.id": "wandb/GloballyNoisy-v0", "wandb.log_video": True}, run_dir))
     assert offline_history(run_dir) == read_lines(run_dir / "metrics.jsonl")
+
+
+def test_a_home_that_takes_no_files_costs_no_line(run_dir, tmp_path):
+    (tmp_path / "file").touch()
+    for name in ("HOME", "WANDB_CONFIG_DIR", "WANDB_CACHE_DIR", "WANDB_DATA_DIR"):
+        os.environ[name] = str(tmp_path / "file" / "home")
+    fit(quick_config({"wandb.log_model": True}, run_dir))
+    assert offline_history(run_dir) == read_lines(run_dir / "metrics.jsonl")
+
+
+def test_a_run_whose_folder_is_gone_leaves_no_file_in_its_place(run_dir):
+    with at_step(20, lambda: shutil.rmtree(run_dir)), pytest.raises(RunError, match="was deleted"):
+        fit(quick_config({}, run_dir))
+    assert not run_dir.exists()
 
 
 def test_users_callbacks_find_the_run(online, run_dir):

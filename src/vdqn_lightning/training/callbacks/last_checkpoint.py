@@ -81,6 +81,8 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
         if not all(weight.isfinite().all() for weight in module.learner.online.parameters()):
             raise RunError("Training diverged: a weight is NaN or infinite. Try a lower optim.lr.")
         with module.stopwatch.paused():
+            self._folder.require_held()
+            ranks.gather(None)  # Ranks that do not hold the lock wait for those that do.
             # A rank's state changes only as the clock moves, so one folder a step is enough.
             if steps != self._saved_steps:
                 state = {

@@ -13,13 +13,17 @@ from vdqn_lightning.training.callbacks.base import RunCallback
 
 
 class RunLogs(RunCallback):
-    """Appends the lines. On resuming, drops those that were written after the checkpoint."""
+    """Appends the lines. On resuming, drops those that were written after the checkpoint.
+
+    Of the callbacks that write into the folder it comes first, and checks that it is still ours.
+    """
 
     def __init__(self, folder: RunFolder) -> None:
         self._folder = folder
         self._lines = {folder.metrics: 0, folder.evaluations: 0}
 
     def on_train_start(self, *_: Any) -> None:
+        self._folder.require_held()
         if self.trainer.is_global_zero:
             self._lines = {path: _keep_lines(path, count) for path, count in self._lines.items()}
 
@@ -37,15 +41,17 @@ class RunLogs(RunCallback):
         self._append(self._folder.evaluations, line)
 
     def _append(self, path: Path, line: dict[str, Any]) -> None:
+        self._folder.require_held()
         if self.trainer.is_global_zero:
             with naming(path), path.open("ab") as file:
                 file.write(json.dumps(line).encode() + b"\n")
             self._lines[path] += 1
 
     def state_dict(self) -> dict[str, Any]:
+        self._folder.require_held()
         if self.trainer.is_global_zero:
             for path in self._lines:
-                sync(path)  # a checkpoint must not count lines that a power cut could lose
+                sync(path)  # A checkpoint must not count lines that a power cut could lose.
         return {path.name: count for path, count in self._lines.items()}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:

@@ -33,6 +33,10 @@ def joined(config: TrainerConfig, rank: int, accelerator: str, resume_hint: str)
     try:
         _join(backend, rank, config.world_size, resume_hint)
         yield
+    except Stopped:
+        if dist.is_initialized():  # The ranks stop together. After a fault, NCCL could hang here.
+            dist.destroy_process_group()
+        raise
     except RuntimeError as error:
         if isinstance(error, dist.DistError) or "gloo" in str(error):
             raise RunError(f"Rank {rank} lost the other ranks ({describe(error)}).") from error

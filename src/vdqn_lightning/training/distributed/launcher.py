@@ -22,7 +22,7 @@ from torch.multiprocessing import ProcessExitedException, start_processes
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.errors import InputError, RunError, Stopped
 from vdqn_lightning.system.messages import say
-from vdqn_lightning.system.signals import STOP_SIGNALS, note_stops, stop_signal
+from vdqn_lightning.system.signals import JOB_SIGNALS, STOP_SIGNALS, note_stops, stop_signal
 from vdqn_lightning.training.session import train
 
 _POLL_SECONDS = 0.05
@@ -40,11 +40,12 @@ def run_ranks(config: Config, path: Path, first_rank: int, lock: int | None) -> 
     resource_tracker.ensure_running()  # now, because starting it unblocks signals
     with ExitStack() as stack:
         # The ranks inherit the mask, so a signal waits until they are ready for it.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, JOB_SIGNALS)
         stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
         # They would import the caller's script, which may have no `__main__` guard.
         stack.callback(sys.modules.update, __main__=sys.modules["__main__"])
         sys.modules["__main__"] = ModuleType("__main__")
+        # A Connection carries a descriptor into a spawned process.
         held = None if lock is None else stack.enter_context(Connection(os.dup(lock)))
         arguments = (config, path, env, sender, held)
         ranks = start_processes(_run_rank, arguments, config.trainer.devices, join=False)
@@ -65,7 +66,12 @@ def run_ranks(config: Config, path: Path, first_rank: int, lock: int | None) -> 
 
 
 def _run_rank(
-    index: int, config: Config, path: Path, env: dict[str, str], sender: Connection, _lock: object
+    index: int,
+    config: Config,
+    path: Path,
+    env: dict[str, str],
+    sender: Connection,
+    lock: Connection | None,
 ) -> None:
     note_stops()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the launcher answers Ctrl-C for all
@@ -74,7 +80,7 @@ def _run_rank(
     rank = int(env["RANK"]) + index
     os.environ.update(env, RANK=str(rank))
     try:
-        sender.send(train(config, path, rank))
+        sender.send(train(config, path, rank, lock.fileno() if lock else None))
     except Stopped as stop:
         sender.send(stop)
     except (Exception, SystemExit) as error:

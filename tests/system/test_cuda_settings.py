@@ -1,0 +1,94 @@
+"""What a run does about CUDA, tried on stand-ins for the calls that need a GPU."""
+
+from types import SimpleNamespace
+
+import pytest
+import torch
+from tiny import tiny_config
+from training import train
+from wandb_runs import at_step
+
+from vdqn_lightning import InputError, fit, resume
+from vdqn_lightning.system import devices, global_rng
+
+TOO_OLD = "The NVIDIA driver on your system is too old (found version 12040)."
+
+
+def accelerator_for(name):
+    return devices.choose_accelerator(tiny_config({"trainer.accelerator": name}).trainer)
+
+
+@pytest.fixture
+def old_driver(monkeypatch):
+    def init():
+        raise RuntimeError(TOO_OLD)
+
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "init", init)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+
+
+def test_an_old_driver_costs_one_warning_with_the_cause(old_driver, capsys):
+    assert accelerator_for("cpu") == "cpu"
+    assert capsys.readouterr().err == ""
+    assert [accelerator_for("auto"), accelerator_for("auto")] == ["cpu", "cpu"]
+    assert capsys.readouterr().err.count(TOO_OLD) == 1
+
+
+@pytest.mark.parametrize("name", ["gpu", "cuda"])
+def test_an_old_driver_is_named_when_the_gpu_is_asked_for(old_driver, name):
+    with pytest.raises(InputError, match=r"too old.*Update the NVIDIA driver"):
+        accelerator_for(name)
+
+
+def test_a_machine_without_a_gpu_gets_no_warning(capsys):
+    accelerator_for("auto")
+    assert capsys.readouterr().err == ""
+
+
+def test_tf32_is_off_under_fit_and_only_there(tmp_path):
+    cudnn, seen = torch.backends.cudnn, []
+
+    def look():
+        seen.append((cudnn.conv.fp32_precision, cudnn.deterministic))
+
+    with at_step(20, look):
+        fit(tiny_config({"train.total_steps": 60, "trainer.precision": "32"}, tmp_path / "run"))
+        train(tiny_config({"train.total_steps": 60}))
+    assert seen == [("ieee", True), ("tf32", False)]
+    assert cudnn.allow_tf32
+
+
+@pytest.fixture
+def cuda_generator(monkeypatch):
+    """A CPU generator in the place of CUDA's. CUDA is in use while `in_use` holds anything."""
+    generator, in_use = torch.Generator(), [True]
+    cuda = {"is_initialized": lambda: bool(in_use)}
+    cuda |= {"get_rng_state": generator.get_state, "set_rng_state": generator.set_state}
+    stand_in = SimpleNamespace(**vars(torch) | {"cuda": SimpleNamespace(**cuda)})
+    monkeypatch.setattr(global_rng, "torch", stand_in)
+    return generator, in_use
+
+
+def test_a_resume_goes_on_with_cudas_generator(tmp_path, cuda_generator):
+    generator, _ = cuda_generator
+    seeds = []
+    with at_step(20, lambda: generator.manual_seed(7)):
+        folder = fit(tiny_config({"train.total_steps": 60}, tmp_path / "run")).dir
+    generator.manual_seed(8)
+    with at_step(80, lambda: seeds.append(generator.initial_seed())):
+        resume(folder, {"train.total_steps": 80})
+    assert (seeds, generator.initial_seed()) == ([7], 8)
+
+
+def test_states_load_with_or_without_cudas_generator(cuda_generator):
+    generator, in_use = cuda_generator
+    with_cuda = global_rng.state_dict()
+    generator.manual_seed(7)
+    in_use.clear()
+    without = global_rng.state_dict()
+    global_rng.load_state_dict(with_cuda)
+    in_use.append(True)
+    global_rng.load_state_dict(without)
+    assert "cuda" not in without
+    assert generator.initial_seed() == 7
