@@ -122,7 +122,7 @@ def test_a_sigma_that_changes_almost_no_action_is_pointed_out(root, make_seeds):
     for folder in folders:
         metrics = folder / "metrics.jsonl"
         metrics.write_text(metrics.read_text().replace('rate": 0.05', 'rate": 0.002'))
-    assert "σ changed almost no action for V-DQN on Task-v0 (0.20%), so" in said(root)
+    assert "σ changed almost no action (under 1%) for V-DQN on Task-v0, which" in said(root)
 
 
 @pytest.mark.parametrize(

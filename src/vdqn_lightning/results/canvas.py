@@ -101,6 +101,7 @@ def panels(
     """
     columns = 1 if narrow else min(count, 5, math.ceil(math.sqrt(count)) + 1)
     rows = math.ceil(count / columns)
+    columns = math.ceil(count / rows)  # This fills the last row as far as it can.
     width = max(0.0 if narrow else 6.0, columns * size[0] + 0.3)
     # Matplotlib 3.9 drops a legend entry that starts with an underscore.
     names = [textwrap.indent(wrapped(method.name), " ") for method in styles]

@@ -17,7 +17,7 @@ from vdqn_lightning.results.runs import (
 )
 from vdqn_lightning.results.study import Study
 from vdqn_lightning.results.verdicts import Verdict
-from vdqn_lightning.results.wording import counted, decimals, listed, printable
+from vdqn_lightning.results.wording import counted, listed, printable
 
 _MAX_SPELLED_OUT = 15  # Four methods on three games. More verdicts than this are counted instead.
 
@@ -56,7 +56,7 @@ def _verdicts(study: Study) -> Iterator[str]:
 def _spelled_out(verdict: Verdict, tested: int) -> str:
     game, method, baseline, difference, low, high = verdict
     relation = "undecided against" if verdict.word == "undecided" else f"{verdict.word} than"
-    form = f"+z,.{decimals(difference, low, high)}f"
+    form = f"+z,.{verdict.decimals}f"
     start = (
         f"On {game}, {method.name} is {relation} {baseline.name}: "
         f"the difference is {difference:{form}}"
@@ -77,7 +77,7 @@ def _tallied(verdicts: Sequence[Verdict], tested: int) -> Iterator[str]:
         pairs[verdict.method.name, verdict.baseline.name].append(verdict)
     for (name, baseline), group in list(pairs.items())[:_MAX_SPELLED_OUT]:
         parts = [
-            f"{word} on {listed(games, 3)}"
+            f"{word} on {_games(games)}"
             for word in ("better", "worse", "undecided")
             if (games := [verdict.game for verdict in group if verdict.word == word])
         ]
@@ -86,6 +86,10 @@ def _tallied(verdicts: Sequence[Verdict], tested: int) -> Iterator[str]:
             sentence += f" A typical undecided difference would need {_seeds(undecided, tested)}."
         yield sentence
     yield f"verdicts.csv has all {len(verdicts):,} differences with their intervals."
+
+
+def _games(games: Sequence[str]) -> str:
+    return " and ".join(games) if len(games) <= 2 else counted(len(games), "game")
 
 
 def _seeds(verdicts: Sequence[Verdict], tested: int) -> str:
@@ -111,15 +115,18 @@ def _winners(study: Study) -> Iterator[str]:
 def _unused_sigma(study: Study) -> Iterator[str]:
     found = []
     for method in (method for method in study.methods if method.role == WITH_SIGMA):
+        games = []
         for game, runs in method.runs.items():
             logged = [run.series[EXPLORATION_RATE].values for run in runs]
             rates = [values.mean() for values in logged if len(values)]
             if rates and np.mean(rates) < PAPER_BAND[0]:
-                found.append(f"{method.name} on {game} ({np.mean(rates):.2%})")
+                games.append(game)
+        if games:
+            found.append(f"{method.name} on {_games(games)}")
     if found:
         yield (
-            f"σ changed almost no action for {listed(found, 4)}, so this says little about "
-            "whether σ can help. Try a larger explore.c."
+            f"σ changed almost no action (under {PAPER_BAND[0]:.0%}) for {listed(found, 4)}, which "
+            "says little about whether σ can help. Try a larger explore.c."
         )
 
 

@@ -18,7 +18,7 @@ from vdqn_lightning.results.wording import counted
 _LINEAR_PERCENT = 100  # Axes of normalized scores are logarithmic beyond this.
 _PAPER_FIGURES = {"V-DQN": 2, "TD-DQN": 3}
 _BY_GAME = {  # The title, the y axis and the caption.
-    RETURN: ("Fig. 8: training curves", "evaluation return", "Evaluation returns."),
+    RETURN: ("Training curves", "evaluation return", "Evaluation returns."),
     SIGMA: ("σ over time", "mean σ", "The mean σ in training since the point before."),
     EXPLORATION_RATE: (
         "Exploration rate over time",
@@ -163,7 +163,7 @@ def _normalized_curves(study: Study, styles: Styles) -> Rendered | None:
     shared = len(study.shared_games)
     return canvas.render(
         figure,
-        "Fig. 4: normalized training curves",
+        "Normalized training curves",
         f"Over {counted(shared, 'game') if shared else 'the games of each method'}. A line ends "
         "where the first of its games does, and has a 95% band if every game has two runs or "
         f"more. {_smoothing(study, 'evaluation')}",

@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from vdqn_lightning.results.canvas import Rendered
 
 _MAX_OPEN_ROWS = 25  # A longer table starts folded.
-_PIXELS_AN_INCH = 58  # A figure that would be smaller than this scrolls sideways.
+_PIXELS_AN_INCH = 110
+_MIN_PIXELS_AN_INCH = 58  # A figure that would be smaller than this scrolls sideways.
 
 _HEAD = """<!doctype html>
 <html lang="en">
@@ -36,11 +37,14 @@ img { max-width: 100%; }
 table { border-collapse: collapse; font-size: 0.85rem; font-variant-numeric: tabular-nums; }
 th, td { padding: 0.2rem 0.55rem; vertical-align: top; }
 td[style$="right"] { white-space: nowrap; }
-td { min-width: 3.2rem; }
+td { min-width: 3.6rem; }
 td:first-child { min-width: 5rem; }
+tr { background: white; }
+.verdicts tr > :last-child { position: sticky; right: 0; background: inherit; font-weight: 600; }
 th { border-bottom: 1px solid #1a1a1a; vertical-align: bottom; }
 tbody tr:nth-child(even) { background: #f4f4f4; }
 summary { cursor: pointer; }
+@media (max-width: 36rem) { body { margin-top: 0; } .conclusions { font-size: 0.95rem; } }
 </style>
 </head>
 <body>
@@ -75,7 +79,7 @@ def _list(kind: str, sentences: Sequence[str]) -> str:
 
 def _section(name: str, part: "Table | Rendered") -> str:
     is_table = isinstance(part, Table)
-    body = f'<div class="scroll">{part.html() if isinstance(part, Table) else _image(part)}</div>'
+    body = f'<div class="scroll {name}">{part.html() if isinstance(part, Table) else _image(part)}</div>'
     if isinstance(part, Table) and len(part.cells) > _MAX_OPEN_ROWS:
         body = f"<details><summary>Show the {len(part.cells):,} rows</summary>{body}</details>"
     return (
@@ -86,8 +90,9 @@ def _section(name: str, part: "Table | Rendered") -> str:
 
 def _image(figure: "Rendered") -> str:
     image = f'<img alt="{escape(figure.title)}" src="{_address(figure.png)}"'
+    image += f' width="{figure.inches * _PIXELS_AN_INCH:.0f}"'
     if not figure.narrow_png:
-        return f'{image} style="min-width:{figure.inches * _PIXELS_AN_INCH:.0f}px">'
+        return f'{image} style="min-width:{figure.inches * _MIN_PIXELS_AN_INCH:.0f}px">'
     narrow = f'<source media="(max-width: 36rem)" srcset="{_address(figure.narrow_png)}">'
     return f"<picture>{narrow}{image}></picture>"
 

@@ -32,7 +32,7 @@ SCORES: dict[str, tuple[str, Callable[[Floats], Any]]] = {
     "best": ("its best evaluation", np.max),
     "last": ("its last evaluation", lambda returns: returns[-1]),
     "final": (
-        f"the mean of its last {FINAL_EVALUATIONS} evaluations, or of the later half if fewer",
+        f"the mean of its last {FINAL_EVALUATIONS} evaluations (the later half, in a short run)",
         lambda returns: returns[len(returns) // 2 :][-FINAL_EVALUATIONS:].mean(),
     ),
     "area": ("the mean of all its evaluations", np.mean),

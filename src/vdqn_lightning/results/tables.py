@@ -51,7 +51,7 @@ def _verdicts(study: Study) -> Table:
     cells: list[list[Cell]] = []
     for verdict in study.verdicts:
         game, method, baseline, difference, low, high = verdict
-        digits = decimals(difference, low, high)
+        digits = verdict.decimals
         ends = [Number(end, digits) if verdict.has_interval else None for end in (low, high)]
         marked = Number(difference, digits, _marks(game, method, baseline))
         cells.append([game, method.name, baseline.name, marked, *ends, verdict.word])

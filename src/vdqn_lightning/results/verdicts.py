@@ -8,6 +8,7 @@ from typing import NamedTuple
 from vdqn_lightning.results.intervals import difference_interval
 from vdqn_lightning.results.methods import Method
 from vdqn_lightning.results.runs import CONTROL, NO_SIGMA, WITH_SIGMA
+from vdqn_lightning.results.wording import decimals
 
 
 class Verdict(NamedTuple):
@@ -23,6 +24,12 @@ class Verdict(NamedTuple):
     @property
     def has_interval(self) -> bool:
         return not math.isnan(self.low)
+
+    @property
+    def decimals(self) -> int:
+        """Enough decimal places to show on which side of 0 a decided interval's nearer end lies."""
+        nearer = min(abs(self.low), abs(self.high)) if self.word != "undecided" else 1
+        return max(decimals(self.difference, self.low, self.high), decimals(nearer) - 2)
 
     @property
     def word(self) -> str:
