@@ -15,7 +15,10 @@ def report(*arguments):
     return main(["report", *map(str, arguments)])
 
 
-def test_the_report_is_whole_and_its_page_stands_alone(root, make_run, tmp_path, capsys):
+def test_the_report_is_whole_and_its_page_stands_alone(
+    root, make_run, tmp_path, capsys, monkeypatch
+):
+    monkeypatch.setattr("vdqn_lightning.results.canvas._DPI", 30)
     for seed in range(2):
         for label in ("DDQN", "TD-DQN", ODD_LABEL):
             make_run(label, "Pong", [-20, seed, 0], seed)
@@ -47,6 +50,11 @@ def test_the_report_is_whole_and_its_page_stands_alone(root, make_run, tmp_path,
     parser.handle_data = texts.append
     parser.feed((out / "index.html").read_text())
     assert ODD_LABEL in texts
+    assert next(text for text in texts if "TD-DQN" in text).startswith(
+        "On Pong, TD-DQN is undecided"
+    )
+    sections = [found["id"] for tag, found in tags if tag == "h2" and found]
+    assert sections[:2] == ["fig8_training_curves", "verdicts"]
     assert "script" not in dict(tags)
     links = [found[key] for _, found in tags for key in ("src", "href") if key in found]
     assert all(link.startswith(("#", "data:")) for link in links)

@@ -44,6 +44,19 @@ def test_spellings_of_a_game_are_one_game(root, make_run, records):
     assert (row["game"], row["V-DQN"]) == ("SpaceInvaders", 100)
 
 
+def test_a_suites_name_for_a_game_is_used_and_never_mixes_two_environments(root, make_run, records):
+    def games(**options):
+        rows = records(build_report(root, **options), "scores")
+        return {row["game"]: row["normalized"] for row in rows if row["label"] == "V-DQN"}
+
+    make_run("V-DQN", "MinAtar/Breakout-v0", [27.9], run__game="Breakout")
+    make_run("V-DQN", "Pong", [15.5], run__game="sticky Pong")
+    assert games() == {"Breakout": None, "sticky Pong": 100}
+    assert "Breakout (MinAtar/Breakout-v0)" in games(paper=True)
+    make_run("V-DQN", "Breakout", [27.9], 1, run__game="breakout")
+    assert games() == {"Breakout": 100, "Breakout (MinAtar/Breakout-v0)": None, "sticky Pong": 100}
+
+
 def test_methods_are_summarized_on_the_games_that_all_have_played(root, make_run, records):
     make_run("DDQN", "Pong", [-18, -18, 15.5])
     make_run("V-DQN", "Pong", [-18, -18, -18])

@@ -78,14 +78,14 @@ def _list(kind: str, sentences: Sequence[str]) -> str:
 
 
 def _section(name: str, part: "Table | Rendered") -> str:
-    is_table = isinstance(part, Table)
-    body = f'<div class="scroll {name}">{part.html() if isinstance(part, Table) else _image(part)}</div>'
-    if isinstance(part, Table) and len(part.cells) > _MAX_OPEN_ROWS:
-        body = f"<details><summary>Show the {len(part.cells):,} rows</summary>{body}</details>"
-    return (
-        f'<h2 id="{name}">{escape(part.title)}</h2>\n<p>{escape(part.caption)} '
-        f"File: <code>{name}.{'csv' if is_table else 'pdf'}</code>.</p>\n{body}"
-    )
+    if isinstance(part, Table):
+        file, body = f"{name}.csv", f'<div class="scroll {name}">{part.html()}</div>'
+        if len(part.cells) > _MAX_OPEN_ROWS:
+            body = f"<details><summary>Show the {len(part.cells):,} rows</summary>{body}</details>"
+    else:
+        file, body = f"{name}.pdf", f'<div class="scroll">{_image(part)}</div>'
+    caption = f"<p>{escape(part.caption)} File: <code>{file}</code>.</p>"
+    return f'<h2 id="{name}">{escape(part.title)}</h2>\n{caption}\n{body}'
 
 
 def _image(figure: "Rendered") -> str:

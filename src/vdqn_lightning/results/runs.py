@@ -127,9 +127,8 @@ def read_run(path: Path, at_steps: int | None = None) -> Run:
         metrics = dict.fromkeys([SIGMA, EXPLORATION_RATE], series[RETURN].before(-math.inf))
         remarks.append(str(error))
 
-    settings = config.to_flat()
     environment = environment_name(config.env)
-    game = settings.get("run.game") or environment
+    game = config.run.game or environment
     run = Run(
         path=path,
         label=config.label,
@@ -140,7 +139,7 @@ def read_run(path: Path, at_steps: int | None = None) -> Run:
         planned_steps=config.train.total_steps,
         series=series | metrics,
         status=status,
-        role=_role(settings),
+        role=_role(config.to_flat()),
         env_count=config.env.count or config.trainer.world_size,
         is_atari=bool(atari_name(config.env.id)) or config.env.id.startswith("ALE/"),
         cuda_graphs=config.trainer.cuda_graphs,
