@@ -100,4 +100,12 @@ class Learner(ABC):
         return make_optimizer(self.online, self.config.optim)
 
     def sync_target(self) -> None:
-        self.target.load_state_dict(self.online.state_dict())
+        """Move the target's weights `train.target_tau` of the way to the online ones."""
+        if (tau := self.config.train.target_tau) == 1:
+            self.target.load_state_dict(self.online.state_dict())
+            return
+        with torch.no_grad():
+            for old, new in zip(self.target.parameters(), self.online.parameters(), strict=True):
+                old.lerp_(new, tau)
+            for kept, buffer in zip(self.target.buffers(), self.online.buffers(), strict=True):
+                kept.copy_(buffer)

@@ -113,6 +113,7 @@ class NetworkConfig(Section):
     )
     hidden_units: int = setting(512, "Width of each stream.", at_least=1, at_most=MAX_UNITS)
     dueling: bool = setting(True, "Separate value and advantage streams.")
+    layer_norm: bool = setting(False, "LayerNorm before each hidden activation.")
     normalize_inputs: bool = setting(
         False, "Centre and scale observations by their running mean and deviation."
     )
@@ -127,6 +128,10 @@ class NetworkConfig(Section):
         0.5, "Chance that each of several heads learns from a transition.", above=0, at_most=1
     )
     prior_scale: float = setting(0.0, "Weight of a fixed random network added to Q.", at_least=0)
+
+    def check(self) -> None:
+        if self.layer_norm and 1 in (self.hidden_units, *self.mlp_units):
+            raise SettingError("layer_norm", "would erase the output of a layer that has one unit")
 
 
 @dataclass(frozen=True)
@@ -185,9 +190,26 @@ class ReplayConfig(Section):
 
 @dataclass(frozen=True)
 class OptimConfig(Section):
-    lr: float = setting(6.25e-5, "Adam's learning rate.", above=0)
-    eps: float = setting(1.5e-4, "Adam's ε.", above=0)
+    optimizer: str | ClassSpec = setting(  # noqa: RUF009 - a field, not a shared default
+        "adam",
+        "Or any torch optimizer, as `torch.optim:RMSprop` or `{class_path, init_args}`.",
+        choices=("adam",),
+    )
+    lr: float = setting(6.25e-5, "The learning rate at step 0.", above=0)
+    lr_end: float | None = setting(
+        None, "The learning rate at `optim.lr_decay_steps`; null keeps `optim.lr`.", at_least=0
+    )
+    lr_decay_steps: int | None = setting(
+        None, "Steps of linear decay; null is `train.total_steps` at the start.", at_least=1
+    )
+    eps: float = setting(1.5e-4, "The ε of `adam`.", above=0)
     max_grad_norm: float | None = setting(10.0, "Gradient norm limit; null for none.", above=0)
+
+    def check(self) -> None:
+        if self.lr_decay_steps and self.lr_end is None:
+            raise SettingError("lr_decay_steps", "has no effect while optim.lr_end is null")
+        if isinstance(self.optimizer, dict) and "lr" in self.optimizer["init_args"]:
+            raise SettingError("optimizer", "cannot hold the learning rate. Set optim.lr.")
 
 
 @dataclass(frozen=True)
@@ -199,6 +221,9 @@ class TrainConfig(Section):
     )
     batch_size: int = setting(32, "Transitions an update.", at_least=1, at_most=65_536)
     target_sync_every_steps: int = setting(30_000, "Steps between target syncs.", at_least=1)
+    target_tau: float = setting(
+        1.0, "The share of the online weights that each sync takes.", above=0, at_most=1
+    )
 
 
 @dataclass(frozen=True)
@@ -315,6 +340,14 @@ class Config(Section):
         steps = self.explore.epsilon_decay_steps
         return min(self.train.total_steps // 5, 250_000) if steps is None else steps
 
+    @property
+    def schedule_lengths(self) -> dict[str, int | None]:
+        """The keys of the schedules in use whose length, if null, is `train.total_steps`."""
+        lengths = {"replay.beta_steps": self.replay.beta_steps}
+        if self.optim.lr_end is not None:
+            lengths["optim.lr_decay_steps"] = self.optim.lr_decay_steps
+        return lengths
+
     def check(self) -> None:
         train, capacity = self.train, self.replay.capacity
         for key, value, limit_key, limit in (
@@ -343,6 +376,8 @@ class Config(Section):
             raise SettingError("explore.bonus", "has no effect while explore.count_bonus is 0")
         if self.trainer.cuda_graphs and (self.network.noisy or self.trainer.world_size > 1):
             raise SettingError("trainer.cuda_graphs", "needs a single device and no network.noisy")
+        if self.trainer.cuda_graphs and self.optim.optimizer != "adam":
+            raise SettingError("trainer.cuda_graphs", "needs optim.optimizer to be adam")
         self.check_shares(self.trainer.world_size)
         if self.env.kwargs or named_code(self):
             # These trees have no bound of their own, and a resume must be able to read them back.

@@ -64,6 +64,29 @@ class Dense(nn.Module):
         return products.transpose(0, 1).flatten(1) + bias
 
 
+class LayerNorm(nn.Module):
+    """Normalizes each of `groups` equal parts of [batch, units], or each pixel's channels."""
+
+    def __init__(self, units: int, groups: int = 1) -> None:
+        super().__init__()
+        self.groups = groups
+        self.weight = nn.Parameter(torch.ones(units))
+        self.bias = nn.Parameter(torch.zeros(units))
+
+    def forward(self, x: Tensor) -> Tensor:
+        weight, bias = cast(self.weight, x.dtype), cast(self.bias, x.dtype)
+        if self.groups > 1:
+            return functional.group_norm(x, self.groups, weight, bias)
+        if x.ndim == 2:
+            return functional.layer_norm(x, weight.shape, weight, bias)
+        pixels = functional.layer_norm(x.permute(0, 2, 3, 1), weight.shape, weight, bias)
+        return pixels.permute(0, 3, 1, 2)
+
+
+def norm_if(wanted: bool, units: int, groups: int = 1) -> nn.Module:
+    return LayerNorm(units, groups) if wanted else nn.Identity()
+
+
 class Noise:
     """The random source of a network's noisy layers, and their switch."""
 

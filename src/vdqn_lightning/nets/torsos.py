@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from vdqn_lightning.config.schema import NetworkConfig
 from vdqn_lightning.core.errors import InputError, locate
 from vdqn_lightning.core.spec import EnvSpec, spans_between
-from vdqn_lightning.nets.layers import Conv, Dense
+from vdqn_lightning.nets.layers import Conv, Dense, norm_if
 from vdqn_lightning.system.plugins import import_callable
 
 NATURE_MIN_PIXELS = 36
@@ -32,43 +32,46 @@ class NatureTorso(Torso):
 
     convolutional = True
 
-    def __init__(self, shape: tuple[int, ...], scale: float) -> None:
+    def __init__(self, shape: tuple[int, ...], scale: float, layer_norm: bool) -> None:
         super().__init__(scale)
         self.layers = nn.ModuleList(
             [Conv(shape[0], 32, 8, 4), Conv(32, 64, 4, 2), Conv(64, 64, 3, 1)]
         )
+        self.norms = nn.ModuleList(norm_if(layer_norm, channels) for channels in (32, 64, 64))
         self.features = 64 * math.prod(
             (pixels - NATURE_MIN_PIXELS) // 8 + 1 for pixels in shape[1:]
         )
 
     def forward(self, x: Tensor) -> Tensor:
         x = x.contiguous(memory_format=torch.channels_last)
-        for layer, scale in zip(self.layers, (self._scale, 1, 1), strict=True):
-            x = layer(x, scale).relu_()
+        for layer, norm, scale in zip(self.layers, self.norms, (self._scale, 1, 1), strict=True):
+            x = norm(layer(x, scale)).relu_()
         return x.permute(0, 2, 3, 1).flatten(1)  # in memory order, so nothing is copied
 
 
 class SmallConvTorso(Torso):
     """The one convolution of MinAtar's agents (Young and Tian, 2019): 16 filters of 3×3."""
 
-    def __init__(self, shape: tuple[int, ...], scale: float) -> None:
+    def __init__(self, shape: tuple[int, ...], scale: float, layer_norm: bool) -> None:
         super().__init__(scale)
         self.layer = Conv(shape[0], 16, SMALL_CONV_MIN_PIXELS, 1)
+        self.norm = norm_if(layer_norm, 16)
         self.features = 16 * math.prod(pixels - SMALL_CONV_MIN_PIXELS + 1 for pixels in shape[1:])
 
     def forward(self, x: Tensor) -> Tensor:
-        x = self.layer(x.contiguous(memory_format=torch.channels_last), self._scale).relu_()
+        x = self.layer(x.contiguous(memory_format=torch.channels_last), self._scale)
+        x = self.norm(x).relu_()
         return x.permute(0, 2, 3, 1).flatten(1)
 
 
 class ImagesTorso(Torso):
     """For a flat vector with images inside. Each has a torso, and the rest joins their features."""
 
-    def __init__(self, spec: EnvSpec, kind: str) -> None:
+    def __init__(self, spec: EnvSpec, config: NetworkConfig) -> None:
         super().__init__(1.0)
         self._images = spec.images
         self._rest = spans_between([image.span for image in spec.images], spec.frame_shape[0])
-        torsos = [_convolutions(kind, image.planes, image.scale) for image in spec.images]
+        torsos = [_convolutions(config, image.planes, image.scale) for image in spec.images]
         self.torsos = nn.ModuleList(torsos)
         self.features = sum(t.features for t in torsos) + sum(s.stop - s.start for s in self._rest)
         self.convolutional = any(torso.convolutional for torso in torsos)
@@ -83,11 +86,12 @@ class ImagesTorso(Torso):
 
 
 class MlpTorso(Torso):
-    def __init__(self, spec: EnvSpec, units: tuple[int, ...]) -> None:
+    def __init__(self, spec: EnvSpec, config: NetworkConfig) -> None:
         super().__init__(spec.input_scale)
         self._images = spec.images
-        widths = [math.prod(spec.observation_shape), *units]
+        widths = [math.prod(spec.observation_shape), *config.mlp_units]
         self.layers = nn.ModuleList(map(Dense, widths, widths[1:]))
+        self.norms = nn.ModuleList(norm_if(config.layer_norm, units) for units in widths[1:])
         self.features = widths[-1]
 
     def forward(self, x: Tensor) -> Tensor:
@@ -96,8 +100,8 @@ class MlpTorso(Torso):
             x = x.clone()
             for image in self._images:
                 x[:, image.span] *= image.scale
-        for layer in self.layers:
-            x = layer(x).relu_()
+        for layer, norm in zip(self.layers, self.norms, strict=True):
+            x = norm(layer(x)).relu_()
         return x
 
 
@@ -132,13 +136,14 @@ def make_torso(config: NetworkConfig, spec: EnvSpec) -> Torso:
     if ":" in kind:
         return UserTorso(spec, kind)
     if spec.images and kind != "mlp":
-        return ImagesTorso(spec, kind)
+        return ImagesTorso(spec, config)
     if kind == "mlp" or (kind == "auto" and not _fits(shape, NATURE_MIN_PIXELS)):
-        return MlpTorso(spec, config.mlp_units)
-    return _convolutions(kind, shape, spec.input_scale)
+        return MlpTorso(spec, config)
+    return _convolutions(config, shape, spec.input_scale)
 
 
-def _convolutions(kind: str, shape: tuple[int, ...], scale: float) -> Torso:
+def _convolutions(config: NetworkConfig, shape: tuple[int, ...], scale: float) -> Torso:
+    kind = config.torso
     if kind == "auto":
         kind = "nature" if _fits(shape, NATURE_MIN_PIXELS) else "small_conv"
     pixels = NATURE_MIN_PIXELS if kind == "nature" else SMALL_CONV_MIN_PIXELS
@@ -147,7 +152,7 @@ def _convolutions(kind: str, shape: tuple[int, ...], scale: float) -> Torso:
             f"network.torso {kind} needs images of at least {pixels} pixels a side, "
             f"but observations have shape {shape}. Use mlp or auto."
         )
-    return (NatureTorso if kind == "nature" else SmallConvTorso)(shape, scale)
+    return (NatureTorso if kind == "nature" else SmallConvTorso)(shape, scale, config.layer_norm)
 
 
 def _fits(shape: tuple[int, ...], pixels: int) -> bool:

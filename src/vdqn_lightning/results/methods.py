@@ -26,7 +26,6 @@ _IGNORED_KEYS = {
 }
 _WITH_SETTINGS = re.compile(r"(?<=.) \([\w.]+=.*\)'*$")  # A grid labels its runs in this form too.
 _LENGTH = "train.total_steps"
-_BETA_STEPS = "replay.beta_steps"
 
 Settings = dict[str, str]
 
@@ -61,11 +60,11 @@ def learning_settings(config: Config | None, at_steps: int | None = None) -> Set
     flat["explore.epsilon_decay_steps"] = config.epsilon_decay_steps
     flat |= {f"env.kwargs.{key}": value for key, value in flat.pop("env.kwargs").items()}
     if at_steps is not None:
-        del flat[_LENGTH]  # The runs are cut to one length, but their β may still differ.
-        if flat[_BETA_STEPS] is None:
-            flat[_BETA_STEPS] = config.train.total_steps
-    elif flat[_BETA_STEPS] == config.train.total_steps:
-        flat[_BETA_STEPS] = None  # Otherwise a difference in length is named twice.
+        del flat[_LENGTH]  # The runs are cut to one length, but their schedules may still differ.
+    for key, steps in config.schedule_lengths.items():
+        if steps in (None, config.train.total_steps):
+            # Uncut, it counts as null, or else a difference in length would be named twice.
+            flat[key] = None if at_steps is None else config.train.total_steps
     return {
         key: _text(value)
         for key, value in flat.items()

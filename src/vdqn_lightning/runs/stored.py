@@ -98,11 +98,11 @@ def resolved(config: Config, stored: Config | None = None) -> Config:
     derived = {
         "env.count": ranks,
         "eval.env_count": ranks * _evaluation_envs_per_rank(config),
-        "replay.beta_steps": config.train.total_steps,
         "explore.epsilon_decay_steps": (stored or config).epsilon_decay_steps,
     }
-    if stored and stored.replay.beta_steps is not None:
-        derived["replay.beta_steps"] = stored.replay.beta_steps
+    for key in config.schedule_lengths:
+        kept = stored.schedule_lengths.get(key) if stored else None
+        derived[key] = config.train.total_steps if kept is None else kept
     return with_overrides(config, {key: v for key, v in derived.items() if flat[key] is None})
 
 

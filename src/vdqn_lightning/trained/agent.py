@@ -18,7 +18,7 @@ from vdqn_lightning.runs.stored import require_trust
 from vdqn_lightning.system import devices
 
 Source = str | os.PathLike[str]
-_TRAINING_ONLY = ("loss.sigma", "explore.bonus", "trainer.callbacks")
+_TRAINING_ONLY = ("loss.sigma", "explore.bonus", "optim.optimizer", "trainer.callbacks")
 
 
 def load_policy(source: Source, *, trust: bool = False) -> Policy:

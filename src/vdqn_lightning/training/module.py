@@ -9,7 +9,7 @@ from lightning import Callback, LightningModule
 from vdqn_lightning.accel.adam import ClippedAdam
 from vdqn_lightning.accel.cuda import Cuda
 from vdqn_lightning.agents import make_learner, make_network
-from vdqn_lightning.agents.optimizer import clip_gradients
+from vdqn_lightning.agents.optimizer import LearningRateDecay, clip_gradients
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.clock import Clock, Stopwatch
@@ -39,6 +39,7 @@ class VDQNModule(LightningModule):
     dataset: ExperienceDataset  # from `setup` on, since it depends on the rank
     metrics: TrainingMetrics
     _updater: Updater | None = None  # while it trains
+    _decay: LearningRateDecay | None = None
     # Set by `fit` where only vdqn's own callbacks run. They act at the clock's events alone,
     # so one turn of Lightning's loop, which takes as long as a small update, can hold many.
     unobserved = False
@@ -56,13 +57,18 @@ class VDQNModule(LightningModule):
         return self.dataset.clock
 
     def training_step(self, batch: Batch | tuple[()], batch_idx: int) -> None:
-        assert self._updater is not None
         if isinstance(batch, Batch):
-            self._updater.update(batch)
+            self._update(batch)
             for following in self.dataset.rest_of_turn() if self.unobserved else ():
-                self._updater.update(self.transfer_batch_to_device(following, self.device, 0))
+                self._update(self.transfer_batch_to_device(following, self.device, 0))
             lightning_private.set_global_step(self.trainer, self.clock.updates)
         self.metrics.add_acting(self.dataset.actor.take_tally())
+
+    def _update(self, batch: Batch) -> None:
+        assert self._updater is not None
+        if self._decay is not None:
+            self._decay.move_to(self.clock.steps)
+        self._updater.update(batch)
 
     def finish_updates(self) -> None:
         """Wait for the priorities, metrics and NaN checks that a CUDA graph still owes."""
@@ -117,13 +123,17 @@ class VDQNModule(LightningModule):
 
     def on_train_start(self) -> None:
         outlets = self.dataset, self.metrics
+        optimizer: Any = self.trainer.optimizers[0]
         if cuda := self._graph_device():
-            optimizer: Any = self.trainer.optimizers[0]
             self._updater = GraphedUpdater(self.learner, optimizer, cuda, *outlets)
         else:
             self._updater = EagerUpdater(
                 self.learner, self.optimizers(), self.manual_backward, *outlets
             )
+        if self.config.optim.lr_end is not None:
+            if self.trainer.lr_scheduler_configs:
+                raise InputError("optim.lr_end would overrule your scheduler. Set it to null.")
+            self._decay = LearningRateDecay(optimizer, self.config, cuda.device if cuda else None)
 
     def _graph_device(self) -> Cuda | None:
         if not self.config.trainer.cuda_graphs:

@@ -48,8 +48,8 @@ class QStreams(nn.Module):
 
 def _prior(config: NetworkConfig, spec: EnvSpec) -> nn.Module:
     """A fixed random function of the observation (Osband et al., 2018)."""
-    torso = make_torso(config, spec)
-    plain = dataclasses.replace(config, dueling=False, quantiles=0)
+    plain = dataclasses.replace(config, dueling=False, quantiles=0, layer_norm=False)
+    torso = make_torso(plain, spec)
     prior = nn.Sequential(torso, QStreams(torso.features, spec.actions, plain, Dense))
     # The usual start is mostly bias, alike in all states. This one keeps the input's variance.
     for name, weight in prior.named_parameters():

@@ -4,7 +4,7 @@ from vdqn_lightning.training.callbacks.base import PeriodicCallback
 
 
 class TargetSync(PeriodicCallback):
-    """Copies the online weights to the target every `every_steps` agent steps.
+    """Moves the target's weights to the online ones every `every_steps` agent steps.
 
     The default is the config's `train.target_sync_every_steps`.
     """

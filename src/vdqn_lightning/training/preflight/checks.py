@@ -2,9 +2,11 @@
 
 from contextlib import closing
 
+from torch.optim import Optimizer
+
 from vdqn_lightning.agents import make_network
 from vdqn_lightning.agents.bonus import Novelty
-from vdqn_lightning.config.schema import Config
+from vdqn_lightning.config.schema import Config, OptimConfig
 from vdqn_lightning.core.errors import InputError, RunError, locate
 from vdqn_lightning.envs.environment import Environment
 from vdqn_lightning.envs.factory import training_env
@@ -38,17 +40,26 @@ def check_parts(config: Config) -> Network:
     plugin_checks.users_callbacks(config)
     if ":" in config.explore.bonus:
         _check_savable(config.explore.bonus, plugin_checks.tried_bonus(config, env))
+    if config.optim.optimizer != "adam":
+        _check_savable("optim.optimizer", plugin_checks.tried_optimizer(config, network))
     return network
 
 
 def warn_of_oddities(config: Config) -> None:
-    explore, network = config.explore, config.network
+    explore, network, optim = config.explore, config.network, config.optim
     by_sigma = config.loss.sigma != "none" and explore.c > 0
     by_chance = explore.epsilon_start or explore.epsilon_end or network.noisy or network.heads > 1
     if not (by_sigma or by_chance):
         warn(
             "This agent has no way to explore: ε is 0, and σ is off or has no weight. "
             "For the ε-greedy baseline, start from the preset ddqn_atari or set explore.epsilon_*."
+        )
+    if optim.optimizer != "adam" and optim.eps != OptimConfig.eps:
+        warn("optim.eps applies only to adam. Another optimizer takes its ε from its init_args.")
+    if optim.lr_end == 0 and 0 < (optim.lr_decay_steps or 0) < config.train.total_steps:
+        warn(
+            f"The learning rate is 0 from step {optim.lr_decay_steps:,} on (optim.lr_end, "
+            "optim.lr_decay_steps), so the steps after that learn nothing."
         )
     if config.train.prefill_steps == config.train.total_steps:
         warn("train.prefill_steps takes up all of train.total_steps, so this run learns nothing.")
@@ -88,7 +99,7 @@ def check_resumable(config: Config, folder: RunFolder, network: Network) -> None
             )
 
 
-def _check_savable(name: str, part: Environment | Novelty) -> None:
+def _check_savable(name: str, part: Environment | Novelty | Optimizer) -> None:
     """Now, and not at the first checkpoint, hours into the run."""
     try:
         serialization.pack(part.state_dict())
