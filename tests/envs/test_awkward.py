@@ -95,7 +95,7 @@ def test_an_id_that_only_gym_knows_is_named_with_shimmy(monkeypatch):
 )
 def test_a_second_instance_that_cannot_be_made_names_its_setting_and_frees_the_first(make, key):
     config = load_config(overrides={"env.id": "cue_envs:Licensed-v0"})
-    with pytest.raises(InputError, match=rf"(?s)^{key} needs 2 instances.*licence is in use"):
+    with pytest.raises(InputError, match=rf"(?s)^{key} needs several instances.*licence is in use"):
         make(config, 2)
     make(config, 1)[0].close()
 

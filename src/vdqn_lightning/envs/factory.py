@@ -61,15 +61,18 @@ def warn_of_guesses(env: Environment) -> None:
             )
 
 
-def refuse_running_statistics(env: Environment) -> None:
-    """Each instance of such a wrapper scales by what it alone has seen."""
+def object_to_running_statistics(env: Environment, resumes: bool) -> None:
+    """Each instance of such a wrapper scales by what it alone has seen. A stored run may go on."""
     for layer in layers(env.simulator.env) if isinstance(env.simulator, GymSimulator) else ():
         if isinstance(layer, gym.wrappers.NormalizeObservation) and layer.update_running_mean:
-            raise InputError(
+            message = (
                 f"{env.name} is wrapped in NormalizeObservation, whose statistics neither "
-                "evaluation nor a loaded policy would have. Remove it, and set "
+                "evaluation nor a loaded policy has. Train without it, and set "
                 "network.normalize_inputs to true."
             )
+            if not resumes:
+                raise InputError(message)
+            warn(message)
 
 
 def _chosen_limit(config: Config, training: bool) -> int | None:
@@ -112,7 +115,7 @@ def _gym_environments(
                     raise
                 key = "env.count" if training else "eval.env_count"
                 raise InputError(
-                    f"{key} needs {count} instances of {env_id} in one process, but only {place} "
+                    f"{key} needs several instances of {env_id} in one process, but only {place} "
                     f"could be made. Lower {key}.\n{error}"
                 ) from error
             env = episodes_on(simulator, config, training=training)

@@ -10,12 +10,14 @@ from vdqn_lightning.agents import make_learner, make_network
 from vdqn_lightning.agents.learner import Policy
 from vdqn_lightning.config import with_overrides
 from vdqn_lightning.core.errors import InputError
+from vdqn_lightning.core.seeding import Purpose, derive_seed
+from vdqn_lightning.envs.gym_making import EnvFunction, using
 from vdqn_lightning.rollout.evaluation import Scores, opened_envs, play_evaluation
 from vdqn_lightning.rollout.video import recording
 from vdqn_lightning.runs.checkpoint import Checkpoint
 from vdqn_lightning.runs.folder import RunFolder
 from vdqn_lightning.runs.stored import require_trust
-from vdqn_lightning.system import devices
+from vdqn_lightning.system import devices, global_rng
 
 Source = str | os.PathLike[str]
 _TRAINING_ONLY = ("loss.sigma", "explore.bonus", "optim.optimizer", "trainer.callbacks")
@@ -37,13 +39,17 @@ def evaluate(
     seed: int | None = None,
     video: Source | None = None,
     trust: bool = False,
+    env: EnvFunction | None = None,
 ) -> Scores:
     """Play whole episodes with the agent of `load_policy(source)`, as the run's evaluations do.
 
     `epsilon` and `seed` default to the run's; the episodes are none of those that chose
-    `best.ckpt`. `video` films the first one, as .mp4, .webm or .gif.
+    `best.ckpt`. `video` films the first one, as .mp4, .webm or .gif. `env` is the function that
+    `fit` was given, if any.
     """
-    return play(open_checkpoint(source), episodes, epsilon, seed, video, trust)
+    checkpoint = open_checkpoint(source)
+    with using(env, checkpoint.config.env.id):
+        return play(checkpoint, episodes, epsilon, seed, video, trust)
 
 
 def open_checkpoint(source: Source) -> Checkpoint:
@@ -71,6 +77,8 @@ def play(
     config = with_overrides(checkpoint.config, {k: v for k, v in chosen.items() if v is not None})
     policy = _policy(checkpoint, trust)
     with ExitStack() as stack:
+        stack.enter_context(global_rng.isolated())
+        global_rng.seed(derive_seed(config.seed, Purpose.GLOBAL, 0, 1))  # no rank's own seed
         count = min(config.eval.env_count or 1, config.eval.episodes or 1)
         envs = stack.enter_context(opened_envs(config, count, render=bool(video)))
         checkpoint.require_spec(envs[0].spec)
@@ -87,7 +95,9 @@ def play(
 
 def _policy(checkpoint: Checkpoint, trust: bool) -> Policy:
     config = checkpoint.config
-    require_trust(config, trust, checkpoint.path, ignore=("env.id", *_TRAINING_ONLY))
+    require_trust(
+        config, trust, checkpoint.path, ignore=("env.id", "env.wrappers", *_TRAINING_ONLY)
+    )
     network = make_network(config, checkpoint.spec)
     checkpoint.load_into(network)
     # Wherever it was trained, it plays on what this machine has.

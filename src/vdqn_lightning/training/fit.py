@@ -5,13 +5,16 @@ A config goes one way: `config` reads it, `runs.stored` merges it with the folde
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from lightning import Callback
+
 from vdqn_lightning.config import Config
-from vdqn_lightning.core.errors import Stopped
+from vdqn_lightning.core.errors import InputError, Stopped
+from vdqn_lightning.envs.gym_making import EnvFunction, using, with_function
 from vdqn_lightning.runs.folder import RunFolder
 from vdqn_lightning.runs.stored import Plan, plan_fit, plan_resume
 from vdqn_lightning.system import global_rng
@@ -21,7 +24,7 @@ from vdqn_lightning.system.signals import deferring_stops, stop_signal
 from vdqn_lightning.training import session
 from vdqn_lightning.training.distributed import launcher
 from vdqn_lightning.training.distributed.placement import Placement
-from vdqn_lightning.training.preflight import checks
+from vdqn_lightning.training.preflight import checks, plugin_checks
 
 
 @dataclass(frozen=True)
@@ -30,12 +33,18 @@ class Run:
     config: Config  # as resolved
 
 
-def fit(config: Config) -> Run:
+def fit(
+    config: Config, *, env: EnvFunction | None = None, callbacks: Sequence[Callback] = ()
+) -> Run:
     """Train in a new run folder or, with `run.if_exists: resume`, go on in the one there is.
+
+    `env` returns a new Gymnasium environment at each call, and takes the place of `env.id`.
+    `callbacks` join the config's. The run stores neither, so a resume needs them again.
 
     SIGTERM, SIGUSR1, SIGHUP and Ctrl-C save the run and raise `SystemExit(128 + signal)`.
     """
-    return run_plan(plan_fit(config, owns_folder=Placement.find(config.trainer).rank == 0))
+    owns_folder = Placement.find(config.trainer).rank == 0
+    return run_plan(plan_fit(with_function(config, env), owns_folder), env, callbacks)
 
 
 def resume(
@@ -43,24 +52,35 @@ def resume(
     overrides: Mapping[str, Any] | None = None,
     *,
     trust: bool = False,
+    env: EnvFunction | None = None,
+    callbacks: Sequence[Callback] = (),
 ) -> Run:
-    """Go on with a run from its last checkpoint. `trust` allows the imports that it names."""
-    return run_plan(plan_resume(RunFolder(run_dir), (), overrides, trust))
+    """Go on with a run from its last checkpoint. `trust` allows the imports that it names.
+
+    `env` and `callbacks` are those that `fit` was given.
+    """
+    return run_plan(plan_resume(RunFolder(run_dir), (), overrides, trust), env, callbacks)
 
 
-def run_plan(plan: Plan) -> Run:
+def run_plan(plan: Plan, env: EnvFunction | None = None, callbacks: Sequence[Callback] = ()) -> Run:
     """Check the plan, and train what is left of it."""
     path = plan.folder.path
-    with deferring_stops(), global_rng.isolated():
+    with deferring_stops(), global_rng.isolated(), using(env, plan.config.env.id):
         place = Placement.find(plan.config.trainer)
+        callbacks = plugin_checks.checked_callbacks("callbacks", callbacks)
+        if place.starts_ranks and (env or callbacks):
+            raise InputError(
+                "The processes for several devices cannot receive env= or callbacks=. "
+                "Name them in the config, as env.id and trainer.callbacks."
+            )
         if plan.is_finished():
             if place.rank == 0:
                 say(f"{path} has finished. Raise train.total_steps to extend it.")
         elif place.rank == 0:
-            path = _train_as_owner(plan, place)
+            path = _train_as_owner(plan, place, callbacks)
         else:  # Rank 0 checks and keeps the folder, and may be filling it at this moment.
-            checks.check_config(plan.config)
-            path = _train(plan, place)
+            checks.check_config(plan.config, resumes=plan.folder.last.exists())
+            path = _train(plan, place, callbacks)
         if (
             number := stop_signal()
         ):  # It is too late to stop this run, but a caller's loop must end.
@@ -69,10 +89,10 @@ def run_plan(plan: Plan) -> Run:
     return Run(path, plan.config)
 
 
-def _train_as_owner(plan: Plan, place: Placement) -> Path:
+def _train_as_owner(plan: Plan, place: Placement, callbacks: Sequence[Callback]) -> Path:
     """Train as rank 0, which holds the folder's lock and keeps its config and status."""
     folder, config = plan.folder, plan.config
-    network = checks.check_config(config)
+    network = checks.check_config(config, resumes=folder.last.exists())
     with folder.locked() as lock:
         plan.require_unchanged()
         checks.check_resumable(config, folder, network)
@@ -82,10 +102,12 @@ def _train_as_owner(plan: Plan, place: Placement) -> Path:
         with folder.running("fit"):
             # An extended run's config is written only once its status is no longer `finished`.
             replace_text(folder.config, config.to_yaml())
-            return _train(plan, place, lock)
+            return _train(plan, place, callbacks, lock)
 
 
-def _train(plan: Plan, place: Placement, lock: int | None = None) -> Path:
+def _train(
+    plan: Plan, place: Placement, callbacks: Sequence[Callback], lock: int | None = None
+) -> Path:
     if place.starts_ranks:
         return launcher.run_ranks(plan.config, plan.folder.path, place.rank, lock)
-    return session.train(plan.config, plan.folder.path, place.rank, lock)
+    return session.train(plan.config, plan.folder.path, place.rank, lock, callbacks)

@@ -14,9 +14,11 @@ from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.clock import Clock, Stopwatch
 from vdqn_lightning.core.errors import InputError
-from vdqn_lightning.envs.factory import env_spec
+from vdqn_lightning.core.spec import EnvSpec
+from vdqn_lightning.envs.factory import env_spec, object_to_running_statistics, warn_of_guesses
 from vdqn_lightning.nets.network import Network
 from vdqn_lightning.rollout.dataset import ExperienceDataset
+from vdqn_lightning.runs.checkpoint import spec_to_continue
 from vdqn_lightning.runs.folder import FORMAT_VERSION
 from vdqn_lightning.system.messages import warn
 from vdqn_lightning.training import lightning_private
@@ -48,9 +50,23 @@ class VDQNModule(LightningModule):
         super().__init__()
         self.automatic_optimization = False  # the prefill's turns have no loss, which DDP refuses
         self.config = config
-        self.learner = make_learner(config, make_network(config, env_spec(config)))
-        self.online, self.target = self.learner.online, self.learner.target
+        self._build_networks(env_spec(config))
         self.stopwatch = Stopwatch()
+
+    def _build_networks(self, spec: EnvSpec) -> None:
+        self.learner = make_learner(self.config, make_network(self.config, spec))
+        self.online, self.target = self.learner.online, self.learner.target
+
+    def keep_network_of(self, stored: EnvSpec) -> None:
+        """Build the networks again if a run that began in format 1 had other ones."""
+        spec = spec_to_continue(stored, self.online.spec)
+        if spec is None or spec == self.online.spec:
+            return
+        self._build_networks(spec)
+        if hasattr(self, "dataset"):  # In place, since a user's DataLoader may hold it.
+            self.dataset.close()
+            ExperienceDataset.__init__(self.dataset, self.config, self.online)
+            self._set_precision()
 
     @property
     def clock(self) -> Clock:
@@ -105,6 +121,9 @@ class VDQNModule(LightningModule):
             self.dataset = ExperienceDataset(self.config, self.online)
         if not hasattr(self, "metrics"):
             self.metrics = TrainingMetrics(self.dataset.ranks)
+        self._set_precision()
+
+    def _set_precision(self) -> None:
         device = self.trainer.strategy.root_device
         for network in (part for part in self.modules() if isinstance(part, Network)):
             network.set_precision(self.config.trainer.precision, device)
@@ -122,6 +141,10 @@ class VDQNModule(LightningModule):
         return Batch(*(t.to(device, non_blocking=cuda) for t in staged))._replace(slot=batch.slot)
 
     def on_train_start(self) -> None:
+        env = self.dataset.actor.envs[0]
+        object_to_running_statistics(env, resumes=self.clock.steps > 0)
+        if self.trainer.is_global_zero:
+            warn_of_guesses(env)
         outlets = self.dataset, self.metrics
         optimizer: Any = self.trainer.optimizers[0]
         if cuda := self._graph_device():
@@ -182,6 +205,7 @@ class VDQNModule(LightningModule):
         }
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.keep_network_of(EnvSpec.from_dict(checkpoint["vdqn"]["spec"]))
         if not hasattr(self, "dataset"):  # load_from_checkpoint, which wants only the weights
             return
         saved = checkpoint["vdqn"]

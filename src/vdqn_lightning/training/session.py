@@ -2,17 +2,18 @@
 
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import torch
-from lightning import Trainer
+from lightning import Callback, Trainer
 from lightning.pytorch.plugins.environments import LightningEnvironment
 
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.errors import RunError
 from vdqn_lightning.core.seeding import Purpose, derive_seed
+from vdqn_lightning.runs.checkpoint import Checkpoint
 from vdqn_lightning.runs.folder import RunFolder
 from vdqn_lightning.system import devices, global_rng, memory
 from vdqn_lightning.system.messages import say, warn
@@ -35,7 +36,13 @@ _UNACTIONABLE_WARNINGS = (
 )
 
 
-def train(config: Config, path: Path, rank: int, lock: int | None = None) -> Path:
+def train(
+    config: Config,
+    path: Path,
+    rank: int,
+    lock: int | None = None,
+    callbacks: Sequence[Callback] = (),
+) -> Path:
     """Train in the folder that rank 0 was given, from its checkpoint if it has one; return it."""
     accelerator = devices.choose_accelerator(config.trainer)
     with ExitStack() as stack:
@@ -52,11 +59,14 @@ def train(config: Config, path: Path, rank: int, lock: int | None = None) -> Pat
             warn(f"Rank {rank} does not see {path}. A resume needs it shared by all nodes.")
         global_rng.seed(derive_seed(config.seed, Purpose.GLOBAL, rank))
         module = VDQNModule(config)
-        module.unobserved = config.trainer.world_size == 1 and not config.trainer.callbacks
+        if module.online.spec.images and folder.last.exists():  # the threads depend on the torso
+            module.keep_network_of(Checkpoint.read(folder.last).spec)
+        callbacks = [*users_callbacks(config), *callbacks]
+        module.unobserved = config.trainer.world_size == 1 and not callbacks
         torch.set_num_threads(devices.choose_threads(config.trainer, module.online.convolutional))
         if module.online.convolutional:
             memory.keep_freed_memory()
-        trainer = _trainer(config, folder, accelerator)
+        trainer = _trainer(config, folder, accelerator, callbacks)
         if rank == 0:
             say(f"{config.label} on {config.env.id}, {accelerator}. Run folder: {folder.path}")
         try:
@@ -74,7 +84,9 @@ def train(config: Config, path: Path, rank: int, lock: int | None = None) -> Pat
     return path
 
 
-def _trainer(config: Config, folder: RunFolder, accelerator: str) -> Trainer:
+def _trainer(
+    config: Config, folder: RunFolder, accelerator: str, callbacks: Sequence[Callback]
+) -> Trainer:
     trainer = Trainer(
         accelerator=accelerator,
         devices=config.trainer.devices,
@@ -83,7 +95,7 @@ def _trainer(config: Config, folder: RunFolder, accelerator: str) -> Trainer:
         # Naming the environment keeps Lightning from acting on a Slurm job's variables.
         plugins=[SafeCheckpointIO(), LightningEnvironment()],
         callbacks=[
-            *users_callbacks(config),
+            *callbacks,
             RunLogs(folder),
             BestCheckpoint(folder),
             Progress(),

@@ -9,6 +9,7 @@ from vdqn_lightning.agents.dqn import rules
 from vdqn_lightning.agents.dqn.network import QNetwork
 from vdqn_lightning.config.schema import EvalConfig
 from vdqn_lightning.core.spec import Array
+from vdqn_lightning.envs.raw_observations import ObservationReader
 
 
 class QPolicy:
@@ -17,22 +18,26 @@ class QPolicy:
     def __init__(self, network: QNetwork, seed: int = 0) -> None:
         self._network = network
         self._spec = network.spec
+        self._read = ObservationReader(network.spec)
         self._rng = np.random.default_rng(seed)
 
     def values(self, observation: Any) -> tuple[Array, Array | None]:
-        """Q and |σ|, each [actions]; σ is None without a σ stream."""
-        q, sigma = self._values(self._as_batch(observation), with_sigma=True)
-        return q[0], None if sigma is None else sigma[0]
+        """Q and |σ|, each [actions] or, for a batch, [n, actions]. σ is None without a σ stream."""
+        observations, is_batch = self._read(observation)
+        q, sigma = self._values(observations, with_sigma=True)
+        return (q, sigma) if is_batch else (q[0], None if sigma is None else sigma[0])
 
     def act(self, observation: Any, epsilon: float = 0.0, c: float = 0.0, mask: Any = None) -> Any:
         """The action with the largest Q + c·|σ|, as the environment's own space names it.
 
         `mask`, such as `info["action_mask"]`, is true for the actions that may be taken.
+        A batch of observations gives an array of actions.
         """
-        observations = self._as_batch(observation)
+        observations, is_batch = self._read(observation)
         allowed = None if mask is None else self._as_masks(mask, len(observations))
-        (action,) = self._actions(observations, allowed, epsilon, c, [self._rng])
-        return self._spec.env_action(action)
+        indices = self._actions(observations, allowed, epsilon, c, [self._rng] * len(observations))
+        actions = [self._spec.env_action(index) for index in indices]
+        return np.array(actions) if is_batch else actions[0]
 
     def evaluation_actions(
         self,
@@ -71,12 +76,3 @@ class QPolicy:
         with self._network.noise.off():
             q, sigma = self._network.predict(observations, with_sigma, with_value)
         return q.mean(1), None if sigma is None else sigma.mean(1)
-
-    def _as_batch(self, observation: Any) -> Array:
-        shape = self._spec.observation_shape
-        if np.shape(observation) != shape:
-            raise ValueError(
-                f"The policy takes observations of shape {shape}, as make_env() gives them, "
-                f"not {np.shape(observation)}."
-            )
-        return np.array(observation, np.float32)[None]

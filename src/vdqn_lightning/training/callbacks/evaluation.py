@@ -1,11 +1,17 @@
 """Periodic evaluation, from which nothing is learned."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from lightning.pytorch.utilities.seed import isolate_rng
 
+from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.games import game_key, reference_scores
+from vdqn_lightning.envs.environment import Environment
+from vdqn_lightning.envs.factory import episodes_on
 from vdqn_lightning.rollout.evaluation import Scores, opened_envs, play_evaluation
+from vdqn_lightning.system.messages import warn
 from vdqn_lightning.training.callbacks.base import PeriodicCallback
 
 
@@ -52,8 +58,17 @@ class FrozenEvaluation(PeriodicCallback):
     def _play(self) -> Scores:
         config, ranks = self.module.config, self.module.dataset.ranks
         count = len(ranks.share(config.eval.env_count))
-        # New environments each time, so that nothing of an earlier evaluation needs saving.
-        with isolate_rng(include_cuda=False), opened_envs(config, count) as envs:
+        with isolate_rng(include_cuda=False), ExitStack() as stack:
+            try:  # New environments each time, so that no earlier evaluation needs saving.
+                envs = stack.enter_context(opened_envs(config, count))
+            except InputError as error:
+                if count > 1:
+                    raise
+                if not self.count:
+                    warn(
+                        f"Evaluations borrow training's environment, for want of a second. {error}"
+                    )
+                envs = [stack.enter_context(self._borrowed_env())]
             return play_evaluation(
                 self.module.learner.policy(),
                 envs,
@@ -63,6 +78,14 @@ class FrozenEvaluation(PeriodicCallback):
                 ranks=ranks,
                 on_progress=self._report,
             )
+
+    @contextmanager
+    def _borrowed_env(self) -> Iterator[Environment]:
+        actor = self.module.dataset.actor
+        with actor.envs[0].lent() as simulator:
+            yield episodes_on(simulator, self.module.config, training=False)
+        if actor.envs[0].state_dict() is None:
+            actor.restart_episodes(self.module.clock.steps)
 
     def _report(self, fraction: float) -> None:
         for listener in self.listeners():

@@ -8,8 +8,14 @@ from vdqn_lightning.agents import make_network
 from vdqn_lightning.agents.bonus import Novelty
 from vdqn_lightning.config.schema import Config, OptimConfig
 from vdqn_lightning.core.errors import InputError, RunError, locate
+from vdqn_lightning.envs.base import USERS_ERRORS
 from vdqn_lightning.envs.environment import Environment
-from vdqn_lightning.envs.factory import training_env
+from vdqn_lightning.envs.factory import (
+    evaluation_envs,
+    object_to_running_statistics,
+    training_env,
+    training_envs,
+)
 from vdqn_lightning.nets.network import Network
 from vdqn_lightning.runs import rank_state, serialization
 from vdqn_lightning.runs.checkpoint import Checkpoint, reading
@@ -21,20 +27,24 @@ from vdqn_lightning.training.callbacks.last_checkpoint import LastCheckpoint
 from vdqn_lightning.training.preflight import footprint, plugin_checks
 
 
-def check_config(config: Config) -> Network:
+def check_config(config: Config, resumes: bool = False) -> Network:
     """Refuse what cannot run on this machine. Returns the network, untrained."""
     devices.choose_accelerator(config.trainer)
-    network = check_parts(config)
+    network = check_parts(config, resumes)
     _check_memory(config, network)
     return network
 
 
-def check_parts(config: Config) -> Network:
+def check_parts(config: Config, resumes: bool = False) -> Network:
     """Build each part that the config names once. Returns the network, untrained."""
     config.check_prefill()
     with closing(training_env(config)) as env:
+        if not resumes:
+            object_to_running_statistics(env, resumes)
         env.reset(0)
         _check_savable(config.env.id, env)
+    if env.spec.game is None:
+        _check_second_instances(config)
     network = make_network(config, env.spec)
     plugin_checks.check_sigma_loss(config)
     plugin_checks.users_callbacks(config)
@@ -85,6 +95,8 @@ def check_resumable(config: Config, folder: RunFolder, network: Network) -> None
             f"train.total_steps ({total_steps:,}) is below the {checkpoint.agent_steps:,} steps "
             "that the run has already made."
         )
+    if checkpoint.spec != network.spec:  # format 1 had other torsos
+        network = make_network(config, checkpoint.spec)
     checkpoint.load_into(network)
     with reading(folder.last):
         manifests = checkpoint.content["callbacks"][LastCheckpoint.__qualname__]["manifests"]
@@ -99,13 +111,20 @@ def check_resumable(config: Config, folder: RunFolder, network: Network) -> None
             )
 
 
+def _check_second_instances(config: Config) -> None:
+    """Some simulators allow a process only one."""
+    for count, make in (config.env.count, training_envs), (config.eval.env_count, evaluation_envs):
+        for env in make(config, 2) if (count or 0) > config.trainer.world_size else ():
+            env.close()
+
+
 def _check_savable(name: str, part: Environment | Novelty | Optimizer) -> None:
     """Now, and not at the first checkpoint, hours into the run."""
     try:
         serialization.pack(part.state_dict())
     except RunError as error:
         raise InputError(f"{name}: {error}") from error
-    except Exception as error:
+    except USERS_ERRORS as error:
         raise InputError(f"{name} failed in state_dict(): {locate(error)}") from error
 
 

@@ -1,7 +1,7 @@
 """Trials of the user's code that a config names, which could otherwise fail hours into a run."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -89,21 +89,28 @@ def users_callbacks(config: Config) -> list[Callback]:
         kind = import_callable("trainer.callbacks", name)
         if not (isinstance(kind, type) and issubclass(kind, Callback)):
             raise InputError(f"trainer.callbacks: {name} is not a lightning.Callback class.")
-        if issubclass(kind, _NEED_OWN_TRAINER):
-            raise InputError(
-                f"trainer.callbacks: {name} needs a Trainer of your own, since vdqn fit has "
-                "neither Lightning's loggers nor its progress bar."
-            )
         try:
             callbacks.append(kind(**entry["init_args"]))
         except Exception as error:
             raise InputError(
                 f"trainer.callbacks: cannot build {name} ({describe(error)})."
             ) from error
+    return checked_callbacks("trainer.callbacks", callbacks)
+
+
+def checked_callbacks(key: str, given: Callback | Sequence[Callback] | None) -> list[Callback]:
+    """As for Lightning's Trainer, one callback may stand for a list."""
+    callbacks = list(given) if isinstance(given, Sequence) else [given] if given else []
+    for callback in callbacks:
+        if not isinstance(callback, Callback):
+            raise InputError(f"{key}: {callback!r} is not an instance of lightning.Callback.")
+        if isinstance(callback, _NEED_OWN_TRAINER):
+            raise InputError(
+                f"{key}: {type(callback).__name__} needs a Trainer of your own, since vdqn fit "
+                "has neither Lightning's loggers nor its progress bar."
+            )
     # A callback that the user wrote may log any name.
     if all(type(callback).__module__.startswith("lightning.") for callback in callbacks):
         for monitor in {getattr(c, "monitor", None) for c in callbacks} - {None, *_MONITORED}:
-            raise InputError(
-                f"trainer.callbacks: cannot monitor {monitor}, only {', '.join(_MONITORED)}."
-            )
+            raise InputError(f"{key}: cannot monitor {monitor}, only {', '.join(_MONITORED)}.")
     return callbacks
