@@ -28,7 +28,7 @@ NESTED = spaces.Dict(
         ("table", spaces.Box(0, 5, (6, 7))),
         ("dials", spaces.MultiDiscrete([[2, 3], [4, 5]], start=[[0, 1], [-2, 0]])),
         ("lamps", spaces.MultiBinary(3)),
-        ("word", spaces.Text(4, charset="abc")),
+        ("word", spaces.Text(4, charset="cab")),
         ("either", spaces.OneOf([spaces.Discrete(2), REAL])),
     ]
 )
@@ -138,6 +138,14 @@ def test_channels_that_could_be_at_either_end_are_a_warning_unless_chosen(channe
     warn_of_guesses(env)
     assert np.array_equal(env.reset(), planes.transpose(axes))
     assert ("env.channels" in capsys.readouterr().err) == (channels == "auto")
+
+
+@pytest.mark.parametrize(
+    ("shape", "warns"), [((7, 7, 20), True), ((7, 7, 3), False), ((4, 84, 84), False)]
+)
+def test_a_square_with_many_channels_is_a_warning_too(shape, warns, capsys):
+    warn_of_guesses(showing(spaces.Box(0, 1, shape), channels="auto"))
+    assert ("env.channels" in capsys.readouterr().err) == warns
 
 
 @pytest.mark.parametrize(

@@ -125,7 +125,7 @@ class Encoder:
             return axes
         if self._channels == "last" or shape[-1] < shape[-3]:
             return (*axes[:-3], axes[-1], axes[-3], axes[-2])
-        if shape[-1] == shape[-3] and math.prod(shape[-2:]) > 1:
+        if shape[-3] in shape[-2:] and math.prod(shape[-2:]) > 1:
             self.guessed_shapes.append(shape)
         return axes
 
