@@ -129,7 +129,7 @@ def test_checkpoint_of_another_run_is_refused(run, tmp_path):
 def test_run_folder_of_a_newer_format_is_refused(run):
     (run / "run.json").write_text(json.dumps({"format_version": 3}))
     assert_refused(run, "run.json has format version 3")
-    with pytest.raises(InputError, match="format version 2"):
+    with pytest.raises(InputError, match="format version 3"):
         evaluate(run)
 
 
