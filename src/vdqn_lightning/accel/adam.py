@@ -43,8 +43,12 @@ class ClippedAdam(torch.optim.Adam):
                 weight.grad = None
 
     def step(self, closure: Any = None) -> Any:
-        """Leaves the weights as they were if the gradient is not finite."""
         loss = closure() if closure else None
+        self.step_without_hooks()
+        return loss
+
+    def step_without_hooks(self) -> None:
+        """Leaves the weights as they were if the gradient is not finite."""
         large = self._large_weights()
         groups, gradients = self._others_by_group(large)
         norms = torch.stack(torch_private.norms(gradients)).tolist()
@@ -55,11 +59,10 @@ class ClippedAdam(torch.optim.Adam):
         require_finite_gradient(norm := math.hypot(*norms))
         clip = self._max_norm / norm if norm > self._max_norm else 1.0
         if clip < 1:
-            torch_private.multiply_all(gradients, clip)
+            torch_private.multiply_all(gradients, gradients[0].new_tensor(clip))
         self._fused_step(groups)
         if large:
             adam_kernel.step(large, self, clip)
-        return loss
 
     def step_unchecked(self) -> Tensor:
         """A step in which the host reads no value. Returns the norm, for the caller to check."""

@@ -28,7 +28,8 @@ def adam_step(
 ) -> None:
     """The kernel of `Adam(fused=True).step()`, whose Python takes longer than a small update."""
     steps, means, squares = ([s[k] for s in states] for k in ("step", "exp_avg", "exp_avg_sq"))
-    torch._foreach_add_(steps, 1)
+    # A Python number would be made into a tensor anew for each of the steps.
+    torch._foreach_add_(steps, steps[0].new_ones(()), alpha=1)
     kernel = torch._fused_adamw_ if group["decoupled_weight_decay"] else torch._fused_adam_
     kernel(
         *(weights, [weight.grad for weight in weights], means, squares, [], steps),

@@ -96,6 +96,13 @@ class Learner(ABC):
         shared = {id(part): part for part in self.online.shared_with_target()}
         return copy.deepcopy(self.online, shared).requires_grad_(False)
 
+    def suits_a_trace(self) -> bool:
+        """Whether the network is small, on the CPU, and computes alike whenever it is called."""
+        config, network = self.config, self.online
+        small = not network.convolutional and network.compute_dtype == torch.float32
+        users_code = ":" in config.network.torso + config.loss.sigma
+        return small and network.device.type == "cpu" and not (users_code or config.network.noisy)
+
     def optimizer(self) -> torch.optim.Optimizer:
         return make_optimizer(self.online, self.config.optim)
 

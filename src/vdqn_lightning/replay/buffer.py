@@ -41,7 +41,7 @@ class Replay:
         self.frames = FrameStore(spec, streams)
         self._windows = [Window(config.loss.n_step, config.loss.gamma) for _ in range(streams)]
         self._rows = np.zeros(capacity, ROW)
-        self._masks = np.zeros((capacity, heads), bool)
+        self._masks = np.ones((capacity, heads), bool)
         self._mask_prob = config.network.mask_prob if heads > 1 else 1.0
         self._mask_rng = generator(config.seed, Purpose.MASKS, ranks.rank)
         masked_actions = spec.actions if config.env.action_mask else 0
@@ -74,15 +74,18 @@ class Replay:
         self._store(stream, self._windows[stream].step(action, reward, number, terminal))
 
     def _store(self, stream: int, transitions: Iterable[Transition]) -> None:
+        capacity = len(self._rows)
         for transition in transitions:
-            slot = self._added % len(self._rows)
-            if self._added >= len(self._rows):
+            slot = self._added % capacity
+            if self._added >= capacity:
                 # A stream's transitions leave in order, so none that stays needs an older frame.
-                old_stream, _, old_frame, *_ = self._rows[slot].item()
+                old_stream, _, old_frame, *_ = self._rows.item(slot)
                 self.frames.release_before(old_stream, old_frame - self._spec.stack + 1)
             self._rows[slot] = (stream, *transition)
-            self._masks[slot] = self._mask_rng.random(self._masks.shape[1]) < self._mask_prob
-            self._next_allowed[slot] = self._latest_allowed[stream]  # each ends at the latest frame
+            if self._mask_prob < 1:
+                self._masks[slot] = self._mask_rng.random(self._masks.shape[1]) < self._mask_prob
+            if self._next_allowed.size:  # every transition ends at its stream's latest frame
+                self._next_allowed[slot] = self._latest_allowed[stream]
             self.sampler.add(slot)
             self._added += 1
 
@@ -93,33 +96,28 @@ class Replay:
         """Their small fields as `Batch` has them, their streams, and the numbers of the frames
         of both observations, [2, *slots, stack].
         """
-        rows = self._rows[slots]
-        newest = np.stack([rows["frame"], rows["next_frame"]])
-        numbers = newest[..., None] + np.arange(1 - self._spec.stack, 1)
+        rows = self._rows.take(slots)
+        numbers = np.array([rows["frame"], rows["next_frame"]])[..., None]
+        if (stack := self._spec.stack) > 1:
+            numbers = np.maximum(numbers + np.arange(1 - stack, 1), rows["first_frame"][..., None])
         fields = {
             "action": rows["action"].astype(np.int64),
             "reward": rows["reward"].copy(),
             "discount": rows["discount"].copy(),
-            "mask": self._masks[slots].astype(np.float32),
-            "next_allowed": self._next_allowed[slots],
+            "mask": self._masks.take(slots, 0).astype(np.float32),
+            "next_allowed": self._next_allowed.take(slots, 0),
         }
-        return fields, rows["stream"], np.maximum(numbers, rows["first_frame"][..., None])
+        return fields, rows["stream"], numbers
 
     def batch(self, slots: Array, weights: Array) -> Batch:
         """The transitions in these slots, with no bonus."""
         fields, streams, numbers = self.transitions(slots)
         numbers = numbers.reshape(-1, self._spec.stack)
-        both = torch.from_numpy(self.frames.observations(np.tile(streams, 2), numbers))
-        no_bonus = torch.zeros(len(slots), self._spec.actions)
-        return Batch(
-            observation=both[: len(slots)],
-            next_observation=both[len(slots) :],
-            weight=torch.from_numpy(weights),
-            slot=torch.from_numpy(slots),
-            bonus=no_bonus,
-            next_bonus=no_bonus,
-            **{name: torch.from_numpy(values) for name, values in fields.items()},
-        )
+        both = self.frames.observations(np.concatenate([streams, streams]), numbers)
+        no_bonus = np.zeros((len(slots), self._spec.actions), np.float32)
+        fields |= {"observation": both[: len(slots)], "next_observation": both[len(slots) :]}
+        fields |= {"weight": weights, "slot": slots, "bonus": no_bonus, "next_bonus": no_bonus}
+        return Batch(*[torch.from_numpy(fields[name]) for name in Batch._fields])
 
     def state_dict(self) -> dict[str, Any]:
         """Views of the live data, so that saving needs no second copy: write it out at once."""

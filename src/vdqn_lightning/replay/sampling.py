@@ -1,5 +1,6 @@
 """Which slots a batch takes, and with which importance weights."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -52,16 +53,17 @@ class PrioritizedSampler(UniformSampler):
         slots = self._tree.find(((np.arange(count) + offsets) / count).ravel()).reshape(shape)
         # Each rank draws the same share of the batch, so N·P is the same locally and globally.
         weights = (size * self._tree.weights[slots] / self._tree.total()) ** -beta
-        own = weights.reshape(-1, count).max(1).tolist()
-        self._largest, *heaviest = self._ranks.maximum(self._largest, *own)
-        return slots, (weights / np.reshape(heaviest, (*slots.shape[:-1], 1))).astype(np.float32)
+        heaviest = weights.max(-1, keepdims=True)
+        if self._ranks.size > 1:
+            self._largest, *heaviest.flat[:] = self._ranks.maximum(self._largest, *heaviest.flat)
+        return slots, (weights / heaviest).astype(np.float32)
 
     def update(self, slots: Array, td_errors: Array) -> None:
         priorities = (np.abs(td_errors, dtype=np.float64) + PRIORITY_FLOOR) ** self._alpha
-        if not np.isfinite(priorities).all():
+        if not math.isfinite(largest := float(priorities.max())):
             raise RunError("Training diverged: a TD error is NaN or infinite.")
         self._tree.set_many(slots, priorities)
-        self._largest = max(self._largest, float(priorities.max()))
+        self._largest = max(self._largest, largest)
 
     def state_dict(self, size: int) -> dict[str, Any]:
         priorities = self._tree.weights[:size]

@@ -1,4 +1,4 @@
-"""Drawing in proportion to a weight, in time that hardly grows with the number of weights."""
+"""Drawing in proportion to a weight, in time that grows far more slowly than their number."""
 
 import math
 
@@ -8,15 +8,17 @@ from vdqn_lightning.core.spec import Array
 
 
 class SumTree:
-    """Three wide levels, so that a whole batch descends in a few array operations.
+    """Rows of weights under one running sum, so that a batch is found in a few array operations.
 
-    A sum is always recomputed from its children, never adjusted, so rounding cannot build up.
+    A sum is always recomputed from its parts, never adjusted, so rounding cannot build up.
     """
 
     def __init__(self, capacity: int) -> None:
-        self._width = width = math.ceil(capacity ** (1 / 3)) + 1
-        self._levels = [np.zeros((width**depth, width)) for depth in range(3)]  # root first
-        self.weights = self._levels[-1].reshape(-1)
+        self._width = width = math.ceil(capacity ** (1 / 3))
+        self._rows = np.zeros((math.ceil(capacity / width), width))
+        self.weights = self._rows.reshape(-1)
+        self._row_sums = np.zeros(len(self._rows))
+        self._before = np.zeros(len(self._rows) + 1)  # the sum of all rows before each
         self._stale_rows: set[int] = set()
 
     def set_one(self, slot: int, weight: float) -> None:
@@ -31,22 +33,16 @@ class SumTree:
         if self._stale_rows:
             rows = np.fromiter(self._stale_rows, np.int64)
             self._stale_rows.clear()
-            for depth in (2, 1):
-                self._levels[depth - 1].reshape(-1)[rows] = self._levels[depth][rows].sum(1)
-                rows = rows // self._width
-        return float(self._levels[0].sum())
+            self._row_sums[rows] = self._rows.take(rows, 0).sum(1)
+            self._row_sums.cumsum(out=self._before[1:])
+        return float(self._before[-1])
 
     def find(self, fractions: Array) -> Array:
         """The slots at which the running sum passes these fractions of the total."""
-        mass = fractions * self.total()
-        each = np.arange(len(mass))
-        nodes = np.zeros(len(mass), np.int64)
-        for level in self._levels:
-            children = level[nodes]
-            running = children.cumsum(1)
-            # Rounding must not carry the search past the last child that has weight.
-            mass = np.minimum(mass, np.nextafter(running[:, -1], 0))
-            child = (running > mass[:, None]).argmax(1)
-            mass = np.maximum(mass - (running[each, child] - children[each, child]), 0)
-            nodes = nodes * self._width + child
-        return nodes
+        # At each level, rounding must not carry the search past the last part that has weight.
+        total = self.total()
+        mass = np.minimum(fractions * total, math.nextafter(total, 0))
+        rows = self._before.searchsorted(mass, "right") - 1
+        running = self._rows.take(rows, 0).cumsum(1)
+        mass = np.minimum(mass - self._before[rows], np.nextafter(running[:, -1], 0))
+        return np.asarray(rows * self._width + (running > mass[:, None]).argmax(1))

@@ -1,44 +1,42 @@
 """One environment's steps, gathered into n-step transitions."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
-
-class Transition(NamedTuple):
-    """Frames are named by their numbers in the environment's stream."""
-
-    first_frame: int  # the episode's; no stack reaches before it
-    frame: int  # the newest in the observation
-    next_frame: int  # the newest in the next observation
-    action: int
-    reward: float
-    discount: float
+# The episode's first frame, before which no stack reaches; the newest frame of the observation;
+# that of the next observation; the action; the reward; and the discount.
+# Frames are named by their numbers in the environment's stream.
+Transition = tuple[int, int, int, int, float, float]
 
 
 class Window:
     def __init__(self, n_step: int, gamma: float) -> None:
         self._n_step = n_step
-        self._gamma = gamma
+        self._powers = [gamma**k for k in range(n_step + 1)]
         self._first_frame = self._frame = 0
         self._open: list[tuple[int, float]] = []  # action and reward, oldest first
 
-    def begin(self, frame: int) -> Iterator[Transition]:
+    def begin(self, frame: int) -> list[Transition]:
         """Start an episode. What the last one left open was cut short, and keeps its bootstrap."""
-        yield from self._close(keep=0, bootstrap=True)
+        closed = self._close(keep=0, bootstrap=True)
         self._first_frame = self._frame = frame
+        return closed
 
-    def step(self, action: int, reward: float, frame: int, terminal: bool) -> Iterator[Transition]:
+    def step(self, action: int, reward: float, frame: int, terminal: bool) -> list[Transition]:
         self._open.append((action, reward))
         self._frame = frame
-        yield from self._close(keep=0 if terminal else self._n_step - 1, bootstrap=not terminal)
+        return self._close(0 if terminal else self._n_step - 1, not terminal)
 
-    def _close(self, keep: int, bootstrap: bool) -> Iterator[Transition]:
+    def _close(self, keep: int, bootstrap: bool) -> list[Transition]:
+        closed = []
         while (steps := len(self._open)) > keep:
-            reward = sum(self._gamma**k * reward for k, (_, reward) in enumerate(self._open))
-            discount = self._gamma**steps if bootstrap else 0.0
+            total = 0.0
+            for power, (_, reward) in zip(self._powers, self._open, strict=False):
+                total += power * reward
+            discount = self._powers[steps] if bootstrap else 0.0
             action, _ = self._open.pop(0)
-            start = self._frame - steps
-            yield Transition(self._first_frame, start, self._frame, action, reward, discount)
+            end = self._frame
+            closed.append((self._first_frame, end - steps, end, action, total, discount))
+        return closed
 
     def state_dict(self) -> dict[str, Any]:
         return {"first_frame": self._first_frame, "frame": self._frame, "open": list(self._open)}

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import torch
 
+from vdqn_lightning.accel.tracing import Traced
 from vdqn_lightning.agents.learner import Learner
 from vdqn_lightning.core.seeding import Purpose, derive_seed
 from vdqn_lightning.core.spec import Array
@@ -31,7 +33,7 @@ class Actor:
     def __init__(self, learner: Learner, replay: Replay, ranks: Ranks) -> None:
         config, network = learner.config, learner.online
         self._seed = config.seed
-        self._replay, self._ranks, self._normalizer = replay, ranks, network.normalizer
+        self._replay, self._ranks, self._network = replay, ranks, network
         self._numbers = ranks.share(config.env.count)
         self.envs = training_envs(config, len(self._numbers))
         self.explorer = learner.explorer(len(self.envs), ranks)
@@ -64,6 +66,16 @@ class Actor:
             following = observations_of(self.envs)
             self._prefetched = following, self.prefetcher.start(following)
 
+    def trace_network(self) -> None:
+        """From now on, act through a trace of the network."""
+        traced = Traced(torch.no_grad()(self._network.acting_outputs))
+
+        @torch.inference_mode()
+        def outputs(observations: Array) -> Array:
+            return np.asarray(traced(torch.from_numpy(observations)).numpy())
+
+        self.network_outputs = outputs
+
     def take_tally(self) -> Tally:
         tally, self._tally = self._tally, Tally()
         return tally
@@ -71,8 +83,9 @@ class Actor:
     def _choose(self, epsilon: float, at_random: bool) -> Array:
         prefetched, allowed = self._prefetched, action_masks(self.envs)
         observations = prefetched[0] if prefetched else observations_of(self.envs)
-        if self._normalizer is not None:  # with every rank's, so that their networks stay equal
-            self._normalizer.observe(np.concatenate(self._ranks.gather(observations)))
+        if (normalizer := self._network.normalizer) is not None:
+            # With every rank's observations, so that their networks stay equal.
+            normalizer.observe(np.concatenate(self._ranks.gather(observations)))
         if at_random:
             return self.explorer.random_actions(observations, allowed)
         outputs = prefetched[1]() if prefetched else self.network_outputs(observations)

@@ -118,7 +118,7 @@ class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
 
     def update_priorities(self, slots: Tensor, td_errors: Tensor) -> None:
         """Take back the TD errors [batch] of the batch last yielded, with its `slot`."""
-        self.replay.sampler.update(slots.cpu().numpy(), td_errors.detach().cpu().numpy())
+        self.replay.sampler.update(slots.numpy(), td_errors.numpy(force=True))
 
     def release_priorities(self, keep: int = 0) -> None:
         """Hand the replay all of `held_priorities` but the newest `keep`."""

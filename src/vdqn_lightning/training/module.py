@@ -29,7 +29,9 @@ from vdqn_lightning.training.callbacks.schedulers import SchedulerSteps
 from vdqn_lightning.training.callbacks.target_sync import TargetSync
 from vdqn_lightning.training.callbacks.weight_writes import WeightWrites
 from vdqn_lightning.training.metrics import TrainingMetrics
-from vdqn_lightning.training.updaters import EagerUpdater, GraphedUpdater, Updater
+from vdqn_lightning.training.updaters import EagerUpdater, GraphedUpdater, TracedUpdater, Updater
+
+TRACE_FROM_UPDATES = 1000  # recording a trace takes about as long as it saves in so many updates
 
 
 class VDQNModule(LightningModule):
@@ -147,8 +149,13 @@ class VDQNModule(LightningModule):
             warn_of_guesses(env)
         outlets = self.dataset, self.metrics
         optimizer: Any = self.trainer.optimizers[0]
+        train = self.config.train
+        steps_left = train.total_steps - max(self.clock.steps, self.clock.learning_starts)
+        is_long = steps_left / train.update_every_steps >= TRACE_FROM_UPDATES
         if cuda := self._graph_device():
             self._updater = GraphedUpdater(self.learner, optimizer, cuda, *outlets)
+        elif self.unobserved and is_long and self.learner.suits_a_trace():
+            self._updater = TracedUpdater(self.learner, optimizer, *outlets)
         else:
             self._updater = EagerUpdater(
                 self.learner, self.optimizers(), self.manual_backward, *outlets

@@ -1,4 +1,4 @@
-"""The ways of learning from a batch: step by step in Python, or as one CUDA graph."""
+"""The ways of learning from a batch: in Python, from a trace, or as one CUDA graph."""
 
 from collections import deque
 from collections.abc import Callable
@@ -10,7 +10,9 @@ from torch import Tensor
 from vdqn_lightning.accel.adam import ClippedAdam
 from vdqn_lightning.accel.cuda import Cuda, Graph
 from vdqn_lightning.accel.precision import refresh_copies
+from vdqn_lightning.accel.tracing import Traced
 from vdqn_lightning.agents.learner import Learner
+from vdqn_lightning.agents.optimizer import clip_gradients
 from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.errors import require_finite_gradient
 from vdqn_lightning.core.spec import Array
@@ -54,6 +56,51 @@ class EagerUpdater:
 
     def finish(self) -> None:
         pass
+
+
+class TracedUpdater:
+    """Learns what `EagerUpdater` learns, bit for bit, but calls none of Lightning's hooks."""
+
+    def __init__(
+        self,
+        learner: Learner,
+        optimizer: torch.optim.Optimizer,
+        dataset: ExperienceDataset,
+        metrics: TrainingMetrics,
+    ) -> None:
+        self._learner, self._optimizer = learner, optimizer
+        self._dataset, self._metrics = dataset, metrics
+        self._weights = [w for w in learner.online.parameters() if w.requires_grad]
+        self._metric_names: list[str] = []
+        self._passes = Traced(self._forward_and_backward)
+        dataset.release_priorities()
+        dataset.actor.trace_network()
+
+    @torch.inference_mode()
+    def update(self, batch: Batch) -> None:
+        priority, scalars, *gradients = self._passes(*batch)
+        for weight, gradient in zip(self._weights, gradients, strict=True):
+            weight.grad = gradient
+        if isinstance(self._optimizer, ClippedAdam):
+            self._optimizer.step_without_hooks()
+        else:
+            clip_gradients(self._optimizer, self._learner.config.optim)
+            self._optimizer.step()
+        self._dataset.update_priorities(batch.slot, priority)
+        self._metrics.add_update(dict(zip(self._metric_names, scalars.tolist(), strict=True)))
+
+    def finish(self) -> None:
+        pass
+
+    def _forward_and_backward(self, *batch: Tensor) -> tuple[Tensor, ...]:
+        loss = self._learner.loss(Batch(*batch))
+        self._metric_names = list(loss.metrics)
+        gradients = torch.autograd.grad(loss.total, self._weights)
+        laid_out = [  # as the weights are in memory, which `backward` would see to
+            gradient if gradient.stride() == w.stride() else torch.empty_like(w).copy_(gradient)
+            for w, gradient in zip(self._weights, gradients, strict=True)
+        ]
+        return loss.priority, torch.stack(list(loss.metrics.values())), *laid_out
 
 
 class GraphedUpdater:
