@@ -40,7 +40,8 @@ td[style$="right"] { white-space: nowrap; }
 td { min-width: 3.6rem; }
 td:first-child { min-width: 5rem; }
 tr { background: white; }
-.verdicts tr > :last-child { position: sticky; right: 0; background: inherit; font-weight: 600; }
+.verdicts tr > :last-child { position: sticky; right: 0; background: inherit; font-weight: 600;
+                             box-shadow: -4px 0 4px -2px #bbb; }
 th { border-bottom: 1px solid #1a1a1a; vertical-align: bottom; }
 tbody tr:nth-child(even) { background: #f4f4f4; }
 summary { cursor: pointer; }
