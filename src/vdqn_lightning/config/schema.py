@@ -300,6 +300,9 @@ class TrainerConfig(Section):
         at_most=1024,
     )
     cuda_graphs: bool = setting(False, "On one CUDA device, update and act through CUDA graphs.")
+    loggers: tuple[ClassSpec, ...] = setting(
+        (), "Lightning loggers, such as TensorBoard's or MLflow's, named as callbacks are."
+    )
     # This stays the last key: a stored config.yaml that lacks it is known to be cut short.
     callbacks: tuple[ClassSpec, ...] = setting(
         (), "Lightning callbacks, each `module:Class` or `{class_path: ..., init_args: {...}}`."

@@ -109,6 +109,15 @@ class RunFolder:
         check_format_version(version, self.record)
         return dict(record)
 
+    def metrics_until(self, steps: int) -> list[dict[str, float]]:
+        """The lines of `metrics.jsonl` up to this step, without those that are cut or damaged."""
+        lines = []
+        for text in self.metrics.read_bytes().splitlines() if self.metrics.exists() else ():
+            with suppress(ValueError, LookupError, TypeError):
+                if (line := json.loads(text))["agent_steps"] <= steps:
+                    lines.append(line)
+        return lines
+
     def update_record(self, **fields: object) -> None:
         self.require_held()
         record = {**self.read_record(), "format_version": FORMAT_VERSION, **fields}

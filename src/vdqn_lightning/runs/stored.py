@@ -24,6 +24,7 @@ _MAY_CHANGE = (
     "checkpoint.",
     "wandb.",
     "trainer.accelerator",
+    "trainer.loggers",
 )
 _PLACE = ("run.root", "run.name", "run.if_exists")  # where a run lies is no part of it
 # Older runs hold false for this where their command left it out, and must still be found.

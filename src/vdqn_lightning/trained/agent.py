@@ -20,7 +20,13 @@ from vdqn_lightning.runs.stored import require_trust
 from vdqn_lightning.system import devices, global_rng
 
 Source = str | os.PathLike[str]
-_TRAINING_ONLY = ("loss.sigma", "explore.bonus", "optim.optimizer", "trainer.callbacks")
+_TRAINING_ONLY = (
+    "loss.sigma",
+    "explore.bonus",
+    "optim.optimizer",
+    "trainer.callbacks",
+    "trainer.loggers",
+)
 
 
 def load_policy(source: Source, *, trust: bool = False) -> Policy:

@@ -20,6 +20,7 @@ from vdqn_lightning.system.messages import say, warn
 from vdqn_lightning.system.ranks import Ranks
 from vdqn_lightning.training.callbacks.best_checkpoint import BestCheckpoint
 from vdqn_lightning.training.callbacks.last_checkpoint import LastCheckpoint, resume_command
+from vdqn_lightning.training.callbacks.loggers import UsersLoggers
 from vdqn_lightning.training.callbacks.progress import Progress
 from vdqn_lightning.training.callbacks.run_logs import RunLogs
 from vdqn_lightning.training.checkpoint_io import SafeCheckpointIO
@@ -95,6 +96,7 @@ def _trainer(
         # Naming the environment keeps Lightning from acting on a Slurm job's variables.
         plugins=[SafeCheckpointIO(), LightningEnvironment()],
         callbacks=[
+            UsersLoggers(folder),
             *callbacks,
             RunLogs(folder),
             BestCheckpoint(folder),

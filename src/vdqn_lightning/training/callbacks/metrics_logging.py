@@ -56,7 +56,8 @@ class MetricsLogging(PeriodicCallback):
         if steps > steps_then:
             line["time/agent_steps_per_second"] = (steps - steps_then) / (seconds - seconds_then)
         self._evaluation, self._timed_from = {}, (steps, seconds)
-        for logger in self.trainer.loggers:
-            logger.log_metrics(line, step=steps)
         for listener in self.listeners():
             listener.on_metrics(line)
+        for logger in self.trainer.loggers:
+            logger.log_metrics(line, step=steps)
+            logger.save()  # CSVLogger flushes by itself only at steps 99, 199 and so on.

@@ -24,6 +24,7 @@ from vdqn_lightning.runs.stored import require_same_run, without_config
 from vdqn_lightning.system import devices, memory
 from vdqn_lightning.system.messages import warn
 from vdqn_lightning.training.callbacks.last_checkpoint import LastCheckpoint
+from vdqn_lightning.training.callbacks.loggers import check_loggers
 from vdqn_lightning.training.preflight import footprint, plugin_checks
 
 
@@ -48,6 +49,7 @@ def check_parts(config: Config, resumes: bool = False) -> Network:
     network = make_network(config, env.spec)
     plugin_checks.check_sigma_loss(config)
     plugin_checks.users_callbacks(config)
+    check_loggers(config)
     if ":" in config.explore.bonus:
         _check_savable(config.explore.bonus, plugin_checks.tried_bonus(config, env))
     if config.optim.optimizer != "adam":

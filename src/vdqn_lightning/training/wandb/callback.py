@@ -1,6 +1,5 @@
 """What goes to W&B, and when."""
 
-import json
 import os
 import signal
 from pathlib import Path
@@ -65,22 +64,10 @@ class WandbLogging(RunCallback):
         if self._folder:  # first, so that no kill can leave a W&B run that we do not know of
             self._folder.update_record(**self._identity)
         config = {**self.module.config.to_flat(), "run.label": self.module.config.label}
-        self._sender = sender.Sender(chosen, config, resumed_at, self._earlier_lines())
+        # A kill or an outage may have kept some of the lines before the checkpoint from W&B.
+        earlier = self._folder.metrics_until(self.module.clock.steps) if self._folder else []
+        self._sender = sender.Sender(chosen, config, resumed_at, earlier)
         self._sender.start()
-
-    def _earlier_lines(self) -> list[dict[str, float]]:
-        """The lines up to the checkpoint. A kill or an outage may have kept some from W&B."""
-        if not (self._folder and self._folder.metrics.exists()):
-            return []
-        lines = []
-        for text in self._folder.metrics.read_bytes().splitlines():
-            try:
-                line = json.loads(text)
-                if line["agent_steps"] <= self.module.clock.steps:
-                    lines.append(line)
-            except (ValueError, LookupError, TypeError):  # cut by a kill, or edited
-                continue
-        return lines
 
     def on_evaluation_end(self, scores: Scores, metrics: dict[str, float], is_best: bool) -> None:
         if self._sender and self._films:
