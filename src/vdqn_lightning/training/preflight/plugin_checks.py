@@ -107,7 +107,7 @@ def checked_callbacks(key: str, given: Callback | Sequence[Callback] | None) -> 
         if isinstance(callback, _NEED_OWN_TRAINER):
             raise InputError(
                 f"{key}: {type(callback).__name__} needs a Trainer of your own, since vdqn fit "
-                "has neither Lightning's loggers nor its progress bar."
+                "has its own progress bar, and logs by agent steps and not by updates."
             )
     # A callback that the user wrote may log any name.
     if all(type(callback).__module__.startswith("lightning.") for callback in callbacks):
