@@ -26,6 +26,7 @@ for line in [
     "fit --config smoke --optim.lr 0",
     "fit --config absent",
     "fit --resume absent",
+    "export absent --out policy.onnx",
     "evaluate absent",
     "evaluate . --episodes 0",
     "evaluate . --video film.avi",

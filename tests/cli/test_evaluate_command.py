@@ -180,6 +180,12 @@ def test_bad_input_exits_with_2_and_writes_nothing(run, line, cause, capsys, tmp
     assert len(err.splitlines()) <= 3
 
 
+def test_a_gif_keeps_flat_colours_flat(run, result, tmp_path):
+    result(run.dir, "--episodes", 1, "--video", tmp_path / "film.gif")
+    pictures, _ = decoded(tmp_path / "film.gif")
+    assert pictures[:, 320:].min() >= 250  # CartPole's ground is white
+
+
 def test_a_loaded_policy_acts_on_its_values(run):
     env, policy = make_env(run.config, seed=0), load_policy(str(run.dir))
     observation, _ = env.reset()
@@ -192,7 +198,7 @@ def test_a_loaded_policy_acts_on_its_values(run):
         assert action == q.argmax()
         observation, *_ = env.step(action)
     with pytest.raises(ValueError, match=r"shape \(4,\)"):
-        policy.act(np.zeros((1, 4)))
+        policy.act(np.zeros((1, 5)))
 
 
 def test_a_policy_without_a_sigma_stream_has_no_sigma(tmp_path):

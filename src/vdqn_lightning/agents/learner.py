@@ -61,6 +61,13 @@ class Policy(Protocol):
 
     def values(self, observation: Any) -> tuple[Array, Array | None]: ...
 
+    def as_module(self) -> nn.Module:
+        """The policy without exploration, for export. It shares the network.
+
+        It takes the batch `observation`, and `action_mask` if the run has masks. It returns
+        tensors by name: first `action`, as the environment names it, and then its values.
+        """
+
     def evaluation_actions(
         self,
         observations: Array,

@@ -18,6 +18,7 @@ from vdqn_lightning.system.messages import say
 COMMANDS = {
     "fit": "Train an agent, or resume a run",
     "evaluate": "Play episodes with a trained agent",
+    "export": "Write a trained agent as an ONNX file",
     "suite": "Run games × methods × seeds, here or on Slurm",
     "sweep": "Check a W&B sweep file and create the sweep",
     "report": "Turn run folders into tables and figures",

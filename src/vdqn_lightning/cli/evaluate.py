@@ -26,6 +26,7 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument("--epsilon", metavar="E", help="ε, in place of the run's eval.epsilon.")
     parser.add_argument("--seed", metavar="S", help="In place of the run's seed.")
     parser.add_argument("--video", metavar="FILE", help="Film the first: .mp4, .webm or .gif.")
+    parser.add_argument("--show_values", action="store_true", help="Draw Q ± σ in the video.")
     parser.add_argument("--json", action="store_true", help="Print the result as JSON.")
     parser.add_argument("--trust", action="store_true", help="Import the code that the run names.")
     options = parser.parse_args(list(arguments))
@@ -42,6 +43,8 @@ def main(arguments: Sequence[str]) -> int:
         raise SettingError("--episodes", "must be a whole number")
     if not os.path.exists(os.path.expanduser(options.source)):  # noqa: PTH110, PTH111 - never raise
         raise InputError(f"{options.source} does not exist.")
+    if options.show_values and options.video is None:
+        raise InputError("--show_values needs --video FILE to draw in.")
     if options.video is not None:
         from vdqn_lightning.rollout.video import check_video_path
 
@@ -66,6 +69,7 @@ def main(arguments: Sequence[str]) -> int:
             options.video,
             options.trust,
             show,
+            options.show_values,
         )
     if options.json:
         result = {

@@ -38,6 +38,7 @@ class Atari:
         self._ale = _load(game, options)
         full = options.get("full_action_space")
         self._actions = self._ale.getLegalActionSet() if full else self._ale.getMinimalActionSet()
+        self.action_names = [action.name for action in self._actions]
         self._fires = config.fire_on_reset and Action.FIRE in self._ale.getMinimalActionSet()
         self._power_on = self._ale.cloneState(include_rng=True)
         self._screens = np.zeros((2, *self._ale.getScreenDims()), np.uint8)

@@ -59,7 +59,7 @@ class Dense(nn.Module):
         weight, bias = cast(weights, x.dtype), cast(biases, x.dtype)
         if self.groups == 1:
             return functional.linear(x, weight, bias)
-        grouped = x.reshape(len(x), self.groups, -1).transpose(0, 1)
+        grouped = x.reshape(x.shape[0], self.groups, -1).transpose(0, 1)
         products = grouped @ weight.view(self.groups, -1, weight.shape[1]).transpose(1, 2)
         return products.transpose(0, 1).flatten(1) + bias
 

@@ -81,7 +81,7 @@ class ImagesTorso(Torso):
         for image, torso in zip(self._images, self.torsos, strict=True):
             pixels = x[:, image.span].unflatten(1, image.shape)
             pixels = pixels.permute(0, *(1 + axis for axis in image.axes))
-            features.append(torso(pixels.reshape(len(x), *image.planes)))
+            features.append(torso(pixels.reshape(x.shape[0], *image.planes)))
         return torch.cat([*features, *(x[:, span] for span in self._rest)], 1)
 
 

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
@@ -10,37 +10,35 @@ from typing import Any
 
 import av
 import numpy as np
+from PIL import Image
 
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.spec import Array
 from vdqn_lightning.envs.base import USERS_ERRORS
 from vdqn_lightning.envs.environment import Environment
-from vdqn_lightning.system.files import replacing
+from vdqn_lightning.system.files import check_output_path, replacing
 
 _CODECS = {
     ".mp4": ("libx264", "yuv420p"),
     ".webm": ("libvpx-vp9", "yuv420p"),
-    ".gif": ("gif", "rgb8"),
+    ".gif": ("gif", "pal8"),
 }
 _TINY_PIXELS, _ENLARGED_PIXELS = 32, 320  # of the longer side
+
+# Adds to a picture of the environment. The result has even sizes, the same at every step.
+Annotate = Callable[[Environment, Array], Array]
 
 
 def check_video_path(path: Path) -> Path:
     """The path with `~` written out, if a video can be written there."""
-    path = Path(os.path.expanduser(path))  # noqa: PTH111 - never raises
-    if path.suffix.lower() not in _CODECS:
-        raise InputError(f"The video's name must end in {', '.join(_CODECS)}; not {path.name!r}.")
-    if not os.path.isdir(path.parent) or os.path.isdir(path):  # noqa: PTH112 - never raises
-        raise InputError(f"Cannot write the video {path}: name a file in a folder that exists.")
-    if not os.access(path.parent, os.W_OK):
-        raise InputError(f"Cannot write the video {path}: its folder is read-only.")
-    return path
+    return check_output_path(path, "video", _CODECS)
 
 
 class Recorder:
     """Give it to `play_evaluation` as `on_step`: it films episode 0."""
 
-    def __init__(self, container: Any, suffix: str) -> None:
+    def __init__(self, container: Any, suffix: str, annotate: Annotate | None) -> None:
+        self._annotate = annotate
         self._container = container
         self._codec, self._pixel_format = _CODECS[suffix]
         self._stream: Any = None
@@ -49,12 +47,17 @@ class Recorder:
         if episode:
             return
         picture = _picture(env)
+        if self._annotate:
+            picture = self._annotate(env, picture)
         if self._stream is None:
             rate = Fraction(env.simulator.steps_per_second).limit_denominator(100)
             self._stream = self._container.add_stream(self._codec, rate=rate)
             self._stream.pix_fmt = self._pixel_format
             self._stream.height, self._stream.width = picture.shape[:2]
-        frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
+        if self._pixel_format == "pal8":
+            frame = av.VideoFrame.from_ndarray(_indexed(picture), format="pal8")  # type: ignore[arg-type]
+        else:
+            frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
         self._container.mux(self._stream.encode(frame))
 
     def finish(self) -> None:
@@ -78,6 +81,18 @@ def _picture(env: Environment) -> Array:
     return np.ascontiguousarray(np.pad(picture, ((0, height % 2), (0, width % 2), (0, 0)), "edge"))
 
 
+def _indexed(picture: Array) -> tuple[Array, Array]:
+    """Indices [height, width] into the picture's own palette [256, ARGB].
+
+    FFmpeg's fixed palette needs dithering, which fringes white areas and compresses badly.
+    """
+    image = Image.fromarray(picture).quantize(method=Image.Quantize.FASTOCTREE)
+    colours = np.array(image.getpalette(), np.uint8).reshape(-1, 3)
+    palette = np.full((256, 4), 255, np.uint8)
+    palette[: len(colours), 1:] = colours
+    return np.asarray(image), palette
+
+
 @contextmanager
 def _without_screen() -> Iterator[None]:
     """Keeps pygame from looking for a screen and speakers, and complaining where there are none."""
@@ -91,7 +106,7 @@ def _without_screen() -> Iterator[None]:
 
 
 @contextmanager
-def recording(path: Path) -> Iterator[Recorder]:
+def recording(path: Path, annotate: Annotate | None = None) -> Iterator[Recorder]:
     path = check_video_path(path)
     suffix = path.suffix.lower()
     with (
@@ -99,6 +114,6 @@ def recording(path: Path) -> Iterator[Recorder]:
         replacing(path) as file,
         av.open(file, "w", format=suffix[1:]) as container,
     ):
-        recorder = Recorder(container, suffix)
+        recorder = Recorder(container, suffix, annotate)
         yield recorder
         recorder.finish()

@@ -1,12 +1,26 @@
 """Writes that a crash cannot leave half done."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from vdqn_lightning.core.errors import InputError
+
 PARTIAL_SUFFIX = ".partial"
+
+
+def check_output_path(path: Path, noun: str, suffixes: Collection[str]) -> Path:
+    """The path with `~` written out, if a file with one of these endings can be written there."""
+    path = Path(os.path.expanduser(path))  # noqa: PTH111 - never raises
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"The {noun}'s name must end in {', '.join(suffixes)}; not {path.name!r}.")
+    if not os.path.isdir(path.parent) or os.path.isdir(path):  # noqa: PTH112 - never raises
+        raise InputError(f"Cannot write the {noun} {path}: name a file in a folder that exists.")
+    if not os.access(path.parent, os.W_OK):
+        raise InputError(f"Cannot write the {noun} {path}: its folder is read-only.")
+    return path
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from vdqn_lightning.agents.dqn import rules
+from vdqn_lightning.agents.dqn.greedy_model import GreedyModel
 from vdqn_lightning.agents.dqn.network import QNetwork
 from vdqn_lightning.config.schema import EvalConfig
 from vdqn_lightning.core.spec import Array
@@ -38,6 +39,9 @@ class QPolicy:
         indices = self._actions(observations, allowed, epsilon, c, [self._rng] * len(observations))
         actions = [self._spec.env_action(index) for index in indices]
         return np.array(actions) if is_batch else actions[0]
+
+    def as_module(self) -> GreedyModel:
+        return GreedyModel(self._network)
 
     def evaluation_actions(
         self,

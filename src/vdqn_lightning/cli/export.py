@@ -1,0 +1,39 @@
+"""`vdqn export`"""
+
+import os
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+import shtab
+
+from vdqn_lightning.cli.parser import Parser
+from vdqn_lightning.core.errors import InputError
+from vdqn_lightning.system.files import check_output_path
+
+
+def main(arguments: Sequence[str]) -> int:
+    parser = Parser("export", "Write a trained agent as one ONNX file.")
+    parser.usage = "%(prog)s RUN_DIR|CHECKPOINT --out FILE.onnx [--trust]"
+    parser.add_argument(
+        "source", metavar="RUN_DIR|CHECKPOINT", help="A folder gives its best.ckpt, else last.ckpt."
+    ).complete = shtab.FILE
+    parser.add_argument(
+        "--out", required=True, metavar="FILE.onnx", help="The file to write, or to replace."
+    ).complete = shtab.FILE
+    parser.add_argument("--trust", action="store_true", help="Import the torso that the run names.")
+    options = parser.parse_args(list(arguments))
+    if not all(map(find_spec, ("onnx", "onnx_ir", "onnxscript"))):
+        raise InputError(
+            "Exporting needs the extra `onnx`. "
+            "Install it with:\n  pip install 'vdqn-lightning[onnx]'"
+        )
+    if not os.path.exists(os.path.expanduser(options.source)):  # noqa: PTH110, PTH111 - never raise
+        raise InputError(f"{options.source} does not exist.")
+    path = check_output_path(Path(options.out), "model", [".onnx"])
+
+    from vdqn_lightning.trained.agent import open_checkpoint
+    from vdqn_lightning.trained.export import export_onnx
+
+    export_onnx(open_checkpoint(options.source), path, options.trust)
+    return 0
