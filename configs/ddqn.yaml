@@ -6,6 +6,10 @@ loss:
   sigma_discount: 0.0
 explore:
   c: 0.0
+  c_end: null
+  c_decay_steps: null
+  target_rate: null
+  rule: ucb
   epsilon_start: 1.0
   epsilon_end: 0.01
   epsilon_decay_steps: null  # a fifth of the run, and at most 250,000 steps

@@ -9,7 +9,7 @@ from tiny import tiny_config
 
 from vdqn_lightning import VDQNModule
 from vdqn_lightning.agents.dqn.policy import QPolicy
-from vdqn_lightning.agents.dqn.rules import epsilon_greedy
+from vdqn_lightning.agents.rules import epsilon_greedy
 from vdqn_lightning.envs.factory import evaluation_env
 from vdqn_lightning.rollout.evaluation import opened_envs, play_evaluation
 

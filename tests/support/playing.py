@@ -54,6 +54,7 @@ def assert_restores_exactly(env_id, overrides, before, after):
 def random_play(config, steps, rank=0, ranks=1):
     """The actor after `steps` random steps in each environment, and all that its replay holds."""
     from vdqn_lightning.agents import make_learner, make_network
+    from vdqn_lightning.core.clock import Clock
     from vdqn_lightning.envs.factory import env_spec
     from vdqn_lightning.replay.buffer import Replay
     from vdqn_lightning.rollout.actor import Actor
@@ -61,7 +62,7 @@ def random_play(config, steps, rank=0, ranks=1):
 
     spec, place = env_spec(config), Ranks(rank, ranks)
     replay = Replay(config, spec, place)
-    actor = Actor(make_learner(config, make_network(config, spec)), replay, place)
+    actor = Actor(make_learner(config, make_network(config, spec)), replay, place, Clock(0, 1))
     for _ in range(steps):
         actor.step(epsilon=1.0, at_random=True)
     return actor, replay.batch(np.arange(len(replay)), np.ones(len(replay), np.float32))

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from vdqn_lightning.agents.optimizer import make_optimizer
 from vdqn_lightning.config.schema import Config, EvalConfig
 from vdqn_lightning.core.batch import Batch
+from vdqn_lightning.core.clock import Clock
 from vdqn_lightning.core.spec import Array, EnvSpec
 from vdqn_lightning.nets.network import Network
 from vdqn_lightning.system.ranks import Ranks
@@ -36,6 +37,10 @@ class Explorer(Protocol):
 
     `observations` are [environments, ...]. `allowed` is their action masks, or None.
     """
+
+    @property
+    def c(self) -> float | None:
+        """The weight that σ has now, or None without σ."""
 
     def begin_episode(self, environment: int) -> None: ...
 
@@ -90,13 +95,17 @@ class Learner(ABC):
     def build_network(config: Config, spec: EnvSpec) -> Network: ...
 
     @abstractmethod
-    def explorer(self, environments: int, ranks: Ranks) -> Explorer: ...
+    def explorer(self, environments: int, ranks: Ranks, clock: Clock) -> Explorer: ...
 
     @abstractmethod
     def policy(self) -> Policy: ...
 
     @abstractmethod
     def loss(self, batch: Batch, run: RunPasses = in_turn) -> LossOutput: ...
+
+    @abstractmethod
+    def follow(self, explorer: Explorer) -> None:
+        """Before each update, take what the loss needs to know of how the explorer now acts."""
 
     @functools.cached_property
     def target(self) -> nn.Module:

@@ -1,4 +1,4 @@
-"""The optimizer, the decay of its learning rate, and the check and the clipping of the gradient's norm."""
+"""The optimizer, its learning rate over time, and the clipping of the gradient."""
 
 import math
 

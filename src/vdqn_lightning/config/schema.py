@@ -14,6 +14,7 @@ from vdqn_lightning.core.errors import InputError
 
 MAX_ENVIRONMENTS = 4096
 MAX_UNITS = 16_384
+MIN_ADAPTED_C, MAX_ADAPTED_C = 0.0001, 1000
 _METHODS = {"variance": "V-DQN", "td": "TD-DQN", "none": "DDQN"}
 
 
@@ -128,6 +129,9 @@ class NetworkConfig(Section):
         0.5, "Chance that each of several heads learns from a transition.", above=0, at_most=1
     )
     prior_scale: float = setting(0.0, "Weight of a fixed random network added to Q.", at_least=0)
+    init_from: str | None = setting(
+        None, "A run folder or checkpoint whose weights this run starts from."
+    )
 
     def check(self) -> None:
         if self.layer_norm and 1 in (self.hidden_units, *self.mlp_units):
@@ -153,6 +157,21 @@ class LossConfig(Section):
 @dataclass(frozen=True)
 class ExploreConfig(Section):
     c: float = setting(0.1, "Weight of σ when acting.", at_least=0)
+    c_end: float | None = setting(
+        None, "c at `explore.c_decay_steps`; null keeps `explore.c`.", at_least=0
+    )
+    c_decay_steps: int | None = setting(
+        None, "Steps over which c moves; null is `train.total_steps` at the start.", at_least=1
+    )
+    target_rate: float | None = setting(
+        None, "c adapts so that this share of actions is not greedy.", above=0, at_most=0.99
+    )
+    rule: str = setting(
+        "ucb",
+        "How σ acts: the largest Q + cσ (Eq. 10), or the largest draw from N(Q, (cσ)²).",
+        choices=("ucb", "thompson"),
+        plugin=True,
+    )
     epsilon_start: float = share(0.0, "ε at step 0.")
     epsilon_end: float = share(0.0, "ε once it has decayed.")
     epsilon_decay_steps: int | None = setting(
@@ -172,6 +191,23 @@ class ExploreConfig(Section):
     count_states: int = setting(
         1_000_000, "States counted apart; later ones share their counts.", at_least=1
     )
+
+    @property
+    def c_varies(self) -> bool:
+        return self.c_end is not None or self.target_rate is not None
+
+    def check(self) -> None:
+        if self.c_decay_steps and self.c_end is None:
+            raise SettingError("c_decay_steps", "has no effect while explore.c_end is null")
+        if self.target_rate is None:
+            return
+        if self.c_end is not None:
+            raise SettingError("target_rate", "and explore.c_end would both set c. Make one null.")
+        if not MIN_ADAPTED_C <= self.c <= MAX_ADAPTED_C:
+            bounds = f"{MIN_ADAPTED_C} to {MAX_ADAPTED_C:,}"
+            raise SettingError("target_rate", f"needs an explore.c of {bounds} to start from")
+        if self.target_rate <= self.epsilon_end / 2:  # Half the random actions or more count.
+            raise SettingError("target_rate", "is already reached by explore.epsilon_end alone")
 
 
 @dataclass(frozen=True)
@@ -349,6 +385,8 @@ class Config(Section):
         lengths = {"replay.beta_steps": self.replay.beta_steps}
         if self.optim.lr_end is not None:
             lengths["optim.lr_decay_steps"] = self.optim.lr_decay_steps
+        if self.explore.c_end is not None:
+            lengths["explore.c_decay_steps"] = self.explore.c_decay_steps
         return lengths
 
     def check(self) -> None:
@@ -364,6 +402,9 @@ class Config(Section):
                     key, f"({value:,}) exceeds {limit_key} ({limit:,}). Change one of them."
                 )
         through_sigma = {
+            "explore.c_end": self.explore.c_end is not None,
+            "explore.target_rate": self.explore.target_rate,
+            "explore.rule": self.explore.rule != "ucb",
             "explore.count_bonus": self.explore.count_bonus,
             "explore.bonus": self.explore.bonus != "exact",
             "replay.bonus_weight": self.replay.bonus_weight,

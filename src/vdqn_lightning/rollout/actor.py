@@ -9,6 +9,7 @@ import torch
 
 from vdqn_lightning.accel.tracing import Traced
 from vdqn_lightning.agents.learner import Learner
+from vdqn_lightning.core.clock import Clock
 from vdqn_lightning.core.seeding import Purpose, derive_seed
 from vdqn_lightning.core.spec import Array
 from vdqn_lightning.envs.environment import action_masks, observations_of, step_together
@@ -30,18 +31,19 @@ class Tally:
 
 
 class Actor:
-    def __init__(self, learner: Learner, replay: Replay, ranks: Ranks) -> None:
+    def __init__(self, learner: Learner, replay: Replay, ranks: Ranks, clock: Clock) -> None:
         config, network = learner.config, learner.online
         self._seed = config.seed
         self._replay, self._ranks, self._network = replay, ranks, network
         self._numbers = ranks.share(config.env.count)
         self.envs = training_envs(config, len(self._numbers))
-        self.explorer = learner.explorer(len(self.envs), ranks)
+        self.explorer = learner.explorer(len(self.envs), ranks, clock)
         self.network_outputs: Callable[[Array], Array] = network.acting_outputs_on_host
         clip = config.env.reward_clip
         clips = clip == "sign" or (clip == "auto" and network.spec.game is not None)
         self._learned_reward: Callable[[float], float] = _sign if clips else float
         self._tally = Tally()
+        self.reward_range = (0.0, 0.0)  # It holds 0 and every reward as learned.
         self.prefetcher: Prefetcher | None = None
         # The next step's observations, and a function that waits for the network's outputs.
         self._prefetched: tuple[Array, Callable[[], Array]] | None = None
@@ -55,6 +57,8 @@ class Actor:
             env = self.envs[stream]
             reward, terminal = self._learned_reward(step.reward), step.terminated or step.life_lost
             self._replay.add(stream, actions[stream], reward, step.frame, terminal, env.action_mask)
+            if not self.reward_range[0] <= reward <= self.reward_range[1]:
+                self.reward_range = min(reward, *self.reward_range), max(reward, *self.reward_range)
             if step.terminated or step.truncated:
                 self._tally.returns.append(env.episode_return)
                 self._tally.lengths.append(env.episode_steps)

@@ -44,7 +44,7 @@ class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
         prefill_steps = max(config.train.prefill_steps, self._env_count * (config.loss.n_step - 1))
         self.clock = Clock(prefill_steps, config.train.update_every_steps)
         self.replay = Replay(config, network.spec, self.ranks)
-        self.actor = Actor(make_learner(config, network), self.replay, self.ranks)
+        self.actor = Actor(make_learner(config, network), self.replay, self.ranks, self.clock)
         replay, explore = config.replay, config.explore
         beta_steps = config.train.total_steps if replay.beta_steps is None else replay.beta_steps
         self.beta = Linear(replay.beta_start, replay.beta_end, beta_steps)

@@ -36,13 +36,14 @@ class Checkpoint:
             config, spec = load_config(overrides=ours["config"]), EnvSpec.from_dict(ours["spec"])
             return cls(path, content, config, spec, int(ours["clock"]["steps"]))
 
+    def online_weights(self) -> dict[str, Any]:
+        weights = self.content["state_dict"].items()
+        return {k.removeprefix("online."): v for k, v in weights if k.startswith("online.")}
+
     def load_into(self, network: nn.Module) -> None:
         """Give `network` the online weights."""
         with reading(self.path):
-            weights = self.content["state_dict"].items()
-            network.load_state_dict(
-                {k.removeprefix("online."): v for k, v in weights if k.startswith("online.")}
-            )
+            network.load_state_dict(self.online_weights())
 
     def require_spec(self, spec: EnvSpec) -> None:
         if spec_to_continue(self.spec, spec) is None:

@@ -20,6 +20,7 @@ METRICS = (
     "value/q_mean",
     "value/sigma_mean",
     "value/td_abs_mean",
+    "explore/c",
     "explore/epsilon",
     "explore/nongreedy_rate",
     "replay/size",
@@ -57,7 +58,7 @@ def require_logged(metric: str, config: Config) -> None:
         cause = "eval.every_steps is 0 or exceeds train.total_steps"
     elif metric == "eval/human_normalized" and not has_reference:
         cause = f"{config.env.id} is not one of the paper's games"
-    elif "sigma" in metric and config.loss.sigma == "none":
+    elif ("sigma" in metric or metric == "explore/c") and config.loss.sigma == "none":
         cause = "loss.sigma is none"
     else:
         return

@@ -24,6 +24,7 @@ Source = str | os.PathLike[str]
 _TRAINING_ONLY = (
     "loss.sigma",
     "explore.bonus",
+    "explore.rule",
     "optim.optimizer",
     "trainer.callbacks",
     "trainer.loggers",

@@ -20,7 +20,7 @@ from vdqn_lightning.nets.network import Network
 from vdqn_lightning.rollout.dataset import ExperienceDataset
 from vdqn_lightning.runs.checkpoint import spec_to_continue
 from vdqn_lightning.runs.folder import FORMAT_VERSION
-from vdqn_lightning.system.messages import warn
+from vdqn_lightning.system.messages import say, warn
 from vdqn_lightning.training import lightning_private
 from vdqn_lightning.training.callbacks.epsilon_warmup import EpsilonWarmup
 from vdqn_lightning.training.callbacks.evaluation import FrozenEvaluation
@@ -32,6 +32,7 @@ from vdqn_lightning.training.metrics import TrainingMetrics
 from vdqn_lightning.training.updaters import EagerUpdater, GraphedUpdater, TracedUpdater, Updater
 
 TRACE_FROM_UPDATES = 1000  # recording a trace takes about as long as it saves in so many updates
+from vdqn_lightning.training.warm_start import warm_start
 
 
 class VDQNModule(LightningModule):
@@ -86,6 +87,7 @@ class VDQNModule(LightningModule):
         assert self._updater is not None
         if self._decay is not None:
             self._decay.move_to(self.clock.steps)
+        self.learner.follow(self.dataset.actor.explorer)
         self._updater.update(batch)
 
     def finish_updates(self) -> None:
@@ -129,6 +131,14 @@ class VDQNModule(LightningModule):
         device = self.trainer.strategy.root_device
         for network in (part for part in self.modules() if isinstance(part, Network)):
             network.set_precision(self.config.trainer.precision, device)
+
+    def on_fit_start(self) -> None:
+        source = self.config.network.init_from
+        if source is not None and not (self.trainer.ckpt_path or self.clock.steps):
+            message = warm_start(self.online, source)
+            self.target.load_state_dict(self.online.state_dict())
+            if self.trainer.is_global_zero:
+                say(message)
 
     def train_dataloader(self) -> ExperienceDataset:
         return self.dataset  # it makes whole batches, so a DataLoader would add only overhead

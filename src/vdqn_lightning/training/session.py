@@ -19,6 +19,7 @@ from vdqn_lightning.system import devices, global_rng, memory
 from vdqn_lightning.system.messages import say, warn
 from vdqn_lightning.system.ranks import Ranks
 from vdqn_lightning.training.callbacks.best_checkpoint import BestCheckpoint
+from vdqn_lightning.training.callbacks.divergence import DivergenceWarning
 from vdqn_lightning.training.callbacks.last_checkpoint import LastCheckpoint, resume_command
 from vdqn_lightning.training.callbacks.loggers import UsersLoggers
 from vdqn_lightning.training.callbacks.progress import Progress
@@ -99,6 +100,7 @@ def _trainer(
             UsersLoggers(folder),
             *callbacks,
             RunLogs(folder),
+            DivergenceWarning(folder),
             BestCheckpoint(folder),
             Progress(),
             WandbLogging(folder),

@@ -1,22 +1,27 @@
-"""Acting in training: Eq. 10, with ε on top."""
+"""Acting in training: Eq. 10 or another rule, with ε on top."""
 
 from typing import Any
 
 import numpy as np
 import torch
 
+from vdqn_lightning.agents import rules
 from vdqn_lightning.agents.bonus import make_novelty
-from vdqn_lightning.agents.dqn import rules
 from vdqn_lightning.agents.dqn.network import QNetwork
+from vdqn_lightning.agents.scoring import Scoring
+from vdqn_lightning.agents.sigma_weight import SigmaWeight
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
+from vdqn_lightning.core.clock import Clock
 from vdqn_lightning.core.seeding import Purpose, generator
 from vdqn_lightning.core.spec import Array
 from vdqn_lightning.system.ranks import Ranks
 
 
 class QExplorer:
-    def __init__(self, config: Config, network: QNetwork, environments: int, ranks: Ranks) -> None:
+    def __init__(
+        self, config: Config, network: QNetwork, environments: int, ranks: Ranks, clock: Clock
+    ) -> None:
         self._config = config
         self._actions = network.spec.actions
         self._rng = generator(config.seed, Purpose.EXPLORATION, ranks.rank)
@@ -25,8 +30,14 @@ class QExplorer:
         self._novelty = make_novelty(
             config.explore, network.spec, generator(config.seed, Purpose.BONUS, 0)
         )
+        self._scoring = Scoring(config, ranks.rank)
+        self._weight = SigmaWeight(config, clock, ranks)
         self._environments = np.arange(environments)
         self._heads = np.zeros(environments, np.int64)  # the one that plays each episode
+
+    @property
+    def c(self) -> float | None:
+        return None if self._config.loss.sigma == "none" else self._weight.c
 
     def begin_episode(self, environment: int) -> None:
         self._heads[environment] = self._rng.integers(self._config.network.heads)
@@ -46,11 +57,13 @@ class QExplorer:
         q, sigma = outputs[0], outputs[1] if len(outputs) > 1 else None
         if sigma is not None and self._config.explore.count_bonus:
             sigma = np.maximum(sigma, self._bonus(observations))
-        best = rules.greedy_actions(rules.upper_bound(q, sigma, self._config.explore.c), allowed)
+        best = rules.greedy_actions(self._scoring(q, sigma, self._weight.c), allowed)
         rngs = [self._rng] * len(best)
         actions = rules.epsilon_greedy(best, epsilon, self._actions, allowed, rngs)
         self._novelty.observe(observations, actions)
-        return actions, int(np.count_nonzero(actions != rules.greedy_actions(q, allowed)))
+        nongreedy = int(np.count_nonzero(actions != rules.greedy_actions(q, allowed)))
+        self._weight.observe(len(actions), nongreedy)
+        return actions, nongreedy
 
     def with_bonus(self, batch: Batch) -> Batch:
         if not self._config.explore.count_bonus:
@@ -71,6 +84,8 @@ class QExplorer:
             "noise_rng": self._noise.rng.bit_generator.state,
             "novelty": self._novelty.state_dict(),
             "heads": self._heads.copy(),
+            "scoring": self._scoring.state_dict(),
+            "weight": self._weight.state_dict(),
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
@@ -78,3 +93,6 @@ class QExplorer:
         self._noise.rng.bit_generator.state = state["noise_rng"]
         self._novelty.load_state_dict(state["novelty"])
         self._heads[:] = state["heads"]
+        if "scoring" in state:  # Older runs had a fixed c and drew nothing.
+            self._scoring.load_state_dict(state["scoring"])
+            self._weight.load_state_dict(state["weight"])

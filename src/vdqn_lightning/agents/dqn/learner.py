@@ -6,9 +6,10 @@ from vdqn_lightning.agents.dqn.explorer import QExplorer
 from vdqn_lightning.agents.dqn.losses import Loss
 from vdqn_lightning.agents.dqn.network import QNetwork
 from vdqn_lightning.agents.dqn.policy import QPolicy
-from vdqn_lightning.agents.learner import Learner, LossOutput, RunPasses, in_turn
+from vdqn_lightning.agents.learner import Explorer, Learner, LossOutput, RunPasses, in_turn
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
+from vdqn_lightning.core.clock import Clock
 from vdqn_lightning.core.spec import EnvSpec
 from vdqn_lightning.system.ranks import Ranks
 
@@ -21,14 +22,18 @@ class DQN(Learner):
     def build_network(config: Config, spec: EnvSpec) -> QNetwork:
         return QNetwork(config, spec)
 
-    def explorer(self, environments: int, ranks: Ranks) -> QExplorer:
-        return QExplorer(self.config, self.online, environments, ranks)
+    def explorer(self, environments: int, ranks: Ranks, clock: Clock) -> QExplorer:
+        return QExplorer(self.config, self.online, environments, ranks, clock)
 
     def policy(self) -> QPolicy:
         return QPolicy(self.online, self.config.seed)
 
     def loss(self, batch: Batch, run: RunPasses = in_turn) -> LossOutput:
         return self._loss(self.online, self.target, batch, run)
+
+    def follow(self, explorer: Explorer) -> None:
+        if self.config.loss.sigma_discount and self.config.explore.c_varies:
+            self._loss.set_c(explorer.c or 0.0, self.online.device)
 
     @functools.cached_property
     def _loss(self) -> Loss:

@@ -52,7 +52,7 @@ class Loss:
     def __init__(self, config: Config) -> None:
         self._config = config.loss
         self._masked = config.env.action_mask
-        self._c = config.explore.c
+        self._c: float | Tensor = config.explore.c
         self._bonus_weight = config.replay.bonus_weight
         self._penalty = PENALTIES[config.loss.kind]
         self._q_loss, self._q_penalty = (
@@ -64,6 +64,13 @@ class Loss:
         self._sigma_residual = (
             import_callable("loss.sigma", name) if ":" in name else SIGMA_RESIDUALS.get(name)
         )
+
+    def set_c(self, c: float, device: torch.device) -> None:
+        """c becomes a tensor that changes in place, since a trace or a graph records a number."""
+        if isinstance(self._c, Tensor):
+            self._c.fill_(c)
+        else:
+            self._c = torch.tensor(c, device=device)
 
     def __call__(
         self,

@@ -65,6 +65,7 @@ class QNetwork(Network):
         super().__init__(config, spec)
         shape, spec = config.network, self.input_spec
         self._prior_scale = shape.prior_scale
+        self._acts_on_whole_q = ":" in config.explore.rule  # Ours need only Q's differences.
         layer = functools.partial(NoisyDense, noise=self.noise) if shape.noisy else Dense
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(derive_seed(config.seed, Purpose.NETWORK, 0))
@@ -97,7 +98,7 @@ class QNetwork(Network):
 
     def acting_outputs(self, observations: Tensor) -> Tensor:
         """Q and, if there is one, |σ|: [1 or 2, batch, heads, actions]."""
-        values = self.forward(observations, with_value=False)
+        values = self.forward(observations, with_value=self._acts_on_whole_q)
         return torch.stack([values.q] if values.sigma is None else [values.q, values.sigma.abs()])
 
     @torch.no_grad()

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from vdqn_lightning.agents.dqn import rules
+from vdqn_lightning.agents import rules
 from vdqn_lightning.agents.dqn.greedy_model import GreedyModel
 from vdqn_lightning.agents.dqn.network import QNetwork
 from vdqn_lightning.config.schema import EvalConfig

@@ -52,6 +52,8 @@ class MetricsLogging(PeriodicCallback):
             "replay/beta": dataset.beta(steps),
             **self._evaluation,
         }
+        if (c := dataset.actor.explorer.c) is not None:
+            line["explore/c"] = c
         (steps_then, seconds_then), seconds = self._timed_from, module.stopwatch.seconds
         if steps > steps_then:
             line["time/agent_steps_per_second"] = (steps - steps_then) / (seconds - seconds_then)

@@ -1,5 +1,6 @@
 """Everything that can be refused before a run writes its first byte."""
 
+import os
 from contextlib import closing
 
 from torch.optim import Optimizer
@@ -26,6 +27,7 @@ from vdqn_lightning.system.messages import warn
 from vdqn_lightning.training.callbacks.last_checkpoint import LastCheckpoint
 from vdqn_lightning.training.callbacks.loggers import check_loggers
 from vdqn_lightning.training.preflight import footprint, plugin_checks
+from vdqn_lightning.training.warm_start import warm_start
 
 
 def check_config(config: Config, resumes: bool = False) -> Network:
@@ -48,6 +50,7 @@ def check_parts(config: Config, resumes: bool = False) -> Network:
         _check_second_instances(config)
     network = make_network(config, env.spec)
     plugin_checks.check_sigma_loss(config)
+    plugin_checks.check_rule(config, env.spec.actions)
     plugin_checks.users_callbacks(config)
     check_loggers(config)
     if ":" in config.explore.bonus:
@@ -59,7 +62,7 @@ def check_parts(config: Config, resumes: bool = False) -> Network:
 
 def warn_of_oddities(config: Config) -> None:
     explore, network, optim = config.explore, config.network, config.optim
-    by_sigma = config.loss.sigma != "none" and explore.c > 0
+    by_sigma = config.loss.sigma != "none" and (explore.c or explore.c_end or ":" in explore.rule)
     by_chance = explore.epsilon_start or explore.epsilon_end or network.noisy or network.heads > 1
     if not (by_sigma or by_chance):
         warn(
@@ -77,6 +80,12 @@ def warn_of_oddities(config: Config) -> None:
         warn("train.prefill_steps takes up all of train.total_steps, so this run learns nothing.")
     if config.eval.every_steps > config.train.total_steps:
         warn("eval.every_steps exceeds train.total_steps, so this run is never evaluated.")
+
+
+def check_warm_start(config: Config, folder: RunFolder, network: Network) -> None:
+    """A run that has a checkpoint of its own no longer needs the source."""
+    if config.network.init_from is not None and not os.path.exists(folder.last):  # noqa: PTH110 - never raises
+        warm_start(network, config.network.init_from)
 
 
 def check_resumable(config: Config, folder: RunFolder, network: Network) -> None:

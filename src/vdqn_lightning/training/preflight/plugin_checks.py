@@ -11,6 +11,7 @@ from lightning.pytorch import callbacks as stock
 
 from vdqn_lightning.agents.bonus import UserNovelty
 from vdqn_lightning.agents.optimizer import make_optimizer
+from vdqn_lightning.agents.scoring import Scoring
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.errors import InputError, RunError, describe, locate
 from vdqn_lightning.envs.environment import Environment
@@ -55,6 +56,14 @@ def check_sigma_loss(config: Config) -> None:
         )
     if not result.isfinite().all():
         raise InputError(f"loss.sigma {name} is not finite for some TD errors from -1 to 1.")
+
+
+def check_rule(config: Config, actions: int) -> None:
+    q = np.linspace(-1, 1, (actions + 1) * actions, dtype=np.float32).reshape(-1, actions)
+    with _trial(
+        f"explore.rule {config.explore.rule}", "It is called with (q, sigma, c, generator)."
+    ):
+        Scoring(config, rank=0)(q, q + 2, config.explore.c)
 
 
 def tried_bonus(config: Config, env: Environment) -> UserNovelty:

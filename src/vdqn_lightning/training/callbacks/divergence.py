@@ -1,0 +1,73 @@
+"""Noticing that Q has left the range that any policy's values lie in."""
+
+import math
+from typing import Any
+
+from vdqn_lightning.runs.folder import RunFolder
+from vdqn_lightning.system.messages import warn
+from vdqn_lightning.training.callbacks.base import RunCallback
+
+_PROBES = 8  # How often the untrained network's Q is looked at, a few steps apart.
+_START_MARGIN = 5.0
+
+
+def value_range(lowest: float, highest: float, gamma: float, steps: int) -> tuple[float, float]:
+    """The bounds of a return whose rewards lie between `lowest` and `highest`.
+
+    An episode may end at once, so 0 is always inside. No return that a run has learned of is
+    longer than its `steps`, which bounds it where γ is 1.
+    """
+    horizon = min(1 / (1 - gamma) if gamma < 1 else math.inf, steps)
+    return min(lowest, 0) * horizon, max(highest, 0) * horizon
+
+
+class DivergenceWarning(RunCallback):
+    """Checks each line's mean Q. Warns once in a run, and writes `diverged_at` into `run.json`."""
+
+    def __init__(self, folder: RunFolder) -> None:
+        self._folder = folder
+        self._probes = 0
+        # The largest sizes so far of a negative reward, a positive one, and Q before any update.
+        self._largest: list[float] | None = None
+
+    def on_train_start(self, *_: Any) -> None:
+        if self._largest is None:  # An older run's checkpoint does not say what rewards it saw.
+            self._largest = [math.inf if self.module.clock.steps else 0.0] * 3
+
+    def on_train_batch_end(self, *_: Any) -> None:
+        if self._probes < _PROBES and not self.module.clock.updates and self._largest:
+            self._probes += 1
+            observation = self.module.dataset.actor.envs[0].observation
+            q, _sigma = self.module.learner.policy().values(observation)
+            self._largest[2] = max(self._largest[2], float(abs(q).max()))
+
+    def on_metrics(self, line: dict[str, float]) -> None:
+        if (q := line.get("value/q_mean")) is None:
+            return
+        penalty, reward, start = self._largest_on_any_rank()
+        steps = self.module.clock.steps
+        low, high = value_range(-penalty, reward, self.module.config.loss.gamma, steps)
+        # Healthy runs overestimate too, and priors or a warm start can begin far outside.
+        margin = max(-low, high) + _START_MARGIN * (1 + start)
+        if low - margin <= q <= high + margin or not self.trainer.is_global_zero:
+            return
+        if "diverged_at" not in self._folder.read_record():
+            self._folder.update_record(diverged_at=steps)
+            warn(
+                f"Q has diverged: its mean is {q:,.4g} at step {steps:,}, but the rewards so far "
+                f"and loss.gamma allow only {low:,.4g} to {high:,.4g}. The run goes on, and reports "
+                "mark it. What helps: network.layer_norm true, a lower optim.lr, optim.lr_end 0, "
+                "a larger train.target_sync_every_steps or a larger loss.n_step."
+            )
+
+    def _largest_on_any_rank(self) -> list[float]:
+        assert self._largest is not None
+        dataset, (penalty, reward, start) = self.module.dataset, self._largest
+        lowest, highest = dataset.actor.reward_range
+        return dataset.ranks.maximum(max(penalty, -lowest), max(reward, highest), start)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"largest": self._largest and self._largest_on_any_rank(), "probes": self._probes}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self._largest, self._probes = state_dict["largest"], state_dict["probes"]

@@ -1,0 +1,62 @@
+"""The action rules, and c over time."""
+
+import numpy as np
+import odd_rules
+import pytest
+from scipy.stats import norm
+from tiny import tiny_config
+
+from vdqn_lightning import VDQNModule
+from vdqn_lightning.agents.scoring import Scoring
+from vdqn_lightning.agents.sigma_weight import SigmaWeight
+from vdqn_lightning.core.clock import Clock
+from vdqn_lightning.system.ranks import Ranks
+
+
+def explorer(settings, environments=1):
+    learner = VDQNModule(tiny_config(settings)).learner
+    return learner, learner.explorer(environments, Ranks(), Clock(0, 1))
+
+
+def test_thompson_takes_the_worse_action_as_often_as_its_draw_is_larger():
+    q, sigma = np.float32([[1, 0]] * 40_000), np.float32([[3, 4]] * 40_000)
+    config = tiny_config({"explore.rule": "thompson"})
+    first, second = (Scoring(config, rank)(q, sigma, 0.4).argmax(1) for rank in (0, 1))
+    assert first.mean() == pytest.approx(norm.cdf(-1 / (0.4 * 5)), abs=0.01)
+    assert abs(np.corrcoef(first, second)[0, 1]) < 0.02
+
+
+def test_a_users_rule_sees_the_policys_values_and_may_write_to_them():
+    learner, acting = explorer({"explore.rule": "odd_rules:watched"})
+    seen = np.ones((1, 4), np.float32)
+    actions, nongreedy = acting.choose(seen, None, learner.online.acting_outputs_on_host(seen), 0)
+    q, sigma = learner.policy().values(seen[0])
+    np.testing.assert_allclose(np.concatenate(odd_rules.SEEN[-1]), [q, sigma], rtol=1e-6)
+    assert (actions.tolist(), nongreedy) == ([q.argmin()], 1)
+
+
+@pytest.mark.parametrize("rule", ["thompson", "odd_rules:hopeless"])
+def test_no_rule_takes_a_masked_action(rule):
+    _, acting = explorer({"explore.rule": rule, "explore.c": 100}, 50)
+    allowed, outputs = np.array([[False, True]] * 50), np.ones((2, 50, 1, 2), np.float32)
+    assert acting.choose(np.zeros((50, 4)), allowed, outputs, 0)[0].all()
+
+
+@pytest.mark.parametrize(("rate", "count"), [(0.02, 4), (0.2, 4), (0.2, 1024)])
+@pytest.mark.parametrize("gap", [0.01, 10])
+def test_c_settles_where_thompson_has_the_target_rate(rate, count, gap):
+    _, acting = explorer({"explore.rule": "thompson", "explore.target_rate": rate}, count)
+    outputs = np.tile(np.float32([[gap, 0], [3, 4]])[:, None, None], (1, count, 1, 1))
+    steps = 8000 if count == 4 else 400
+    history = [(acting.choose(outputs[0], None, outputs, 0)[1], acting.c) for _ in range(steps)]
+    nongreedy, c = np.mean(history[steps // 2 :], 0)
+    assert nongreedy / count == pytest.approx(rate, rel=0.05)
+    assert c == pytest.approx(-gap / (5 * norm.ppf(rate)), rel=0.1)
+
+
+@pytest.mark.parametrize(("nongreedy", "bound"), [(0, 1000), (32, 0.0001)])
+def test_c_stops_at_its_bounds_where_the_rate_is_out_of_reach(nongreedy, bound):
+    weight = SigmaWeight(tiny_config({"explore.target_rate": 0.1}), Clock(0, 1), Ranks())
+    for _ in range(500):
+        weight.observe(32, nongreedy)
+    assert weight.c == pytest.approx(bound)
