@@ -29,7 +29,7 @@ def command_with(text):
     return command
 
 
-@pytest.mark.parametrize("module", ["upside", "rare_actions", "small_torso"])
+@pytest.mark.parametrize("module", ["upside", "rare_actions", "softmax", "small_torso"])
 def test_a_plugin_changes_what_is_learned_and_resumes_exactly(module):
     command = [*command_with(module), *BRIEF]
     assert main(["fit", "--config", "smoke", *BRIEF, "--run.name", "plain"]) == 0

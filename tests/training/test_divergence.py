@@ -7,7 +7,13 @@ from vdqn_lightning.training.callbacks.divergence import value_range
 
 QUIET = {"eval.every_steps": 0}
 # Huge steps toward a target that moves with each of them.
-UNSTABLE = {"optim.lr": 3, "train.target_sync_every_steps": 1, "loss.double": False}
+UNSTABLE = {
+    "optim.lr": 1,
+    "loss.kind": "huber",
+    "loss.sigma": "td",
+    "train.target_sync_every_steps": 1,
+    "loss.double": False,
+}
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,10 @@ ADAPTED = {"explore.target_rate": 0.3, "explore.rule": "thompson"}
 
 
 @pytest.mark.parametrize("control", [SCHEDULE, ADAPTED])
-def test_an_extended_run_learns_what_an_unbroken_and_watched_one_does(tmp_path, control):
+def test_an_extended_run_learns_what_an_unbroken_and_watched_one_does(
+    tmp_path, monkeypatch, control
+):
+    monkeypatch.setattr("vdqn_lightning.training.module.TRACE_FROM_UPDATES", 0)
     short = fit(tiny_config(AHEAD | control | {"train.total_steps": 120}, tmp_path / "short"))
     resume(short.dir, {"train.total_steps": 200})
     fixed = dict.fromkeys(short.config.schedule_lengths, 120)

@@ -72,7 +72,10 @@ def test_a_cuda_graph_follows_the_decay(monkeypatch):
         {"env.id": "vdqn/Catch-v0", "network.torso": "small_conv"},
     ],
 )
-def test_an_extended_run_keeps_its_decay_and_learns_what_a_watched_one_does(tmp_path, parts):
+def test_an_extended_run_keeps_its_decay_and_learns_what_a_watched_one_does(
+    tmp_path, monkeypatch, parts
+):
+    monkeypatch.setattr("vdqn_lightning.training.module.TRACE_FROM_UPDATES", 0)
     short = fit(tiny_config(STABLE | parts | {"train.total_steps": 120}, tmp_path / "short"))
     resume(short.dir, {"train.total_steps": 200}, trust=True)
     lengths = {"optim.lr_decay_steps": 120, "replay.beta_steps": 120}

@@ -117,6 +117,8 @@ class Learner(ABC):
         config, network = self.config, self.online
         small = not network.convolutional and network.compute_dtype == torch.float32
         users_code = ":" in config.network.torso + config.loss.sigma
+        if isinstance(optimizer := config.optim.optimizer, dict):
+            users_code |= not optimizer["class_path"].startswith("torch.optim")
         return small and network.device.type == "cpu" and not (users_code or config.network.noisy)
 
     def optimizer(self) -> torch.optim.Optimizer:

@@ -93,6 +93,7 @@ def _train_as_owner(plan: Plan, place: Placement, callbacks: Sequence[Callback])
     """Train as rank 0, which holds the folder's lock and keeps its config and status."""
     folder, config = plan.folder, plan.config
     network = checks.check_config(config, resumes=folder.last.exists())
+    checks.check_warm_start(config, folder, network)
     with folder.locked() as lock:
         plan.require_unchanged()
         checks.check_resumable(config, folder, network)

@@ -30,9 +30,9 @@ from vdqn_lightning.training.callbacks.target_sync import TargetSync
 from vdqn_lightning.training.callbacks.weight_writes import WeightWrites
 from vdqn_lightning.training.metrics import TrainingMetrics
 from vdqn_lightning.training.updaters import EagerUpdater, GraphedUpdater, TracedUpdater, Updater
+from vdqn_lightning.training.warm_start import warm_start
 
 TRACE_FROM_UPDATES = 1000  # recording a trace takes about as long as it saves in so many updates
-from vdqn_lightning.training.warm_start import warm_start
 
 
 class VDQNModule(LightningModule):

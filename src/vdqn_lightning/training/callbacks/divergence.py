@@ -18,7 +18,7 @@ def value_range(lowest: float, highest: float, gamma: float, steps: int) -> tupl
     longer than its `steps`, which bounds it where γ is 1.
     """
     horizon = min(1 / (1 - gamma) if gamma < 1 else math.inf, steps)
-    return min(lowest, 0) * horizon, max(highest, 0) * horizon
+    return min(0, lowest) * horizon, max(0, highest) * horizon
 
 
 class DivergenceWarning(RunCallback):
@@ -55,9 +55,9 @@ class DivergenceWarning(RunCallback):
             self._folder.update_record(diverged_at=steps)
             warn(
                 f"Q has diverged: its mean is {q:,.4g} at step {steps:,}, but the rewards so far "
-                f"and loss.gamma allow only {low:,.4g} to {high:,.4g}. The run goes on, and reports "
-                "mark it. What helps: network.layer_norm true, a lower optim.lr, optim.lr_end 0, "
-                "a larger train.target_sync_every_steps or a larger loss.n_step."
+                f"and loss.gamma allow only {low:,.4g} to {high:,.4g}. The run goes on, and "
+                "reports mark it. What helps: network.layer_norm true, optim.lr_end 0, a lower "
+                "optim.lr, a larger train.target_sync_every_steps or a larger loss.n_step."
             )
 
     def _largest_on_any_rank(self) -> list[float]:

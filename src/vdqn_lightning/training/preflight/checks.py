@@ -1,6 +1,5 @@
 """Everything that can be refused before a run writes its first byte."""
 
-import os
 from contextlib import closing
 
 from torch.optim import Optimizer
@@ -84,7 +83,7 @@ def warn_of_oddities(config: Config) -> None:
 
 def check_warm_start(config: Config, folder: RunFolder, network: Network) -> None:
     """A run that has a checkpoint of its own no longer needs the source."""
-    if config.network.init_from is not None and not os.path.exists(folder.last):  # noqa: PTH110 - never raises
+    if config.network.init_from is not None and not folder.last.exists():
         warm_start(network, config.network.init_from)
 
 

@@ -1,0 +1,28 @@
+from processes import finish, start_ranks
+from runs import command, untimed_metrics
+from tiny import tiny_config
+
+from vdqn_lightning import fit
+from vdqn_lightning.runs import rank_state
+from vdqn_lightning.runs.folder import RunFolder
+
+
+def test_ranks_share_one_adapted_c_and_draw_apart(tmp_path):
+    source = fit(tiny_config({"train.total_steps": 48}, tmp_path / "source"))
+    settings = {
+        "trainer.devices": 2,
+        "network": {"layer_norm": True, "init_from": source.dir},
+        "optim": {"optimizer": "torch.optim:RMSprop", "lr_end": 0},
+        "explore": {"rule": "thompson", "target_rate": 0.3},
+        "loss.sigma_discount": 0.5,
+        "train.target_tau": 0.5,
+    }
+    ranks = finish(start_ranks(2, *command(folder := tmp_path / "run", settings)), 0)
+    assert ["Starting from" in rank.stderr for rank in ranks] == [True, False]
+    first, second = (
+        rank_state.load(rank_state.folder(RunFolder(folder), 200, rank))["dataset"]["actor"]
+        for rank in (0, 1)
+    )
+    logged = untimed_metrics(folder)[-1]["explore/c"]
+    assert first["weight"]["c"] == second["weight"]["c"] == logged != 0.1
+    assert (first["scoring"]["generator"] != second["scoring"]["generator"]).any()
