@@ -91,6 +91,11 @@ def test_a_second_suite_in_one_root_is_refused(suite, suite_file, root, started)
         ({"games": ["CartPole-v1", "Pnog"]}, "a on Pnog: env.id Pnog is neither"),
         ({"methods": {"a": {}, "b": {"loss.sigma": "nowhere:f"}}}, "b on held: loss.sigma"),
         ({"replay.capacity": 10**13}, "GB of memory"),
+        (
+            {"methods": {"a": {}, "b": {"network.heads": 256, "network.quantiles": 1024}}}
+            | {"train.batch_size": 128},
+            "b on held: train.batch_size 128, network.heads 256, network.quantiles 1,024",
+        ),
     ],
 )
 def test_a_run_that_cannot_be_built_stops_all_before_they_start(

@@ -186,13 +186,16 @@ def test_print_config_shows_what_each_run_gets(suite):
     }
 
 
-def test_a_config_error_does_not_wait_for_torch():
+def test_a_config_error_does_not_wait_for_torch_nor_the_checks_for_lightning():
     script = (
         "import sys; from vdqn_lightning.cli import main\n"
-        "print(main(['suite', '--config', 'smoke', '--optim.lr', '0']), 'torch' in sys.modules)"
+        "print(main(['suite', '--config', 'smoke', '--optim.lr', '0']), 'torch' in sys.modules)\n"
+        "code = main(['suite', '--config', 'smoke', '--dry_run'])\n"
+        "print(code, {'lightning', 'torch._dynamo', 'wandb'} & sys.modules.keys())"
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert result.stdout == "2 False\n"
+    first, *_, last = result.stdout.splitlines()
+    assert (first, last) == ("2 False", "0 set()")
 
 
 def test_the_manual_lists_every_key_and_its_examples_load(load):

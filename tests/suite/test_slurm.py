@@ -82,9 +82,25 @@ def test_the_script_asks_for_an_array_that_requeues(suite, suite_file, cluster):
     wanted = {"array": "0-5%4", "partition": "long", "time": "600", "cpus-per-task": "3"}
     wanted |= {"gpus-per-node": "1", "qos": "a b; c", "requeue": "", "signal": "USR2@120"}
     assert found.items() >= wanted.items()
-    assert 600 < int(found["mem"].removesuffix("M")) < 2000
     assert "6 queued" in printed.out
     assert f"scancel --name {found['job-name']}" in printed.err
+
+
+def test_the_memory_asked_for_counts_cuda_and_the_emulators_workers(suite, suite_file, cluster):
+    def gigabytes(*flags):
+        """Without the margin of 1.5."""
+        file = suite_file(launcher="slurm", games=["Pong"], methods={"a": {}})
+        (cluster / "queue").write_text("")
+        suite(file, "--env.count", 16, "--slurm.cpus", 9, *flags, code=130)
+        return int(options(scripts(cluster)[-1])["mem"].removesuffix("M")) / 1024 / 1.5
+
+    plain = gigabytes("--env.atari.workers", False)
+    assert 0.6 < plain < 0.7
+    on_gpu = gigabytes("--env.atari.workers", False, "--trainer.accelerator", "auto")
+    assert on_gpu - plain == pytest.approx(3, abs=0.02)
+    # Training has a worker on each further CPU, and evaluation one for each game but the first.
+    with_workers = gigabytes("--env.atari.workers", True, "--eval.env_count", 4)
+    assert with_workers - plain == pytest.approx((8 + 3) * 0.08, abs=0.02)
 
 
 def test_options_replace_and_remove_ours(suite, suite_file, cluster):

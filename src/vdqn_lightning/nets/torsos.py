@@ -113,9 +113,10 @@ class UserTorso(Torso):
         shape = spec.observation_shape
         build = import_callable("network.torso", reference)
         try:
-            self.body: nn.Module = build(shape)
-            with torch.no_grad():
-                self.features = self(torch.zeros(2, *shape)).shape[1]
+            with torch.device("cpu"):  # The memory check builds the rest on the meta device.
+                self.body: nn.Module = build(shape)
+                with torch.no_grad():
+                    self.features = self(torch.zeros(2, *shape)).shape[1]
         except Exception as error:
             raise InputError(
                 f"network.torso {reference} failed on shape {shape}: {locate(error)}"

@@ -6,13 +6,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vdqn_lightning.config.scalars import shown, to_count
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.results.conclusions import conclude
 from vdqn_lightning.results.methods import MAX_DRAWN
 from vdqn_lightning.results.output import require_free, write_files
 from vdqn_lightning.results.page import page
-from vdqn_lightning.results.runs import SCORES
+from vdqn_lightning.results.request import read_count, read_score_by
 from vdqn_lightning.results.study import Study, read_study
 from vdqn_lightning.results.table import Table
 from vdqn_lightning.results.tables import make_tables
@@ -137,26 +136,12 @@ def build_report(
     paths = [Path(folder).expanduser() for folder in several]
     if not paths and not paper:
         raise InputError("There is nothing to report. Name run folders, or give --paper.")
-    if score_by is not None and score_by not in SCORES:
-        raise InputError(f"--score_by must be final, area, best or last, not {shown(score_by)}.")
     options = {
         "paper": paper or None,
         "reference": reference and os.fspath(reference),
-        "score_by": score_by,
+        "score_by": read_score_by(score_by),
         "baseline": baseline,
-        "at_steps": _count("at_steps", at_steps),
-        "smooth": _count("smooth", smooth),
+        "at_steps": read_count("at_steps", at_steps),
+        "smooth": read_count("smooth", smooth),
     }
     return Report(read_study(paths, **{key: v for key, v in options.items() if v is not None}))
-
-
-def _count(name: str, value: int | str | None) -> int | None:
-    if value is None:
-        return None
-    try:
-        count = to_count(value)
-    except ValueError as error:
-        raise InputError(f"--{name} {error}.") from None
-    if count < 1:
-        raise InputError(f"--{name} must be at least 1, not {count}.")
-    return count

@@ -40,7 +40,7 @@ def dry_run(suite: Suite) -> None:
     """Check and list the runs. Writes nothing."""
     _check_settings(suite)
     say(f"Checking {counted(len(suite.runs), 'run')}")
-    needs = checks.check_parts(suite.runs)
+    needs = checks.check_parts(suite.runs, suite.config)
     print(tables.plan_table(needs))
     print(
         f"\nMemory: up to {max(own.memory for own in needs.values()) / 1e9:,.1f} GB a run. "
@@ -71,7 +71,7 @@ def run_suite(suite: Suite) -> bool:
 
 def _check_settings(suite: Suite) -> None:
     checks.check_folders(suite.runs)
-    checks.warn_of_twins(suite.runs)
+    checks.warn_of_equal_methods(suite.runs)
 
 
 def _prepare(suite: Suite, runs: Sequence[SuiteRun]) -> Launcher:
@@ -79,12 +79,13 @@ def _prepare(suite: Suite, runs: Sequence[SuiteRun]) -> Launcher:
     if on_slurm:
         slurm.require_slurm()
     say(f"Checking {counted(len(runs), 'unfinished run')} in {suite.root}")
-    needs = checks.check_parts(runs)
+    needs = checks.check_parts(runs, suite.config)
     _warn_of_disk(suite.root, sum(needs[run].disk for run in runs if not run.folder.holds_run()))
     memory = [own.memory for own in needs.values()]
     if on_slurm:
         return slurm.SlurmLauncher(folder, suite.config, memory)
     machine = Machine.find(runs)
+    checks.require_room(needs, machine.memory_bytes)
     limit = machine.runs_at_once(suite.config.parallel, memory)
     return LocalLauncher(folder, machine, limit, suite.config.group_runs)
 

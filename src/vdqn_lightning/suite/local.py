@@ -52,11 +52,10 @@ class Machine:
         while parallel is None and len(largest) > 1 and sum(largest) > self.memory_bytes:
             largest.pop()
         if sum(largest) > self.memory_bytes:
-            what = f"{len(largest)} runs at once" if len(largest) > 1 else "The largest run"
             raise InputError(
-                f"{what} would take about {sum(largest) / 1e9:,.1f} GB of memory, but "
-                f"{self.memory_bytes / 1e9:,.1f} GB are available. "
-                f"Lower {'`parallel` or ' if len(largest) > 1 else ''}replay.capacity."
+                f"{len(largest)} runs at once would take about {sum(largest) / 1e9:,.1f} GB of "
+                f"memory, but {self.memory_bytes / 1e9:,.1f} GB are available. "
+                "Lower `parallel` or replay.capacity."
             )
         return len(largest)
 

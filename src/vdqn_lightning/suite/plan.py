@@ -73,7 +73,7 @@ def load_suite(sources: Iterable[Source], overrides: Mapping[str, Any] | None = 
     grid: Grid = {}
     for path in map(_find_file, sources):
         (origin, layer), _ = read_layers(SuiteFile, [path], None)
-        with _about(origin):
+        with about(origin):
             if "games" in layer:
                 games = _games(layer["games"], path.parent, [])
             if "methods" in layer:
@@ -122,7 +122,8 @@ def _find_file(source: Source) -> Path:
 
 
 @contextmanager
-def _about(subject: str) -> Iterator[None]:
+def about(subject: str) -> Iterator[None]:
+    """Put `subject` in front of the message of an `InputError`."""
     try:
         yield
     except InputError as error:
@@ -168,7 +169,7 @@ def _games(value: Any, folder: Path, known: Sequence[_Entry]) -> list[_Entry]:
     by_name = {game.name.lower(): game for game in known}
     games = []
     for number, item in enumerate(items, 1):
-        with _about(f"game {number}: "):
+        with about(f"game {number}: "):
             if isinstance(item, str):
                 games.append(by_name.get(item.lower()) or _game({"env.id": item}, folder))
             elif isinstance(item, dict):
@@ -196,7 +197,7 @@ def _methods(value: Any, folder: Path, known: Sequence[_Entry]) -> list[_Entry]:
         raise SettingError("methods", "must map labels to presets, as in {V-DQN: vdqn_atari}")
     methods = []
     for label, item in tree.items():
-        with _about(f"method {shown(label)}: "):
+        with about(f"method {shown(label)}: "):
             entry = item if isinstance(item, dict) else {"presets": item}
             presets, settings = _presets_and_keys(entry, folder)
             _refuse_reserved(settings)
@@ -282,7 +283,7 @@ def _combine(
     overlays = list(filter(is_method_overlay, method.presets))
     presets = [*(path for path in method.presets if path not in overlays), *game.presets]
     last = _merged(method.settings, flatten(Config, point), flags, {"run.label": method.name})
-    with _about(f"{method.name} on {game.name}: "):
+    with about(f"{method.name} on {game.name}: "):
         layers = read_layers(Config, [*presets, *overlays], last)
         layers.insert(len(presets), ("", _merged(common, game.settings)))
         config = build(Config, layers)

@@ -74,7 +74,7 @@ class SuiteRun:
     def agent_steps(self) -> int:
         """How far it has got, by its last checkpoint or its last line of metrics."""
         steps = 0
-        with suppress(OSError, ValueError, LookupError, TypeError):  # only for display
+        with suppress(OSError, ValueError, LookupError, TypeError):  # The count is only shown.
             steps = int(self.folder.read_record()["agent_steps"])
             with self.folder.metrics.open("rb") as file:
                 file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))

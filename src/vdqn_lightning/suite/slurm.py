@@ -24,7 +24,7 @@ from vdqn_lightning.system.messages import say, warn
 MAX_ARRAY = 1000  # within Slurm's default MaxArraySize
 POLL_SECONDS = 15.0
 _SAVE_SECONDS = 120  # between the signal and the time limit
-_MEMORY_MARGIN = 1.5  # a trained agent's frames compress less well than those of random play
+_MEMORY_MARGIN = 1.5  # A trained agent's frames compress less well than those of random play.
 
 
 def require_slurm() -> None:
@@ -59,7 +59,7 @@ class Queue:
             capture_output=True,
             text=True,
             env=env,
-            start_new_session=True,  # out of Ctrl-C's reach
+            start_new_session=True,  # Ctrl-C must not end it.
         )
         if answer.returncode:
             raise RunError(f"Cannot ask Slurm for the suite's jobs: {answer.stderr.strip()}")
@@ -98,7 +98,7 @@ class SlurmLauncher:
             try:
                 self._states = self._queue.states()
             except RunError as error:
-                if self._states is None:  # to submit without knowing could double the jobs
+                if self._states is None:  # Submitting without knowing could double the jobs.
                     raise
                 warn(str(error))
             self._next_poll = time.monotonic() + POLL_SECONDS
@@ -138,7 +138,7 @@ class SlurmLauncher:
             signal_delay_s=_SAVE_SECONDS,
             array_parallelism=self._config.parallel or MAX_ARRAY,
             stderr_to_stdout=True,
-            srun_args=[f"--cpus-per-task={slurm.cpus}"],  # Slurm 22.05's srun does not inherit it
+            srun_args=[f"--cpus-per-task={slurm.cpus}"],  # Slurm 22.05's srun needs it again.
             additional_parameters={name: value for name, value in options.items() if value},
         )
         threads = {"OMP_NUM_THREADS": str(slurm.cpus)}

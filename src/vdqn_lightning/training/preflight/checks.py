@@ -2,6 +2,7 @@
 
 from contextlib import closing
 
+import torch
 from torch.optim import Optimizer
 
 from vdqn_lightning.agents import make_network
@@ -22,6 +23,7 @@ from vdqn_lightning.runs.checkpoint import Checkpoint, reading
 from vdqn_lightning.runs.folder import RunFolder
 from vdqn_lightning.runs.stored import require_same_run, without_config
 from vdqn_lightning.system import devices, memory
+from vdqn_lightning.system.cores import usable_cores
 from vdqn_lightning.system.messages import warn
 from vdqn_lightning.training.callbacks.last_checkpoint import LastCheckpoint
 from vdqn_lightning.training.callbacks.loggers import check_loggers
@@ -31,14 +33,17 @@ from vdqn_lightning.training.warm_start import warm_start
 
 def check_config(config: Config, resumes: bool = False) -> Network:
     """Refuse what cannot run on this machine. Returns the network, untrained."""
-    devices.choose_accelerator(config.trainer)
-    network = check_parts(config, resumes)
-    _check_memory(config, network)
-    return network
+    on_gpu = devices.choose_accelerator(config.trainer) == "cuda"
+    shapes = check_parts(config, resumes)
+    _check_memory(config, shapes, on_gpu)
+    return make_network(config, shapes.spec)
 
 
 def check_parts(config: Config, resumes: bool = False) -> Network:
-    """Build each part that the config names once. Returns the network, untrained."""
+    """Build each part that the config names once.
+
+    Returns the network on the meta device, where its weights take no memory.
+    """
     config.check_prefill()
     with closing(training_env(config)) as env:
         if not resumes:
@@ -47,7 +52,8 @@ def check_parts(config: Config, resumes: bool = False) -> Network:
         _check_savable(config.env.id, env)
     if env.spec.game is None:
         _check_second_instances(config)
-    network = make_network(config, env.spec)
+    with torch.device("meta"):
+        network = make_network(config, env.spec)
     plugin_checks.check_sigma_loss(config)
     plugin_checks.check_rule(config, env.spec.actions)
     plugin_checks.users_callbacks(config)
@@ -55,7 +61,7 @@ def check_parts(config: Config, resumes: bool = False) -> Network:
     if ":" in config.explore.bonus:
         _check_savable(config.explore.bonus, plugin_checks.tried_bonus(config, env))
     if config.optim.optimizer != "adam":
-        _check_savable("optim.optimizer", plugin_checks.tried_optimizer(config, network))
+        _check_savable("optim.optimizer", plugin_checks.tried_optimizer(config, env.spec))
     return network
 
 
@@ -138,17 +144,13 @@ def _check_savable(name: str, part: Environment | Novelty | Optimizer) -> None:
         raise InputError(f"{name} failed in state_dict(): {locate(error)}") from error
 
 
-def _check_memory(config: Config, network: Network) -> None:
+def _check_memory(config: Config, network: Network, on_gpu: bool) -> None:
     available = memory.memory_bytes() * config.trainer.num_nodes
-    if footprint.estimate(config, network, probe=False).memory <= available:
-        return
-    needed = footprint.estimate(config, network)
-    if needed.memory > available:
-        replay_alone = needed.memory - needed.replay < available
-        others = "trainer.devices, explore.count_states or the network's size"
-        raise InputError(
-            f"replay.capacity {config.replay.capacity:,} would take about "
-            f"{needed.replay / 1e9:,.1f} GB of memory and the whole run {needed.memory / 1e9:,.1f} "
-            f"GB, but {available / 1e9:,.1f} GB are available. "
-            f"Lower {'replay.capacity' if replay_alone else others}."
-        )
+    cores = max(usable_cores() // config.trainer.devices, 1)
+    needs = footprint.estimate(config, network, on_gpu=on_gpu, cores=cores, probe=False)
+    if needs.memory > available:
+        needs = footprint.estimate(config, network, on_gpu=on_gpu, cores=cores)
+    footprint.require_room(config, needs.host, available)
+    if on_gpu:
+        capacity = torch.cuda.get_device_properties(0).total_memory
+        footprint.require_room(config, needs.gpu, capacity, "GPU memory")

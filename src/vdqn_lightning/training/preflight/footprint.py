@@ -1,5 +1,6 @@
 """How much memory and disk a run will need."""
 
+import math
 import statistics
 from contextlib import closing
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vdqn_lightning.config.schema import Config
+from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.spec import EnvSpec
 from vdqn_lightning.envs.factory import training_env
 from vdqn_lightning.nets.network import Network
@@ -17,34 +19,119 @@ _PROBE_STEPS = 300
 _FRAME_OVERHEAD_BYTES = 56  # a bytes object's header, its alignment and its place in a list
 _PRIORITY_BYTES = 8
 _PROCESS_BYTES = 600_000_000  # Python with torch and Lightning loaded
+_CUDA_HOST_BYTES = 3_000_000_000  # an allowance for CUDA's context, cuDNN, cuBLAS and pinned memory
+_WORKER_BYTES = 80_000_000  # Python with NumPy, OpenCV and the emulator loaded
+_EMULATOR_BYTES = 1_000_000
+
+
+class Need(NamedTuple):
+    """The bytes that one part of a run takes, and the keys that decide them."""
+
+    size: int
+    keys: tuple[str, ...]
 
 
 class Footprint(NamedTuple):
     """In bytes, for all ranks together."""
 
     replay: int
-    memory: int
+    host: list[Need]
+    gpu: list[Need]  # of one GPU, and empty for a run on the CPU
     disk: int  # at its peak, while a new checkpoint stands beside the old one
 
+    @property
+    def memory(self) -> int:
+        return sum(need.size for need in self.host)
 
-def estimate(config: Config, network: Network, *, probe: bool = True) -> Footprint:
-    """`probe` plays a few random steps to see how well the frames compress; else they do not."""
+
+def estimate(
+    config: Config, network: Network, *, on_gpu: bool, cores: int, probe: bool = True
+) -> Footprint:
+    """Only the shapes of `network` are read, so it may be on the meta device.
+
+    `cores` are one rank's. `probe` plays a few random steps to see how well the frames compress;
+    without it, they count in full.
+    """
     spec, ranks = network.spec, config.trainer.world_size
     frame = _stored_frame_bytes(config, spec) if probe else spec.frame_bytes
     stored = frame + ROW.itemsize + _PRIORITY_BYTES + config.network.heads
     replay = int(config.replay.capacity * (stored + _FRAME_OVERHEAD_BYTES))
     weights = 4 * sum(weight.numel() for weight in network.parameters())
-    counts = (
-        config.explore.count_states * (4 * spec.actions + 100) * bool(config.explore.count_bonus)
-    )
+    counts = config.explore.count_states * (4 * spec.actions + 100)
+    processes = _PROCESS_BYTES + on_gpu * _CUDA_HOST_BYTES + _emulator_bytes(config, spec, cores)
+    size_keys = _network_keys(config)
+    stack_keys = ("env.atari.frame_stack",) if spec.stack > 1 else ()
+    batch_keys = ("train.batch_size", *stack_keys)
+    batch = config.train.batch_size // ranks
+    pair_bytes = 2 * spec.stack * spec.frame_bytes  # an observation and the next
+    learning = [
+        # These are the weights, the target, the gradient, Adam's two moments and the bf16 copies.
+        Need(6 * weights, size_keys),
+        # Both observations become float32, and the torso makes about three more of that size.
+        Need(batch * (pair_bytes + 5 * 4 * math.prod(spec.observation_shape)), batch_keys),
+        Need(batch * _activation_bytes(config, network), ("train.batch_size", *size_keys)),
+    ]
+    # For a GPU, the host still gathers the batches, and holds a checkpoint while it is written.
+    staging = [Need(6 * weights, size_keys), Need(batch * pair_bytes, batch_keys)]
+    each_rank = [
+        Need(processes, ("trainer.devices",)),
+        Need(counts * bool(config.explore.count_bonus), ("explore.count_states",)),
+        *(staging if on_gpu else learning),
+    ]
     saved_replay = min(config.replay.capacity, config.train.total_steps) * stored
     return Footprint(
         replay=replay,
-        # The weights, the target, the gradient, Adam's two moments and the bf16 copies.
-        memory=replay + ranks * (_PROCESS_BYTES + 6 * weights + counts),
+        host=[Need(replay, ("replay.capacity",)), *(Need(ranks * n, k) for n, k in each_rank)],
+        gpu=learning if on_gpu else [],
         # best.ckpt holds two networks. last.ckpt holds those, two more, and the two moments.
         disk=int(2 * weights + 2 * (6 * weights + saved_replay * config.checkpoint.save_replay)),
     )
+
+
+def require_room(config: Config, needs: list[Need], available: int, where: str = "memory") -> None:
+    """Refuse `needs` that exceed `available` bytes, naming the keys of the largest."""
+    if (total := sum(need.size for need in needs)) <= available:
+        return
+    size, keys = max(needs)
+    flat = config.to_flat()
+    values = (f"{k} {flat[k]:,}" if type(flat[k]) is int else f"{k} {flat[k]}" for k in keys)
+    raise InputError(
+        f"{', '.join(values)} would take about {size / 1e9:,.1f} GB of {where} and the whole run "
+        f"{total / 1e9:,.1f} GB, but {available / 1e9:,.1f} GB are available. "
+        f"Lower {'one of these' if len(keys) > 1 else keys[0]}."
+    )
+
+
+def _network_keys(config: Config) -> tuple[str, ...]:
+    """The keys that set the network's size, without those of parts that are off."""
+    network = config.network
+    in_use = {
+        "network.heads": network.heads > 1,
+        "network.quantiles": network.quantiles > 0,
+        "network.hidden_units": True,
+        "network.mlp_units": network.mlp_units != Config().network.mlp_units,
+    }
+    return tuple(key for key, used in in_use.items() if used)
+
+
+def _activation_bytes(config: Config, network: Network) -> int:
+    """What the layers and the loss hold for one transition of an update."""
+    outputs = sum(bias.numel() for bias in network.parameters() if bias.ndim == 1)
+    # The quantile loss compares every quantile with every target, in several tensors of that size.
+    pairs = config.network.heads * config.network.quantiles**2
+    return 4 * (3 * outputs + 6 * pairs)
+
+
+def _emulator_bytes(config: Config, spec: EnvSpec, cores: int) -> int:
+    """One rank's Atari games and worker processes, while training's and evaluation's are open."""
+    if spec.game is None:
+        return 0
+    ranks, wanted = config.trainer.world_size, config.env.atari.workers
+    training = (config.env.count or ranks) // ranks
+    evaluation = (config.eval.env_count or 8 * ranks) // ranks
+    workers = (min(training, cores) - 1) * bool(wanted)
+    workers += (min(evaluation, cores) - 1) * (wanted is not False)
+    return workers * _WORKER_BYTES + (training + evaluation) * _EMULATOR_BYTES
 
 
 def _stored_frame_bytes(config: Config, spec: EnvSpec) -> float:

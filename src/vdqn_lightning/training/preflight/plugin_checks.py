@@ -1,6 +1,5 @@
 """Trials of the user's code that a config names, which could otherwise fail hours into a run."""
 
-import copy
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -9,13 +8,14 @@ import torch
 from lightning import Callback
 from lightning.pytorch import callbacks as stock
 
+from vdqn_lightning.agents import make_network
 from vdqn_lightning.agents.bonus import UserNovelty
 from vdqn_lightning.agents.optimizer import make_optimizer
 from vdqn_lightning.agents.scoring import Scoring
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.errors import InputError, RunError, describe, locate
+from vdqn_lightning.core.spec import EnvSpec
 from vdqn_lightning.envs.environment import Environment
-from vdqn_lightning.nets.network import Network
 from vdqn_lightning.system.plugins import import_callable
 
 _MONITORED = [
@@ -80,12 +80,12 @@ def tried_bonus(config: Config, env: Environment) -> UserNovelty:
     return novelty
 
 
-def tried_optimizer(config: Config, network: Network) -> torch.optim.Optimizer:
-    """After one step on a copy of the network."""
+def tried_optimizer(config: Config, spec: EnvSpec) -> torch.optim.Optimizer:
+    """After one step on a network of its own."""
     expected = "It is built with (weights, lr=optim.lr, **init_args), and steps with no closure."
     with _trial("optim.optimizer", expected):
-        optimizer = make_optimizer(copied := copy.deepcopy(network), config.optim)
-        for weight in copied.parameters():
+        optimizer = make_optimizer(network := make_network(config, spec), config.optim)
+        for weight in network.parameters():
             weight.grad = torch.ones_like(weight)
         optimizer.step()
     return optimizer

@@ -1,0 +1,76 @@
+"""`vdqn compare`: a suite of four methods on one task, and its report."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import shtab
+
+from vdqn_lightning.cli.parser import Parser, parse_settings
+from vdqn_lightning.core.errors import InputError, RunError
+from vdqn_lightning.suite.compare import CompareFlags, comparison, load_task
+from vdqn_lightning.system.messages import say, warn
+
+
+def main(arguments: Sequence[str]) -> int:
+    call = parse_settings(_parser(), CompareFlags, arguments)
+    options = call.options
+    if not (call.sources or call.overrides.keys() & {"env.id", "games"}):
+        raise InputError("Name the task, as in `vdqn compare --config vdqn_cartpole --out DIR`.")
+    task = load_task(call.sources, call.overrides)
+    if options.print_config:
+        print(task.to_yaml(), end="")
+        return 0
+    if not options.out:
+        raise InputError("Name the folder for the runs and the report, with --out DIR.")
+    out = Path(options.out).expanduser()
+    suite = comparison(task, call.overrides, out / "runs")
+
+    from vdqn_lightning.results import build_report, request
+    from vdqn_lightning.suite import driver
+
+    scoring = {name: options[name] for name in ("score_by", "reference", "smooth")}
+    request.check_options(**scoring)
+    request.require_writable(out)
+    if options.dry_run:
+        driver.dry_run(suite)
+        return 0
+    finished = driver.run_suite(suite)
+    try:
+        report = build_report(suite.root, **scoring)
+    except InputError as error:
+        if finished:
+            raise
+        raise RunError(str(error)) from None
+    say(f"Wrote {report.write(out)}")
+    for warning in report.warnings:
+        warn(warning)
+    if not finished:
+        warn("Some runs have not finished, so these verdicts may change.")
+    print("", *report.conclusions, sep="\n")
+    return 0 if finished else 1
+
+
+def _parser() -> Parser:
+    parser = Parser(
+        "compare",
+        "Say whether σ helps on a task: run V-DQN, TD-DQN, DDQN and the control (c = 0) from its "
+        "config, and write their report. Run it again to go on, or with more seeds.",
+    )
+    parser.usage = "%(prog)s --config FILE|PRESET --out DIR [options]"
+    parser.add_argument(
+        "--out", metavar="DIR", help="The folder for the report. The runs go to DIR/runs."
+    ).complete = shtab.DIRECTORY
+    parser.add_argument(
+        "--score_by",
+        default="final",
+        metavar="final|area|last|best",
+        help="A run's score; `final` is the mean of its last few evaluations.",
+    )
+    parser.add_argument(
+        "--reference", metavar="paper|noop|FILE.csv", help="Reference scores, as in `vdqn report`."
+    ).complete = shtab.FILE
+    parser.add_argument("--smooth", metavar="N", help="Smooth curves over N evaluations.")
+    parser.add_argument(
+        "--dry_run", action="store_true", help="Check and list the runs, with memory and disk."
+    )
+    return parser

@@ -1,0 +1,169 @@
+"""`vdqn compare`. The runs are real, but train in this process."""
+
+import csv
+import json
+from pathlib import Path
+
+import pytest
+import tiny
+
+from vdqn_lightning import fit, load_config
+from vdqn_lightning.cli import main
+from vdqn_lightning.config.scalars import Plain
+from vdqn_lightning.results import Report, build_report
+from vdqn_lightning.results.output import MANIFEST
+from vdqn_lightning.results.request import REPORT_FILE
+from vdqn_lightning.suite.compare import comparison, load_task
+
+pytestmark = pytest.mark.usefixtures("started")
+
+LABELS = ["V-DQN", "TD-DQN", "DDQN", "Control"]
+BRIEF = {"train.total_steps": 60, "eval.every_steps": 20, "eval.episodes": 1}
+
+
+@pytest.fixture
+def task(tmp_path):
+    (tmp_path / "task.yaml").write_text(json.dumps(tiny.TINY | BRIEF))
+    return tmp_path / "task.yaml"
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+@pytest.fixture
+def compare(capsys, out):
+    def run(config, *flags, code=0):
+        found = main(["compare", "--out", *map(str, (out, "--config", config, *flags))])
+        printed = capsys.readouterr()
+        assert found == code, printed.err
+        return printed
+
+    return run
+
+
+def planned(source, flags=None):
+    plain = {key: Plain(value) for key, value in (flags or {}).items()}
+    return comparison(load_task([source], plain), plain, Path("out")).runs
+
+
+def differences(first, second):
+    ours, theirs = first.config.to_flat(), second.config.to_flat()
+    return {k: v for k, v in theirs.items() if v != ours[k] and not k.startswith("run.")}
+
+
+def test_four_methods_run_on_ten_seeds_and_differ_only_in_how_they_explore():
+    runs = planned("vdqn_cartpole", {"explore.c": "0.3"})
+    assert [(r.config.seed, r.config.label) for r in runs] == [
+        (seed, label) for seed in range(10) for label in LABELS
+    ]
+    vdqn, tddqn, ddqn, control = runs[:4]
+    alone = load_config("vdqn_cartpole", overrides={"explore.c": 0.3})
+    assert {**vdqn.config.to_dict(), "run": None} == {**alone.to_dict(), "run": None}
+    assert differences(vdqn, tddqn) == {"loss.sigma": "td"}
+    assert differences(vdqn, control) == {"explore.c": 0}
+    assert differences(control, ddqn) == {
+        "loss.sigma": "none",
+        "explore.epsilon_start": 1,
+        "explore.epsilon_end": 0.01,
+        "explore.epsilon_decay_steps": None,
+    }
+
+
+def test_the_baseline_keeps_a_flag_for_its_decay_but_drops_one_that_needs_sigma():
+    flags = {"explore.epsilon_decay_steps": "5K", "explore.count_bonus": "2", "seeds": "0"}
+    explores = [run.config.explore for run in planned("vdqn_deep_sea", flags)]
+    assert [explore.count_bonus for explore in explores] == [2, 2, 0, 2]
+    assert explores[2].epsilon_decay_steps == 5000
+
+
+def test_games_replace_the_configs_environment_and_a_td_config_still_gives_v_dqn():
+    runs = planned("tddqn_atari", {"games": "Qbert,mine:Own-v0", "seeds": "3"})
+    assert [run.config.env.id for run in runs] == ["Qbert"] * 4 + ["mine:Own-v0"] * 4
+    assert [run.config.loss.sigma for run in runs[:4]] == ["variance", "td", "none", "variance"]
+
+
+def test_a_stored_or_printed_config_is_the_same_task(task, tmp_path, compare):
+    place = {"run.root": tmp_path, "run.name": "old", "run.label": "Mine", "seed": 7}
+    run = fit(load_config(task, overrides=place | {"run.game": "Pole"}))
+    stored = planned(run.dir / "config.yaml")
+    assert [(r.name, r.config.run.game) for r in stored[:2]] == [
+        ("pole-v-dqn-seed0", "Pole"),
+        ("pole-td-dqn-seed0", "Pole"),
+    ]
+    assert stored[2].config.epsilon_decay_steps == 60 // 5
+    assert planned(run.dir / "config.yaml", {"games": "Acrobot-v1"})[0].config.run.game is None
+    (tmp_path / "printed.yaml").write_text(compare(task, "--print_config").out)
+    assert [r.config for r in planned(tmp_path / "printed.yaml")] == [
+        r.config for r in planned(task)
+    ]
+
+
+def test_it_ends_with_the_reports_conclusions_and_takes_more_seeds_later(
+    compare, task, out, started, monkeypatch
+):
+    (out / "runs").mkdir(parents=True)
+    (out / "mine.csv").write_text("game,random,human\nCartPole-v1,20,500\n")
+    with monkeypatch.context() as patch:
+        patch.setattr(Report, "write", lambda *_: None)  # Drawing takes most of this test's time.
+        compare(task, "--seeds", "0")
+    printed = compare(task, "--seeds", "0,1", "--reference", out / "mine.csv", "--smooth", 2)
+    assert len(started) == len(set(started)) == 8
+    conclusions = build_report(out / "runs", score_by="final").conclusions
+    assert conclusions
+    assert printed.out.splitlines()[-len(conclusions) :] == conclusions
+    with (out / "verdicts.csv").open() as file:
+        pairs = {(row["label"], row["baseline"]) for row in csv.DictReader(file)}
+    assert pairs >= {(method, other) for method in LABELS[:2] for other in LABELS[2:]}
+    written = (out / MANIFEST).read_text().split()
+    assert "aggregates.png" in written
+    assert [name for name in written if not REPORT_FILE.fullmatch(name)] == []
+    compare(task, "--dry_run")  # The report's own files are no obstacle to the next.
+
+
+def test_runs_that_all_fail_give_exit_code_1(compare, task, gate):
+    (gate / "break").touch()
+    flags = ["--env.id", "held_env:HeldCatch-v0", "--env.kwargs.folder", gate, "--seeds", 0]
+    flags += ["--network.torso", "mlp", "--eval.every_steps", 60]
+    assert "the paddle broke" in compare(task, *flags, code=1).err
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--config ddqn", "its loss.sigma is none"),
+        ("--explore.c 0", "its explore.c is 0"),
+        ("--loss.sigma mine:residual", "write a file for `vdqn suite`"),
+        ("--eval.every_steps 0", "never be evaluated"),
+        ("--eval.every_steps 61", "never be evaluated"),
+        ("--seed 3", "list the seeds with --seeds"),
+        ("--run.root elsewhere", "--out says where"),
+        ("--games Pong --env.id Qbert", "not both"),
+        ("--methods DDQN", "--methods is not a flag"),
+        ("--games CartPole-v1,Pnog", "Pnog is neither"),
+        ("--score_by median", "--score_by must be"),
+        ("--smooth 0", "--smooth must be at least 1"),
+        ("--reference absent.csv", "absent.csv"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_written(compare, task, out, flags, cause):
+    assert cause in compare(task, *flags.split(), code=2).err
+    assert not out.exists()
+
+
+@pytest.mark.parametrize("name", ["index.html", "scores.csv", "sigma.png"])
+def test_a_file_that_the_report_would_replace_is_refused_before_training(compare, task, out, name):
+    out.mkdir()
+    (out / name).write_text("mine")
+    assert f"{name} was not written by a report" in compare(task, code=2).err
+    assert [path.name for path in out.iterdir()] == [name]
+
+
+def test_an_out_that_is_no_folder_is_refused_before_training(compare, task, out, started):
+    out.write_text("mine")
+    assert "Check --out" in compare(task, code=2).err
+    out.unlink()
+    out.symlink_to("nowhere")
+    assert "Check --out" in compare(task, code=2).err
+    assert started == []

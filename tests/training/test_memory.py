@@ -1,0 +1,65 @@
+"""Settings that are in range but cannot fit are refused before their memory is allocated."""
+
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+from vdqn_lightning import InputError, load_config
+from vdqn_lightning.system import devices, memory
+from vdqn_lightning.training.preflight import checks
+
+GB = 10**9
+WIDE = {"network.heads": 256, "network.quantiles": 1024}
+DEEP_BATCH = {"train.batch_size": 65_536, "env.atari.frame_stack": 64}
+
+
+@pytest.fixture
+def refusal(monkeypatch):
+    """The message for some settings on a machine with 32 GB. No real weight may be made."""
+    monkeypatch.setattr(memory, "memory_bytes", lambda: 32 * GB)
+
+    def require_meta(_module, _name, weight):
+        assert weight.is_meta
+
+    def refuse(overrides):
+        with pytest.raises(InputError) as caught:
+            checks.check_config(load_config(overrides={"trainer.accelerator": "cpu"} | overrides))
+        return str(caught.value)
+
+    with torch.nn.modules.module.register_module_parameter_registration_hook(require_meta):
+        yield refuse
+
+
+def gigabytes(message):
+    return float(message.partition("would take about ")[2].split()[0].replace(",", ""))
+
+
+def test_many_heads_with_many_quantiles_are_refused_by_name(refusal):
+    message = refusal(WIDE)
+    assert "network.heads 256, network.quantiles 1,024" in message
+    assert "32.0 GB are available" in message
+    one_error_tensor = 32 * 256 * 1024 * 1024 * 4 / GB
+    assert one_error_tensor < gigabytes(message) < 10 * one_error_tensor
+
+
+def test_a_large_batch_of_deep_stacks_is_refused_by_name(refusal):
+    message = refusal(DEEP_BATCH)
+    assert message.startswith("train.batch_size 65,536, env.atari.frame_stack 64 would take")
+    observations_as_floats = 2 * 65_536 * 64 * 84 * 84 * 4 / GB
+    assert observations_as_floats < gigabytes(message) < 4 * observations_as_floats
+
+
+def test_weights_that_cannot_fit_are_refused_by_name(refusal):
+    message = refusal({"env.id": "CartPole-v1", "network.mlp_units": [16_384] * 9})
+    assert "network.mlp_units [16384, " in message
+    assert gigabytes(message) == pytest.approx(6 * 4 * 8 * 16_384**2 / GB, rel=0.02)
+
+
+def test_on_a_gpu_an_update_must_fit_the_device_and_not_the_host(refusal, monkeypatch):
+    monkeypatch.setattr(devices, "choose_accelerator", lambda _: "cuda")
+    properties = SimpleNamespace(total_memory=16 * GB)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: properties)
+    message = refusal(WIDE | {"env.id": "CartPole-v1", "network.hidden_units": 8})
+    assert "GB of GPU memory" in message
+    assert "16.0 GB are available" in message
