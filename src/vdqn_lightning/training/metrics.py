@@ -59,11 +59,17 @@ class TrainingMetrics:
     def __init__(self, ranks: Ranks) -> None:
         self._window = Sums(_WINDOW, ranks)
         self._whole_run = Sums(_WHOLE_RUN, ranks)
+        self._updates: list[Mapping[str, float]] = []  # those not yet in the window
         self.logged: dict[str, list[float]] = {}  # from users' `log`, on this rank: total, count
         self.recent_returns: deque[float] = deque(maxlen=100)  # this rank's, for display
 
     def add_update(self, scalars: Mapping[str, float]) -> None:
-        self._window.update((name, value, 1) for name, value in scalars.items())
+        self._updates.append(scalars)
+
+    def _sum_updates(self) -> None:
+        """Many at once, since a call to a Metric takes a tenth as long as a small update."""
+        updates, self._updates = self._updates, []
+        self._window.update((name, value, 1) for each in updates for name, value in each.items())
 
     def add_logged(self, name: str, value: float | Tensor | Metric) -> None:
         number = value.compute() if isinstance(value, Metric) else value
@@ -71,6 +77,7 @@ class TrainingMetrics:
         self.logged[name] = [total + torch.as_tensor(number, dtype=torch.float64).item(), count + 1]
 
     def add_acting(self, tally: Tally) -> None:
+        self._sum_updates()
         self._window.update(
             [
                 ("explore/nongreedy_rate", tally.nongreedy, tally.choices),
@@ -89,6 +96,7 @@ class TrainingMetrics:
 
     def compute(self) -> dict[str, float]:
         """Means over all ranks, which must call this together."""
+        self._sum_updates()
         sums = {**self.logged, **self._window.compute(), **self._whole_run.compute()}
         _, episodes = sums.pop("train/episodes", (0, 0))
         means = {name: total / count for name, (total, count) in sums.items()}
@@ -99,6 +107,7 @@ class TrainingMetrics:
         self.logged = {}
 
     def state_dict(self) -> dict[str, Any]:
+        self._sum_updates()
         return {
             "window": self._window.by_name(),
             "whole_run": self._whole_run.by_name(),
