@@ -55,7 +55,7 @@ def test_small_conv_refuses_what_its_filters_do_not_fit(shape):
 def test_each_image_of_a_dict_meets_its_own_torso_and_the_rest_joins_the_features():
     spec, x, entries = spec_and_batch()
     whole = torso("auto", spec)
-    large, small = NatureTorso((3, 36, 44), 1), SmallConvTorso((2, 5, 6), 1)
+    large, small = NatureTorso((3, 36, 44), 1, False), SmallConvTorso((2, 5, 6), 1, False)
     for plain, inside in zip((large, small), whole.torsos, strict=True):
         plain.load_state_dict(inside.state_dict())
     parts = [

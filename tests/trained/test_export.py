@@ -150,4 +150,4 @@ def test_bad_input_is_refused_by_name(line, message, tmp_path, monkeypatch, caps
 def test_a_missing_extra_is_refused_with_the_command_that_installs_it(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "onnxscript", None)
     assert main(["export", ".", "--out", "policy.onnx"]) == 2
-    assert "pip install 'vdqn-lightning[onnx]'" in capsys.readouterr().err
+    assert "pip install onnx onnxscript" in capsys.readouterr().err

@@ -26,7 +26,7 @@ def main(arguments: Sequence[str]) -> int:
     if not all(map(find_spec, ("onnx", "onnx_ir", "onnxscript"))):
         raise InputError(
             "Exporting needs the extra `onnx`. "
-            "Install it with:\n  pip install 'vdqn-lightning[onnx]'"
+            "Install its packages with:\n  pip install onnx onnxscript"
         )
     if not os.path.exists(os.path.expanduser(options.source)):  # noqa: PTH110, PTH111 - never raise
         raise InputError(f"{options.source} does not exist.")

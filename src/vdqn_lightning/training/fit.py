@@ -22,9 +22,10 @@ from vdqn_lightning.system.files import replace_text
 from vdqn_lightning.system.messages import say
 from vdqn_lightning.system.signals import deferring_stops, stop_signal
 from vdqn_lightning.training import session
+from vdqn_lightning.training.callbacks.users import checked_callbacks
 from vdqn_lightning.training.distributed import launcher
 from vdqn_lightning.training.distributed.placement import Placement
-from vdqn_lightning.training.preflight import checks, plugin_checks
+from vdqn_lightning.training.preflight import checks
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def run_plan(plan: Plan, env: EnvFunction | None = None, callbacks: Sequence[Cal
     path = plan.folder.path
     with deferring_stops(), global_rng.isolated(), using(env, plan.config.env.id):
         place = Placement.find(plan.config.trainer)
-        callbacks = plugin_checks.checked_callbacks("callbacks", callbacks)
+        callbacks = checked_callbacks("callbacks", callbacks)
         if place.starts_ranks and (env or callbacks):
             raise InputError(
                 "The processes for several devices cannot receive env= or callbacks=. "

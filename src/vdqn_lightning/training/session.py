@@ -24,11 +24,11 @@ from vdqn_lightning.training.callbacks.last_checkpoint import LastCheckpoint, re
 from vdqn_lightning.training.callbacks.loggers import UsersLoggers
 from vdqn_lightning.training.callbacks.progress import Progress
 from vdqn_lightning.training.callbacks.run_logs import RunLogs
+from vdqn_lightning.training.callbacks.users import users_callbacks
 from vdqn_lightning.training.checkpoint_io import SafeCheckpointIO
 from vdqn_lightning.training.distributed import ddp
 from vdqn_lightning.training.lightning_private import leave_signals_alone
 from vdqn_lightning.training.module import VDQNModule
-from vdqn_lightning.training.preflight.plugin_checks import users_callbacks
 from vdqn_lightning.training.wandb import WandbLogging
 
 _UNACTIONABLE_WARNINGS = (

@@ -25,8 +25,6 @@ from vdqn_lightning.runs.stored import require_same_run, without_config
 from vdqn_lightning.system import devices, memory
 from vdqn_lightning.system.cores import usable_cores
 from vdqn_lightning.system.messages import warn
-from vdqn_lightning.training.callbacks.last_checkpoint import LastCheckpoint
-from vdqn_lightning.training.callbacks.loggers import check_loggers
 from vdqn_lightning.training.preflight import footprint, plugin_checks
 from vdqn_lightning.training.warm_start import warm_start
 
@@ -56,8 +54,11 @@ def check_parts(config: Config, resumes: bool = False) -> Network:
         network = make_network(config, env.spec)
     plugin_checks.check_sigma_loss(config)
     plugin_checks.check_rule(config, env.spec.actions)
-    plugin_checks.users_callbacks(config)
-    check_loggers(config)
+    if config.trainer.callbacks or config.trainer.loggers:  # A suite's driver can spare Lightning.
+        from vdqn_lightning.training.callbacks import loggers, users
+
+        users.users_callbacks(config)
+        loggers.check_loggers(config)
     if ":" in config.explore.bonus:
         _check_savable(config.explore.bonus, plugin_checks.tried_bonus(config, env))
     if config.optim.optimizer != "adam":
@@ -115,7 +116,7 @@ def check_resumable(config: Config, folder: RunFolder, network: Network) -> None
         network = make_network(config, checkpoint.spec)
     checkpoint.load_into(network)
     with reading(folder.last):
-        manifests = checkpoint.content["callbacks"][LastCheckpoint.__qualname__]["manifests"]
+        manifests = checkpoint.content["callbacks"]["LastCheckpoint"]["manifests"]
     for rank, manifest in enumerate(manifests):
         path = rank_state.folder(folder, checkpoint.agent_steps, rank)
         if path.parent.exists():
