@@ -43,4 +43,4 @@ def test_operations_on_lists_and_the_version_counter():
 
 def test_openmps_entry_is_found_where_torch_uses_gnu_openmp():
     with open("/proc/self/maps") as maps:  # noqa: PTH123
-        assert (torch_private.gomp_parallel is not None) == ("libgomp" in maps.read())
+        assert (torch_private.openmp is not None) == ("libgomp" in maps.read())

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import torch
 
-from vdqn_lightning.accel.torch_private import gomp_parallel
+from vdqn_lightning.accel.torch_private import openmp
 
 T = TypeVar("T")
 
@@ -19,11 +19,11 @@ _Task = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 
 
 def in_parallel(kernel: Callable[..., T], jobs: Sequence[Sequence[Any]]) -> list[T]:
-    """`kernel(*job)` for each job. The kernel must release Python's lock to gain anything."""
+    """`kernel(*job)` for each job. Each has one thread, and must release Python's lock."""
     waiting, results = deque(enumerate(jobs)), dict[int, T]()
     errors: list[BaseException] = []
 
-    def work(_: object = None) -> None:
+    def work() -> None:
         with suppress(IndexError):  # none is left
             while True:
                 place, job = waiting.popleft()
@@ -32,8 +32,14 @@ def in_parallel(kernel: Callable[..., T], jobs: Sequence[Sequence[Any]]) -> list
                 except BaseException as error:  # ctypes would print it and go on
                     errors.append(error)
 
-    if gomp_parallel and torch.get_num_threads() > 1:
-        gomp_parallel(_Task(work), None, torch.get_num_threads(), 0)
+    def work_alone(_: object) -> None:
+        assert openmp is not None
+        torch.get_num_threads()  # torch sets a new thread up here, and would undo the next line
+        openmp.omp_set_num_threads(1)  # until the region ends
+        work()
+
+    if openmp and torch.get_num_threads() > 1:
+        openmp.GOMP_parallel(_Task(work_alone), None, torch.get_num_threads(), 0)
     work()
     if errors:
         raise errors[0]

@@ -4,23 +4,21 @@ tests/accel/test_torch_private.py fails when one of them changes.
 """
 
 import ctypes
+import operator
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
-# OpenMP's entry for a parallel region, in the runtime that torch is linked with.
-gomp_parallel = getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)
+# The OpenMP runtime that torch is linked with, if it has GNU's entry for a parallel region.
+_libraries = ctypes.CDLL(torch._C.__file__)
+openmp = _libraries if hasattr(_libraries, "GOMP_parallel") else None
 
 norms = torch._foreach_norm
 multiply_all = torch._foreach_mul_
 copy_all = torch._foreach_copy_
-
-
-def version(tensor: Tensor) -> int:
-    """A number that grows whenever the tensor is changed in place."""
-    return tensor._version
+version = operator.attrgetter("_version")  # it grows whenever a tensor is changed in place
 
 
 def adam_step(

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from vdqn_lightning.accel.convolution import conv2d
 from vdqn_lightning.accel.precision import cast
 
 
@@ -27,10 +28,10 @@ class Conv(nn.Conv2d):
         if x.device.type == "mps":  # where channels-last tensors have given wrong results
             x, weight = x.contiguous(), weight.contiguous()
         if self.in_channels >= 16 or self.kernel_size[1] % columns or x.device.type == "mps":
-            return functional.conv2d(x, weight, bias, (rows, columns))
+            return conv2d(x, weight, bias, (rows, columns))
         # The kernels are slow on few channels. Channels-last, a stride's worth of neighbouring
         # pixels can be read as one pixel with more channels: the same sums, and no copy.
-        return functional.conv2d(_fold(x, columns), _fold(weight, columns), bias, (rows, 1))
+        return conv2d(_fold(x, columns), _fold(weight, columns), bias, (rows, 1))
 
 
 def _fold(x: Tensor, pixels: int) -> Tensor:
