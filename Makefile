@@ -22,16 +22,21 @@ lint: install
 
 install: .venv/.installed
 
+# pip would compile on one core, and the libraries' own tests too.
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev,box2d,minatar,minigrid,onnx]'
+	$(BIN)/pip install --quiet --no-compile --disable-pip-version-check -c constraints.txt -e '.[dev,box2d,minatar,minigrid,onnx]'
+	-$(BIN)/python -m compileall -qq -j 0 -x '/tests/' .venv/lib src
 	touch $@
 
-# The libraries that benchmarks/ compares with. Tianshou needs an older filelock than we pin.
+# The libraries that benchmarks/ compares with. Tianshou needs older filelock and pandas than we
+# pin, and Rejax an environment of its own.
 peers: .venv-peers/.installed
 
 .venv-peers/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv-peers
-	grep -v '^filelock==' constraints.txt > .venv-peers/constraints.txt
-	.venv-peers/bin/pip install --quiet -c .venv-peers/constraints.txt -e '.[peers]'
+	grep -Ev '^(filelock|pandas.*)==' constraints.txt > .venv-peers/constraints.txt
+	.venv-peers/bin/pip install --quiet -c .venv-peers/constraints.txt -e '.[minatar,peers]'
+	$(PYTHON) -m venv .venv-rejax
+	.venv-rejax/bin/pip install --quiet rejax==0.1.3 gymnax==0.0.9
 	touch $@

@@ -4,17 +4,17 @@ Each function trains without end, and calls `tick(agent_steps, updates)` after e
 """
 
 import tempfile
-from collections.abc import Callable
 from typing import Any
 
-Tick = Callable[[int, int], None]
+from laps import Tick
+
 GAME = "PongNoFrameskip-v4"
 PREFILL_STEPS = 400
 CAPACITY = 20_000
 LR, ADAM_EPS, EPSILON = 6.25e-5, 1.5e-4, 0.01
 
 
-def vdqn(tick: Tick, envs: int, device: str, workers: bool, overrides: dict[str, Any]) -> None:
+def ticking_fit(tick: Tick, preset: str, settings: dict[str, Any]) -> None:
     """Through `fit`, with its logs, progress lines and signal checks."""
     from vdqn_lightning import fit, load_config
     from vdqn_lightning.training.callbacks.progress import Progress
@@ -28,16 +28,18 @@ def vdqn(tick: Tick, envs: int, device: str, workers: bool, overrides: dict[str,
 
     Progress.on_train_batch_end = show_and_tick  # a callback of our own would run after each update
     with tempfile.TemporaryDirectory() as root:
-        settings = {
-            "run.root": root,
-            "env.count": envs,
-            "env.atari.workers": workers,
-            "train.prefill_steps": PREFILL_STEPS,
-            "replay.capacity": CAPACITY,
-            "wandb.mode": "disabled",
-            "trainer.accelerator": device,
-        }
-        fit(load_config("vdqn_atari", overrides=settings | overrides))
+        fit(load_config(preset, overrides={"run.root": root, "wandb.mode": "disabled", **settings}))
+
+
+def vdqn(tick: Tick, envs: int, device: str, workers: bool, overrides: dict[str, Any]) -> None:
+    settings = {
+        "env.count": envs,
+        "env.atari.workers": workers,
+        "train.prefill_steps": PREFILL_STEPS,
+        "replay.capacity": CAPACITY,
+        "trainer.accelerator": device,
+    }
+    ticking_fit(tick, "vdqn_atari", settings | overrides)
 
 
 def stable_baselines3(tick: Tick, envs: int, device: str, workers: bool) -> None:

@@ -1,6 +1,6 @@
 """Our own kernels on torch's threads.
 
-Those spin for milliseconds after each of torch's operations, so other threads would find no core.
+Those spin for a while after each of torch's operations, so other threads would find no core.
 """
 
 import ctypes

@@ -72,7 +72,8 @@ class EnvConfig(Section):
         "Pong", "An Atari game, a Gymnasium id, or `my_module:MyEnv-v0`.", plugin=True
     )
     kwargs: dict[str, Any] = setting(  # noqa: RUF009 - a field, not a shared default
-        {}, "Arguments of the environment. Atari takes `mode`, `difficulty`, `full_action_space`."
+        {},
+        "The environment's arguments, such as `mode` or `obs_type` on Atari.",
     )
     count: int | None = setting(
         None, "Training environments; null is one a rank.", at_least=1, at_most=MAX_ENVIRONMENTS
