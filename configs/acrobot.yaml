@@ -1,0 +1,32 @@
+# V-DQN on Acrobot.
+env:
+  id: Acrobot-v1
+  count: 16
+network:
+  mlp_units: [64]
+  hidden_units: 64
+  normalize_inputs: true
+  layer_norm: true
+loss:
+  sigma_weight: 0.01  # the σ term grows with δ⁴, and would drown the Q term in the shared layer
+  n_step: 3
+replay:
+  capacity: 40_000
+optim:
+  lr: 2.0e-3
+  lr_end: 0.0
+train:
+  total_steps: 80_000
+  prefill_steps: 8_000
+  update_every_steps: 8
+  batch_size: 64
+  target_sync_every_steps: 256
+eval:
+  every_steps: 8_000
+  episodes: 10
+  env_count: 10
+  epsilon: 0.0
+checkpoint:
+  every_steps: 40_000
+log:
+  every_steps: 2_000
