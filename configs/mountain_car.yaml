@@ -17,22 +17,22 @@ explore:
   c_end: 0.0
   c_decay_steps: 60_000
 replay:
-  capacity: 100_000
+  capacity: 120_000
 optim:
   lr: 2.0e-3
   lr_end: 0.0
 train:
-  total_steps: 96_000
+  total_steps: 120_000
   prefill_steps: 2_000
   update_every_steps: 8
   batch_size: 64
   target_sync_every_steps: 256
 eval:
-  every_steps: 8_000
+  every_steps: 12_000
   episodes: 10
   env_count: 10
   epsilon: 0.0
 checkpoint:
-  every_steps: 48_000
+  every_steps: 60_000
 log:
   every_steps: 2_000

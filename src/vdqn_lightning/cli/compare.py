@@ -15,7 +15,7 @@ def main(arguments: Sequence[str]) -> int:
     call = parse_settings(_parser(), CompareFlags, arguments)
     options = call.options
     if not (call.sources or call.overrides.keys() & {"env.id", "games"}):
-        raise InputError("Name the task, as in `vdqn compare --config vdqn_cartpole --out DIR`.")
+        raise InputError("Name the task, as in `vdqn compare --config acrobot --out DIR`.")
     task = load_task(call.sources, call.overrides)
     if options.print_config:
         print(task.to_yaml(), end="")
