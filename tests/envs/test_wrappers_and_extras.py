@@ -84,6 +84,11 @@ def test_minatar_gives_its_own_planes_with_the_channels_first(game):
         assert np.array_equal(env.step(action).frame, twin.step(action)[0].transpose(2, 0, 1))
 
 
+@pytest.mark.filterwarnings("error:.*out of date")
+def test_minatars_full_set_of_actions_is_not_called_out_of_date():
+    assert environment("MinAtar/Breakout-v0", {"env.channels": "last"}).spec.actions == 6
+
+
 def test_a_seed_alone_decides_a_minatar_episode():
     used, fresh = (
         environment("MinAtar/Breakout", {"env.kwargs": {"sticky_action_prob": 0.9}}) for _ in "ab"

@@ -134,7 +134,9 @@ def _create(
             return env, env.spec.max_episode_steps if env.spec else None
         # -1 drops Gymnasium's time limit, as we keep our own. Wrappers expect to find it in place.
         steps = limit if config.wrappers else -1
-        env = gym.make(env_id, max_episode_steps=steps, disable_env_checker=True, **kwargs)
+        # By its id, Gymnasium would call MinAtar's -v0 out of date, though it has other actions.
+        name = gym.spec(env_id) if env_id.startswith("MinAtar/") else env_id
+        env = gym.make(name, max_episode_steps=steps, disable_env_checker=True, **kwargs)
         return env, gym.spec(env_id).max_episode_steps
     except USERS_ERRORS as error:
         if isinstance(error, gym.error.DependencyNotInstalled) and "box2d" in str(error).lower():
