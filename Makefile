@@ -11,7 +11,9 @@ smoke: install
 	$(BIN)/vdqn fit --config smoke --wandb.mode disabled
 	$(BIN)/vdqn suite --config smoke
 
+# The tests start many processes, and under PYTHONDONTWRITEBYTECODE each would compile the source.
 test: install
+	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -q --numprocesses auto --maxprocesses 8 --dist worksteal $(ARGS)
 
 lint: install
@@ -22,11 +24,9 @@ lint: install
 
 install: .venv/.installed
 
-# pip would compile on one core, and the libraries' own tests too.
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --disable-pip-version-check -c constraints.txt -e '.[dev,box2d,minatar,minigrid,onnx]'
-	-$(BIN)/python -m compileall -qq -j 0 -x '/tests/' .venv/lib src
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev,box2d,minatar,minigrid,onnx]'
 	touch $@
 
 # The libraries that benchmarks/ compares with. Tianshou needs older filelock and pandas than we

@@ -26,7 +26,8 @@ def test_each_overlay_makes_its_method_of_any_preset(task):
     assert td.explore.c == (load_config(task).explore.c or 0.1)
     assert (ddqn.explore.epsilon_start, ddqn.explore.epsilon_end) == (1, 0.01)
     assert control.loss.sigma != "none"
-    assert control.explore == with_overrides(td, {"explore.c": 0}).explore
+    unweighted = {"c": 0, "c_end": None, "c_decay_steps": None, "target_rate": None, "rule": "ucb"}
+    assert control.explore == with_overrides(td, {"explore": unweighted}).explore
 
 
 @pytest.mark.parametrize("task", ["vdqn_atari", "tddqn_atari", "ddqn_atari"])
