@@ -1,4 +1,4 @@
-"""Small networks on one core, beside Stable-Baselines3, Rejax and vdqn 0.1.0.
+"""Small networks on one core, beside Stable-Baselines3, Rejax and vdqn at 9e739b5.
 
     make peers && .venv-peers/bin/python benchmarks/small.py {cartpole,seeds,minatar}
 
@@ -107,11 +107,11 @@ def main() -> None:
     ours = partial(ticking_fit, preset="vdqn_cartpole")
     if options.work == "cartpole":
         old, new = partial(first_release, settings=CARTPOLE), partial(ours, settings=CARTPOLE)
-        race({"Stable-Baselines3": stable_baselines3, "vdqn 0.1.0": old, "vdqn": new})
+        race({"Stable-Baselines3": stable_baselines3, "vdqn at 9e739b5": old, "vdqn": new})
     elif options.work == "minatar":
         old = partial(first_release, settings=MINATAR | {"network.torso": "small:small_conv"})
         new = partial(ours, settings=MINATAR | {"network.torso": "small_conv"})
-        race({"vdqn 0.1.0": old, "vdqn": new})
+        race({"vdqn at 9e739b5": old, "vdqn": new})
     else:
         script = [options.rejax_python, ROOT / "benchmarks/rejax_seeds.py"]
         theirs = float(subprocess.check_output([*script, str(SEEDS), str(STEPS_A_SEED // 4)]))
