@@ -21,8 +21,8 @@ def ticking_fit(tick: Tick, preset: str, settings: dict[str, Any]) -> None:
 
     show = Progress.on_train_batch_end
 
-    def show_and_tick(progress: Progress, *_: Any) -> None:
-        show(progress)
+    def show_and_tick(progress: Progress, *arguments: Any) -> None:
+        show(progress, *arguments)
         if not (clock := progress.module.clock).updates_owed:
             tick(clock.steps, clock.updates)
 

@@ -30,7 +30,7 @@ A_FEW_STEPS = {
 )
 def test_every_preset_and_overlay_trains(path, tmp_path):
     is_overlay = "id" not in yaml_io.read_mapping(path).get("env", {})
-    sources = ["vdqn_atari", path] if is_overlay else [path]
+    sources = ["pendulum" if path.stem == "sac" else "vdqn_atari", path] if is_overlay else [path]
     assert load_config(sources).train.total_steps > 96  # valid as it is shipped, too
     overrides = A_FEW_STEPS | {"run.root": tmp_path}
     if load_config(sources).loss.n_step > 5:  # whose first returns take longer than the prefill

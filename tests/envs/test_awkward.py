@@ -19,7 +19,7 @@ def test_each_combination_of_a_multi_discrete_action_has_an_index():
     spec = environment("cue_envs:Levers-v0").spec
     actions = [spec.env_action(index).tolist() for index in range(spec.actions)]
     assert actions == [[0, -1], [0, 0], [0, 1], [1, -1], [1, 0], [1, 1]]
-    assert list(map(spec.action_index, actions)) == list(range(6))
+    assert list(map(spec.agent_action, actions)) == list(range(6))
 
 
 def test_make_env_takes_the_environments_own_multi_discrete_actions():

@@ -67,7 +67,6 @@ def test_actions_that_start_at_minus_one_arrive_as_such(tmp_path):
 @pytest.mark.parametrize(
     ("env_id", "kwargs", "cause"),
     [
-        ("Pendulum-v1", {}, "continuous actions.*needs a Discrete"),
         ("CartPol-v1", {}, "Did you mean CartPole-v1"),
         ("CartPole-v7", {}, "Did you mean CartPole-v1"),
         ("ALE/SpaceInvader-v5", {}, "Did you mean .*SpaceInvaders"),

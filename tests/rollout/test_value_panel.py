@@ -16,11 +16,12 @@ LAMP = "export_parts:Lamp-v0"
 
 
 class Fixed:
-    def __init__(self, q, sigma):
+    def __init__(self, spec, q, sigma):
+        self._actions = [spec.env_action(index) for index in range(len(q))]
         self._values = np.float32(q), None if sigma is None else np.float32(sigma)
 
-    def values(self, observation):
-        return self._values
+    def alternatives(self, observation):
+        return self._actions, *self._values
 
 
 @pytest.fixture
@@ -40,7 +41,9 @@ def panel(q, sigma, c, env_id=LAMP, settings=None):
     env = environment(env_id, settings)
     env.reset(0)
     env.step(1)
-    return ValuePanel(Fixed(q, sigma), c)(env, np.zeros((40, 40, 3), np.uint8))[:, -WIDTH:]
+    return ValuePanel(Fixed(env.spec, q, sigma), c)(env, np.zeros((40, 40, 3), np.uint8))[
+        :, -WIDTH:
+    ]
 
 
 def is_marked(picture):

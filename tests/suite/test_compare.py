@@ -71,6 +71,15 @@ def test_four_methods_run_on_ten_seeds_and_differ_only_in_how_they_explore():
     }
 
 
+def test_under_sac_the_baseline_is_plain_sac(compare, task, out):
+    flags = ["--algorithm", "sac", "--env.id", "Pendulum-v1", "--env.max_episode_steps", "10"]
+    compare(task, *flags, "--seeds", "0")
+    with (out / "verdicts.csv").open(encoding="utf-8-sig") as file:
+        pairs = {(row["label"], row["baseline"]) for row in csv.DictReader(file)}
+    sigma = {(ours, other) for ours in ("V-SAC", "TD-SAC") for other in ("SAC", "Control")}
+    assert pairs == sigma | {("Control", "SAC")}
+
+
 def test_the_baseline_keeps_a_flag_for_its_decay_but_drops_one_that_needs_sigma():
     flags = {"explore.epsilon_decay_steps": "5K", "explore.count_bonus": "2", "seeds": "0"}
     explores = [run.config.explore for run in planned("vdqn_deep_sea", flags)]

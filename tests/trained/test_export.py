@@ -151,3 +151,15 @@ def test_a_missing_extra_is_refused_with_the_command_that_installs_it(monkeypatc
     monkeypatch.setitem(sys.modules, "onnxscript", None)
     assert main(["export", ".", "--out", "policy.onnx"]) == 2
     assert "pip install onnx onnxscript" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("kwargs", [{}, {"low": [0, -90], "high": [50, 2], "dtype": "int32"}])
+def test_sac_gives_the_mode_in_the_boxs_units(kwargs, tmp_path):
+    parts = {"network.layer_norm": True, "network.normalize_inputs": True, "env.kwargs": kwargs}
+    run = trained(tmp_path, {"algorithm": "sac", "env.id": "box_envs:Arm-v0"} | parts)
+    assert export(run, tmp_path / "policy.onnx") == 0
+    inputs, policy = visited(run.config, 5), load_policy(run.dir)
+    session = onnxruntime.InferenceSession(tmp_path / "policy.onnx")
+    wanted = policy.act(inputs["observation"]), *policy.values(inputs["observation"])
+    for ours, theirs in zip(wanted, session.run(["action", "q", "sigma"], inputs), strict=True):
+        np.testing.assert_allclose(theirs, ours, atol=1e-5, strict=True)

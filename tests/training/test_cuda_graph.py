@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from box_envs import SAC
 from cpu_graphs import DEVICES, CpuGraphs
 from faults import TRIPPED
 from lightning import Callback
@@ -55,6 +56,15 @@ def test_replayed_kernels_learn_what_plain_updates_learn(device, settings):
     assert graphed.dataset.actor.state_dict()["ahead"]
     assert not plain.dataset.actor.state_dict()["ahead"]
     assert graphed.dataset.device_batches is graphed.dataset.actor.prefetcher is None  # freed
+
+
+def test_a_graph_gets_new_noise_for_each_update_of_sac(device):
+    # The actor's weights reach the actions only with the next step, which this run never takes.
+    settings = SAC | {"env.count": 8, "train.total_steps": 48, "train.update_every_steps": 1}
+    settings |= {"replay.alpha": 0, "optim.max_grad_norm": None}
+    graphed, plain = (train(tiny_config(settings | g), accelerator=device) for g in (GRAPHS, {}))
+    assert_same_weights(graphed.state_dict(), plain.state_dict())
+    assert graphed.trainer.global_step == 8
 
 
 def test_actions_come_from_the_weights_before_the_last_steps_updates(device):

@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from box_envs import EVERY_PART as SAC
 from tiny import assert_same_weights, read_lines, tiny_config, weights
 from training import train
 
@@ -43,7 +44,7 @@ def traced_updates(monkeypatch):
     return batches
 
 
-@pytest.mark.parametrize("settings", [ALL_PARTS, PICTURES, PLAIN_DQN])
+@pytest.mark.parametrize("settings", [ALL_PARTS, PICTURES, PLAIN_DQN, SAC])
 def test_traced_updates_equal_eager_ones_bit_for_bit(settings, tmp_path, traced_updates):
     run = fit(tiny_config(settings, tmp_path / "run"))
     eager = train(tiny_config(settings), logged := Lines())

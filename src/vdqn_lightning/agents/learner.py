@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from vdqn_lightning.agents.explorer import Explorer
 from vdqn_lightning.agents.optimizer import make_optimizer
 from vdqn_lightning.config.schema import Config, EvalConfig
 from vdqn_lightning.core.batch import Batch
@@ -32,39 +33,27 @@ class LossOutput(NamedTuple):
     metrics: dict[str, Tensor]  # scalars
 
 
-class Explorer(Protocol):
-    """Acts in one rank's training environments.
-
-    `observations` are [environments, ...]. `allowed` is their action masks, or None.
-    """
-
-    @property
-    def c(self) -> float | None:
-        """The weight that σ has now, or None without σ."""
-
-    def begin_episode(self, environment: int) -> None: ...
-
-    def random_actions(self, observations: Array, allowed: Array | None) -> Array: ...
-
-    def choose(
-        self, observations: Array, allowed: Array | None, outputs: Array, epsilon: float
-    ) -> tuple[Array, int]:
-        """From the network's `acting_outputs`, the actions and how many are not greedy."""
-
-    def with_bonus(self, batch: Batch) -> Batch:
-        """The batch, with what the loss needs to know of earlier visits."""
-
-    def state_dict(self) -> dict[str, Any]: ...
-
-    def load_state_dict(self, state: dict[str, Any]) -> None: ...
-
-
 class Policy(Protocol):
     """Plays with a network and never changes it. `load_policy` returns one."""
 
-    def act(self, observation: Any, epsilon: float = 0.0, c: float = 0.0) -> Any: ...
+    def act(self, observation: Any, epsilon: float = 0.0, c: float = 0.0, mask: Any = None) -> Any:
+        """The action for one observation, or an array of them for a batch.
 
-    def values(self, observation: Any) -> tuple[Array, Array | None]: ...
+        Observations may be as `make_env` or the environment itself gives them, and actions are as
+        the environment takes them. Under DQN it is the allowed action with the largest Q + `c`·σ
+        or, with chance `epsilon`, a random one; `mask` is true for the allowed actions. Under SAC
+        it is the actor's mode, and those three arguments are refused.
+        """
+
+    def values(self, observation: Any) -> tuple[Array, Array | None]:
+        """Q and σ, with a leading axis for a batch. σ is at least 0, or None without a σ stream.
+
+        Under DQN each has one entry for every action. Under SAC each is one number, that of the
+        action which `act` takes.
+        """
+
+    def alternatives(self, observation: Array) -> tuple[list[Any], Array, Array | None]:
+        """For a video, the actions that are open in one observation, with their Q and σ."""
 
     def as_module(self) -> nn.Module:
         """The policy without exploration, for export. It shares the network.

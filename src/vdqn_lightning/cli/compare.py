@@ -54,7 +54,8 @@ def _parser() -> Parser:
     parser = Parser(
         "compare",
         "Say whether σ helps on a task: run V-DQN, TD-DQN, DDQN and the control (c = 0) from its "
-        "config, and write their report. Run it again to go on, or with more seeds.",
+        "config, or their SAC forms, and write their report. "
+        "Run it again to go on, or with more seeds.",
     )
     parser.usage = "%(prog)s --config FILE|PRESET --out DIR [options]"
     parser.add_argument(

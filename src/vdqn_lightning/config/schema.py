@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from vdqn_lightning.config import yaml_io
+from vdqn_lightning.config.algorithms import ALGORITHMS
 from vdqn_lightning.config.key import ClassSpec
 from vdqn_lightning.config.section import Section, SettingError, keys, setting
 from vdqn_lightning.core.errors import InputError
@@ -15,7 +16,6 @@ from vdqn_lightning.core.errors import InputError
 MAX_ENVIRONMENTS = 4096
 MAX_UNITS = 16_384
 MIN_ADAPTED_C, MAX_ADAPTED_C = 0.0001, 1000
-_METHODS = {"variance": "V-DQN", "td": "TD-DQN", "none": "DDQN"}
 
 
 def share(default: float, help: str) -> Any:
@@ -153,6 +153,10 @@ class LossConfig(Section):
     gamma: float = share(0.99, "Discount.")
     n_step: int = setting(1, "Rewards summed before the bootstrap.", at_least=1, at_most=1000)
     sigma_discount: float = share(0.0, "λ: how much of the next state's σ this one's takes on.")
+    temperature: float = setting(1.0, "Under SAC, the entropy's weight at the start.", above=0)
+    target_entropy: float | None = setting(
+        None, "Under SAC, the entropy that the temperature aims at; null is −1 an action value."
+    )
 
 
 @dataclass(frozen=True)
@@ -172,6 +176,9 @@ class ExploreConfig(Section):
         "How σ acts: the largest Q + cσ (Eq. 10), or the largest draw from N(Q, (cσ)²).",
         choices=("ucb", "thompson"),
         plugin=True,
+    )
+    candidates: int = setting(
+        8, "Under SAC, the actor's draws among which the rule chooses.", at_least=1, at_most=1024
     )
     epsilon_start: float = share(0.0, "ε at step 0.")
     epsilon_end: float = share(0.0, "ε once it has decayed.")
@@ -200,6 +207,10 @@ class ExploreConfig(Section):
     def check(self) -> None:
         if self.c_decay_steps and self.c_end is None:
             raise SettingError("c_decay_steps", "has no effect while explore.c_end is null")
+        if self.candidates == 1 and (self.c_varies or self.rule != "ucb"):
+            raise SettingError(
+                "candidates", "is 1, which leaves explore.rule, c_end and target_rate no choice"
+            )
         if self.target_rate is None:
             return
         if self.c_end is not None:
@@ -355,6 +366,9 @@ class Config(Section):
     """A run's settings. Every count is global: the sum over all environments and ranks."""
 
     seed: int = setting(0, "Seeds everything that is random.", at_least=0)
+    algorithm: str = setting(
+        "dqn", "`dqn` is for discrete actions, and `sac` for a Box.", choices=tuple(ALGORITHMS)
+    )
     run: RunConfig = field(default_factory=RunConfig)
     env: EnvConfig = field(default_factory=EnvConfig)
     network: NetworkConfig = field(default_factory=NetworkConfig)
@@ -372,7 +386,13 @@ class Config(Section):
     @property
     def label(self) -> str:
         """The method's name in reports."""
-        return self.run.label or _METHODS.get(self.loss.sigma, self.loss.sigma)
+        labels = ALGORITHMS[self.algorithm].labels
+        return self.run.label or labels.get(self.loss.sigma, self.loss.sigma)
+
+    @property
+    def has_actor(self) -> bool:
+        """Whether it acts by drawing from a learned distribution, which explores by itself."""
+        return self.algorithm == "sac"
 
     @property
     def epsilon_decay_steps(self) -> int:
@@ -391,6 +411,7 @@ class Config(Section):
         return lengths
 
     def check(self) -> None:
+        self._refuse_foreign_keys()
         train, capacity = self.train, self.replay.capacity
         for key, value, limit_key, limit in (
             ("train.prefill_steps", train.prefill_steps, "train.total_steps", train.total_steps),
@@ -427,6 +448,18 @@ class Config(Section):
         if self.env.kwargs or named_code(self):
             # These trees have no bound of their own, and a resume must be able to read them back.
             yaml_io.parse(self.to_yaml().encode(), "This run's config.yaml")
+
+    def _refuse_foreign_keys(self) -> None:
+        for name, other in ALGORITHMS.items():
+            for key in other.own_keys if name != self.algorithm else ():
+                value = operator.attrgetter(key)(self)
+                if value != keys(Config)[key].default and (key, value) != ("eval.epsilon", 0):
+                    baseline = ALGORITHMS[self.algorithm].baseline
+                    raise SettingError(
+                        key,
+                        f"is for algorithm {name}, and has no meaning under {self.algorithm}. "
+                        f"Leave it out. For the method without σ, add --config {baseline}.",
+                    )
 
     def check_prefill(self) -> None:
         """Refuse n-step returns that leave no time to learn. Older runs may hold such settings."""

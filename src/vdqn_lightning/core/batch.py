@@ -7,7 +7,7 @@ from torch import Tensor
 
 class Batch(NamedTuple):
     observation: Tensor  # [batch, *observation_shape]
-    action: Tensor  # [batch], counted from 0
+    action: Tensor  # [batch], counted from 0; for a Box, [batch, size] from -1 to 1
     reward: Tensor  # [batch], the discounted sum over the transition's k steps
     discount: Tensor  # [batch], 0 at a true end and γᵏ otherwise
     next_observation: Tensor  # [batch, *observation_shape], k steps later

@@ -1,5 +1,6 @@
 """What the agent and the replay need to know of an environment."""
 
+import functools
 import math
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -32,12 +33,41 @@ class Image:
 
 
 @dataclass(frozen=True)
+class ActionBox:
+    """Continuous actions. The agent's own are flat, and run from -1 at `low` to 1 at `high`."""
+
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+    shape: tuple[int, ...]
+    dtype: str
+
+    @property
+    def size(self) -> int:
+        return len(self.low)
+
+    @functools.cached_property
+    def bounds(self) -> Array:
+        """[2, size], in float64."""
+        return np.array([self.low, self.high], np.float64)
+
+    def from_unit(self, unit: Any) -> Array:
+        low, high = self.bounds
+        action = (low + (high - low) * np.add(unit, 1, dtype=np.float64) / 2).clip(low, high)
+        whole = np.dtype(self.dtype).kind != "f"
+        return np.asarray(action.round() if whole else action, self.dtype).reshape(self.shape)
+
+    def to_unit(self, action: Any) -> Array:
+        low, high = self.bounds
+        return np.asarray(2 * (np.ravel(action) - low) / np.where(high > low, high - low, 1) - 1)
+
+
+@dataclass(frozen=True)
 class EnvSpec:
     """An observation is the latest `stack` frames, joined along their first axis."""
 
     frame_shape: tuple[int, ...]  # [channels, height, width] or [features]
     dtype: str  # uint8 or float32
-    actions: int
+    actions: int  # how many there are to count, mask or number; 1 for a Box
     first_action: int = 0  # the environment's own name for action 0
     input_scale: float = 1.0  # the network multiplies observations by this
     stack: int = 1
@@ -48,6 +78,7 @@ class EnvSpec:
     action_starts: tuple[int, ...] = ()
     images: tuple[Image, ...] = ()
     binary: bool = False  # every value of a frame is 0 or 1
+    box: ActionBox | None = None
     # The environment's own observation space as plain data, and `env.channels`.
     raw: dict[str, Any] | None = field(default=None, compare=False, repr=False)
 
@@ -55,20 +86,38 @@ class EnvSpec:
     def from_dict(cls, fields: dict[str, Any]) -> Self:
         """The inverse of `dataclasses.asdict`."""
         images = tuple(Image(**image) for image in fields.get("images", ()))
-        return cls(**{**fields, "images": images})
+        box = ActionBox(**fields["box"]) if fields.get("box") else None
+        return cls(**{**fields, "images": images, "box": box})
 
-    def env_action(self, index: int) -> Any:
-        """The environment's own action for an index from 0. The last part varies fastest."""
+    def env_action(self, action: Any) -> Any:
+        """The environment's own action for the agent's, an index from 0 unless it is a Box's.
+
+        Of a MultiDiscrete action, the last part varies fastest.
+        """
+        if self.box:
+            return self.box.from_unit(action)
         if not self.action_sizes:
-            return self.first_action + index
-        return np.add(np.unravel_index(index, self.action_sizes), self.action_starts)
+            return self.first_action + action
+        return np.add(np.unravel_index(action, self.action_sizes), self.action_starts)
 
-    def action_index(self, action: Any) -> int:
+    def agent_action(self, action: Any) -> Any:
         """The inverse of `env_action`."""
+        if self.box:
+            return self.box.to_unit(action)
         if not self.action_sizes:
             return int(action) - self.first_action
         parts = tuple(np.subtract(action, self.action_starts))
         return int(np.ravel_multi_index(parts, self.action_sizes))
+
+    def random_actions(self, count: int, rng: np.random.Generator) -> Array:
+        if self.box:
+            return rng.uniform(-1, 1, (count, self.box.size)).astype(np.float32)
+        return rng.integers(self.actions, size=count)
+
+    @property
+    def action_dtype(self) -> np.dtype[Any]:
+        """That of one of the agent's actions in a batch."""
+        return np.dtype(("<f4", (self.box.size,)) if self.box else "<i8")
 
     @property
     def observation_shape(self) -> tuple[int, ...]:

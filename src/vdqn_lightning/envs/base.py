@@ -26,7 +26,7 @@ class Step(NamedTuple):
 
 
 class Simulator(Protocol):
-    """Gives single frames, takes actions counted from 0, and has no time limit of ours."""
+    """Gives single frames, takes the agent's actions, and has no time limit of ours."""
 
     spec: EnvSpec
     max_episode_steps: int | None  # its own limit, which the caller enforces
@@ -35,7 +35,7 @@ class Simulator(Protocol):
 
     def reset(self, seed: int | None) -> Array: ...
 
-    def step(self, action: int) -> Step: ...
+    def step(self, action: Any) -> Step: ...
 
     def render(self) -> Array | None:
         """[height, width, 3] uint8, if it can draw itself."""

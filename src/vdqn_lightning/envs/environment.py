@@ -49,7 +49,7 @@ class Environment:
             self.action_mask = self._read_mask(over=False)
         return frame
 
-    def step(self, action: int) -> Step:
+    def step(self, action: Any) -> Step:
         try:
             step = self.simulator.step(action)
         except USERS_ERRORS as error:
@@ -136,7 +136,7 @@ class Environment:
             warn(str(self.failure("close", error)))
 
 
-def step_together(envs: Sequence[Environment], actions: Sequence[int]) -> Iterator[Step]:
+def step_together(envs: Sequence[Environment], actions: Sequence[Any]) -> Iterator[Step]:
     """One step in each, in order. Worker processes go on with theirs until these are read."""
     plans: defaultdict[Worker, dict[int, int]] = defaultdict(dict)
     local = []

@@ -1,4 +1,4 @@
-"""Any Gymnasium environment with discrete actions."""
+"""Any Gymnasium environment."""
 
 import math
 from collections.abc import Mapping
@@ -10,13 +10,15 @@ import numpy as np
 from vdqn_lightning.config.scalars import shown
 from vdqn_lightning.config.schema import EnvConfig
 from vdqn_lightning.core.errors import InputError
-from vdqn_lightning.core.spec import Array, EnvSpec
+from vdqn_lightning.core.spec import ActionBox, Array, EnvSpec
 from vdqn_lightning.envs.base import OLD_GYM_ADVICE, Step
 from vdqn_lightning.envs.encoding import Encoder
 from vdqn_lightning.envs.gym_state import GymState, class_name, layers
 from vdqn_lightning.envs.raw_observations import describe_space
 
 MAX_COMBINATIONS = 1024  # of a MultiDiscrete action; the network has an output for each
+MAX_BOX_VALUES = 4096
+_LARGEST_BOUND = 1e18  # Larger ones, such as a type's largest value, stand for none.
 _C_INT_SEEDS = 2**31
 _TAKE_ANY_SEED = ("gymnasium.", "vdqn_lightning.")
 
@@ -64,7 +66,7 @@ class GymSimulator:
         self.info = info if isinstance(info, Mapping) else {}
         return self._encode(observation)
 
-    def step(self, action: int) -> Step:
+    def step(self, action: Any) -> Step:
         action = self._env_action(action)
         if (recorded := self._state.actions) is not None:
             recorded.append(action)
@@ -111,11 +113,28 @@ def _action_fields(space: gym.Space[Any], env_id: str) -> dict[str, Any]:
                 f"{MAX_COMBINATIONS:,} combinations. Offer fewer, with a wrapper in env.wrappers."
             )
         return {"actions": math.prod(sizes), "action_sizes": sizes, "action_starts": starts}
-    kind = "continuous" if isinstance(space, gym.spaces.Box) else type(space).__name__
+    if isinstance(space, gym.spaces.Box):
+        return {"actions": 1, "box": _action_box(space, env_id)}
     raise InputError(
-        f"env.id {env_id} has {kind} actions, {space}. Q-learning needs a Discrete action space, "
-        "or a MultiDiscrete one of one axis: choose another environment, or wrap this one."
+        f"env.id {env_id} has {type(space).__name__} actions, {space}. They must be Discrete, "
+        "a MultiDiscrete of one axis, or a Box: choose another environment, or wrap this one."
     )
+
+
+def _action_box(space: gym.spaces.Box, env_id: str) -> ActionBox:
+    if not 0 < space.low.size <= MAX_BOX_VALUES:
+        raise InputError(
+            f"env.id {env_id} has {space.low.size:,} values in an action. "
+            f"The limits are 1 and {MAX_BOX_VALUES:,}."
+        )
+    bounds = np.array([space.low.ravel(), space.high.ravel()], np.float64)
+    if not (space.is_bounded() and abs(bounds).max() < _LARGEST_BOUND):
+        raise InputError(
+            f"env.id {env_id} has unbounded actions, {shown(space)}, and the actor needs bounds. "
+            "Give its action_space some, if need be with a wrapper in env.wrappers."
+        )
+    low, high = map(tuple, bounds.tolist())
+    return ActionBox(low, high, tuple(map(int, space.shape)), space.dtype.name)
 
 
 def _shows_codes(names: list[str]) -> bool:

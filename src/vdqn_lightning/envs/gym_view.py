@@ -50,6 +50,9 @@ class _GymView(gym.Env[Array, Any]):
         if spec.action_sizes:
             sizes, starts = list(spec.action_sizes), list(spec.action_starts)
             actions = gym.spaces.MultiDiscrete(sizes, start=starts, seed=seed)
+        if box := spec.box:
+            bounds = box.bounds.astype(box.dtype).reshape(2, *box.shape)
+            actions = gym.spaces.Box(bounds[0], bounds[1], box.shape, bounds.dtype.type, seed)
         self.action_space = actions
 
     def reset(
@@ -62,9 +65,13 @@ class _GymView(gym.Env[Array, Any]):
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         spec = self._env.spec
-        if not self.action_space.contains(np.asarray(action) if spec.action_sizes else int(action)):
+        if spec.box:
+            action = np.asarray(action, spec.box.dtype)
+        else:
+            action = np.asarray(action) if spec.action_sizes else int(action)
+        if not self.action_space.contains(action):
             raise ValueError(f"{action} is not in {self.action_space}")
-        step = self._env.step(spec.action_index(action))
+        step = self._env.step(spec.agent_action(action))
         info = self._info()
         return self._env.observation.copy(), step.reward, step.terminated, step.truncated, info
 

@@ -1,6 +1,7 @@
 """What every algorithm's network has in common."""
 
 import dataclasses
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
 from torch import Tensor, nn
@@ -37,6 +38,13 @@ class Network(nn.Module):
     def observation_dtype(self) -> torch.dtype:
         """The type to which observations may be cast ahead of several passes."""
         return self.compute_dtype if self.normalizer is None else torch.float32
+
+    def without_autocast(self) -> AbstractContextManager[object]:
+        """`compute_dtype` holds even under a Trainer's mixed precision, and outputs are float32."""
+        for device in ("cpu", "cuda", "mps"):
+            if torch.is_autocast_enabled(device):
+                return torch.autocast(device, enabled=False)
+        return nullcontext()
 
     def acting_outputs(self, observations: Tensor) -> Tensor:
         """All that the explorer needs, in one tensor and with no read on the host."""

@@ -15,17 +15,19 @@ from vdqn_lightning.replay.sampling import PrioritizedSampler, UniformSampler
 from vdqn_lightning.replay.windows import Transition, Window
 from vdqn_lightning.system.ranks import Ranks
 
-ROW = np.dtype(
-    [
-        ("stream", "<i4"),
-        ("first_frame", "<i8"),
-        ("frame", "<i8"),
-        ("next_frame", "<i8"),
-        ("action", "<i4"),
-        ("reward", "<f4"),
-        ("discount", "<f4"),
-    ]
-)
+
+def row_dtype(spec: EnvSpec) -> np.dtype[Any]:
+    return np.dtype(
+        [
+            ("stream", "<i4"),
+            ("first_frame", "<i8"),
+            ("frame", "<i8"),
+            ("next_frame", "<i8"),
+            ("action", spec.action_dtype if spec.box else "<i4"),
+            ("reward", "<f4"),
+            ("discount", "<f4"),
+        ]
+    )
 
 
 class Replay:
@@ -37,10 +39,10 @@ class Replay:
         self.sampler = (
             PrioritizedSampler(rng, capacity, alpha, ranks) if alpha else UniformSampler(rng)
         )
-        self._spec = spec
+        self._spec, self._action_type = spec, spec.action_dtype.base
         self.frames = FrameStore(spec, streams)
         self._windows = [Window(config.loss.n_step, config.loss.gamma) for _ in range(streams)]
-        self._rows = np.zeros(capacity, ROW)
+        self._rows = np.zeros(capacity, row_dtype(spec))
         self._masks = np.ones((capacity, heads), bool)
         self._mask_prob = config.network.mask_prob if heads > 1 else 1.0
         self._mask_rng = generator(config.seed, Purpose.MASKS, ranks.rank)
@@ -58,7 +60,7 @@ class Replay:
     def add(
         self,
         stream: int,
-        action: int,
+        action: Any,
         reward: float,
         frame: Array,
         terminal: bool,
@@ -101,7 +103,7 @@ class Replay:
         if (stack := self._spec.stack) > 1:
             numbers = np.maximum(numbers + np.arange(1 - stack, 1), rows["first_frame"][..., None])
         fields = {
-            "action": rows["action"].astype(np.int64),
+            "action": rows["action"].astype(self._action_type),
             "reward": rows["reward"].copy(),
             "discount": rows["discount"].copy(),
             "mask": self._masks.take(slots, 0).astype(np.float32),
@@ -135,7 +137,7 @@ class Replay:
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._added = state["added"]
-        self._rows[: len(self)] = state["rows"].view(ROW)
+        self._rows[: len(self)] = state["rows"].view(self._rows.dtype)
         self._masks[: len(self)] = state["masks"]
         if self._next_allowed.size:
             self._next_allowed[: len(self)], self._latest_allowed[:] = state["allowed"]

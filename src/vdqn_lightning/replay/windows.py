@@ -5,7 +5,7 @@ from typing import Any
 # The episode's first frame, before which no stack reaches; the newest frame of the observation;
 # that of the next observation; the action; the reward; and the discount.
 # Frames are named by their numbers in the environment's stream.
-Transition = tuple[int, int, int, int, float, float]
+Transition = tuple[int, int, int, Any, float, float]
 
 
 class Window:
@@ -13,7 +13,7 @@ class Window:
         self._n_step = n_step
         self._powers = [gamma**k for k in range(n_step + 1)]
         self._first_frame = self._frame = 0
-        self._open: list[tuple[int, float]] = []  # action and reward, oldest first
+        self._open: list[tuple[Any, float]] = []  # action and reward, oldest first
 
     def begin(self, frame: int) -> list[Transition]:
         """Start an episode. What the last one left open was cut short, and keeps its bootstrap."""
@@ -21,7 +21,7 @@ class Window:
         self._first_frame = self._frame = frame
         return closed
 
-    def step(self, action: int, reward: float, frame: int, terminal: bool) -> list[Transition]:
+    def step(self, action: Any, reward: float, frame: int, terminal: bool) -> list[Transition]:
         self._open.append((action, reward))
         self._frame = frame
         return self._close(0 if terminal else self._n_step - 1, not terminal)

@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -35,7 +36,7 @@ class ValuePanel:
 
     def __call__(self, env: Environment, picture: Array) -> Array:
         """`picture` [height, width, 3] shows `env` as it is now. Even sizes stay even."""
-        q, sigma = self._policy.values(env.observation)
+        actions, q, sigma = self._policy.alternatives(env.observation)
         allowed = np.ones(len(q), bool) if env.action_mask is None else env.action_mask
         spread = np.zeros_like(q) if sigma is None else sigma
         ranked = np.argsort(np.where(allowed, -q, np.inf), kind="stable")
@@ -51,7 +52,7 @@ class ValuePanel:
         draw = ImageDraw.Draw(panel)
         draw.font = self._font
         draw.line((0, 0, 0, height), DARK)
-        names = {action: _action_name(env, action) for action in shown}
+        names = {action: _action_name(env, actions[action]) for action in shown}
         colours = {action: GREY if allowed[action] else DARK for action in shown}
         colours |= {optimistic: ORANGE} | {greedy: BLUE}
         self._draw_rows(draw, panel.height, names, colours, q, sigma)
@@ -113,9 +114,9 @@ class ValuePanel:
             draw.text((WIDTH - _MARGIN, y), figures, colour, anchor="rm")
 
 
-def _action_name(env: Environment, action: int) -> str:
+def _action_name(env: Environment, action: Any) -> str:
     names = getattr(env.simulator, "action_names", None)
-    name = names[action] if names else str(env.spec.env_action(action))
+    name = names[action] if names else np.array2string(np.asarray(action), precision=2)
     return name if len(name) <= _NAME_CHARACTERS else f"{name[: _NAME_CHARACTERS - 1]}…"
 
 

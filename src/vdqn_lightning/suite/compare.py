@@ -1,4 +1,4 @@
-"""The suite that says whether σ helps on a task: V-DQN, TD-DQN, DDQN and the control."""
+"""The suite that says whether σ helps on a task: two σ methods, the baseline and the control."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from vdqn_lightning.config import Config, load_config
+from vdqn_lightning.config.algorithms import ALGORITHMS, EPSILON_KEYS
 from vdqn_lightning.config.loading import Source, flatten, presets_folder
-from vdqn_lightning.config.overlays import EPSILON_KEYS
 from vdqn_lightning.config.section import keys, setting
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.suite.config import LaunchConfig
 from vdqn_lightning.suite.plan import Suite, listed, load_suite
 
-_OVERLAYS = {"V-DQN": None, "TD-DQN": "tddqn", "DDQN": "ddqn", "Control": "control"}
 _NOT_FLAGS = {
     "seed": "list the seeds with --seeds",
     "run.root": "--out says where the runs go",
@@ -32,7 +31,7 @@ class CompareFlags(Config, LaunchConfig):
 
 
 def load_task(sources: Iterable[Source], overrides: Mapping[str, Any]) -> Config:
-    """The V-DQN from which the other methods are made."""
+    """The V-DQN or V-SAC from which the other methods are made."""
     flags = _flags(overrides, Config)
     for key in flags.keys() & _NOT_FLAGS.keys():
         raise InputError(f"--{key} cannot be set here: {_NOT_FLAGS[key]}.")
@@ -43,9 +42,12 @@ def load_task(sources: Iterable[Source], overrides: Mapping[str, Any]) -> Config
         cause = "loss.sigma is none" if task.loss.sigma == "none" else "explore.c is 0"
         raise InputError(
             f"The task's config must explore by σ, but its {cause}. Start from a V-DQN config "
-            "such as vdqn_atari, or add --loss.sigma variance --explore.c 0.1 "
-            "--explore.epsilon_start 0 --explore.epsilon_end 0. The baselines are made from it."
+            "such as vdqn_atari or a V-SAC one such as pendulum, or add --loss.sigma variance "
+            "--explore.c 0.1 --explore.epsilon_start 0 --explore.epsilon_end 0. The baselines are "
+            "made from it."
         )
+    if task.explore.candidates == 1:
+        raise InputError("explore.candidates is 1, which leaves σ no choice to make.")
     if ":" in task.loss.sigma:
         raise InputError(
             f"loss.sigma is {task.loss.sigma}, which neither V-DQN nor TD-DQN would use. "
@@ -71,9 +73,11 @@ def comparison(task: Config, overrides: Mapping[str, Any], root: Path) -> Suite:
         games = [settings | {"env.id": game} for game in listed(overrides["games"], "games")]
     else:
         games = [settings | ({"name": task.run.game} if task.run.game else {})]
+    labels, baseline, _ = ALGORITHMS[task.algorithm]
+    overlays = {labels["variance"]: None, labels["td"]: "tddqn", labels["none"]: baseline}
     methods = {
         label: overlay and str(presets_folder() / f"{overlay}.yaml")
-        for label, overlay in _OVERLAYS.items()
+        for label, overlay in (overlays | {"Control": "control"}).items()
     }
     return load_suite(
         [],

@@ -17,6 +17,9 @@ METRICS = (
     "loss/total",
     "loss/q",
     "loss/sigma",
+    "loss/actor",
+    "policy/entropy",
+    "policy/temperature",
     "value/q_mean",
     "value/sigma_mean",
     "value/td_abs_mean",
@@ -60,6 +63,8 @@ def require_logged(metric: str, config: Config) -> None:
         cause = f"{config.env.id} is not one of the paper's games"
     elif ("sigma" in metric or metric == "explore/c") and config.loss.sigma == "none":
         cause = "loss.sigma is none"
+    elif metric.startswith(("policy/", "loss/actor")) and not config.has_actor:
+        cause = f"algorithm is {config.algorithm}"
     else:
         return
     raise InputError(f"metric.name {metric} is never logged, since {cause}.")

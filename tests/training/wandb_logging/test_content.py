@@ -72,6 +72,7 @@ def test_the_offline_run_holds_the_config_and_the_lines_of_metrics_jsonl(run_dir
     assert axes == {"*": "agent_steps"}
     assert [end.exit_code for end in offline_records(run_dir, "exit")] == [0]
     elsewhere = {"train/success_rate", "eval/human_normalized"}  # not on CartPole
+    elsewhere |= {"loss/actor", "policy/entropy", "policy/temperature"}  # SAC's
     assert set().union(*lines) | elsewhere == set(METRICS)
 
 

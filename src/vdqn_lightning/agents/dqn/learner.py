@@ -6,10 +6,12 @@ from vdqn_lightning.agents.dqn.explorer import QExplorer
 from vdqn_lightning.agents.dqn.losses import Loss
 from vdqn_lightning.agents.dqn.network import QNetwork
 from vdqn_lightning.agents.dqn.policy import QPolicy
-from vdqn_lightning.agents.learner import Explorer, Learner, LossOutput, RunPasses, in_turn
+from vdqn_lightning.agents.explorer import Explorer
+from vdqn_lightning.agents.learner import Learner, LossOutput, RunPasses, in_turn
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.clock import Clock
+from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.spec import EnvSpec
 from vdqn_lightning.system.ranks import Ranks
 
@@ -20,6 +22,12 @@ class DQN(Learner):
 
     @staticmethod
     def build_network(config: Config, spec: EnvSpec) -> QNetwork:
+        if spec.box is not None:
+            raise InputError(
+                f"env.id {config.env.id} has continuous actions, but algorithm dqn needs discrete "
+                "ones. Use algorithm sac, by starting from its preset:\n"
+                f"  --config pendulum --env.id {config.env.id}"
+            )
         return QNetwork(config, spec)
 
     def explorer(self, environments: int, ranks: Ranks, clock: Clock) -> QExplorer:

@@ -1,32 +1,13 @@
 """The losses, as pure functions with one value a sample. Equation numbers are the paper's."""
 
-from collections.abc import Callable
-
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from vdqn_lightning.agents.dqn.network import QNetwork, Values
 from vdqn_lightning.agents.learner import LossOutput, RunPasses, in_turn
+from vdqn_lightning.agents.sigma_loss import PENALTIES, Penalty, SigmaLoss, huber
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
-from vdqn_lightning.system.plugins import import_callable
-
-Penalty = Callable[[Tensor], Tensor]
-
-
-def variance_residual(sigma: Tensor, td_error: Tensor, bonus: Tensor, ahead: Tensor) -> Tensor:
-    """Eq. 8, V-DQN. In the paper, `bonus` and `ahead` are 0."""
-    return td_error**2 + bonus**2 + ahead**2 - sigma**2
-
-
-def td_residual(sigma: Tensor, td_error: Tensor, bonus: Tensor, ahead: Tensor) -> Tensor:
-    """Eq. 11, TD-DQN. In the paper, `bonus` and `ahead` are 0."""
-    return td_error.abs() + bonus + ahead - sigma
-
-
-def huber(residual: Tensor) -> Tensor:
-    return functional.huber_loss(residual, torch.zeros_like(residual), reduction="none")
 
 
 def mean_loss(returns: Tensor, targets: Tensor, penalty: Penalty) -> Tensor:
@@ -42,8 +23,6 @@ def quantile_loss(returns: Tensor, targets: Tensor, penalty: Penalty) -> Tensor:
     return (torch.where(errors < 0, 1 - levels, levels) * penalty(errors)).mean((-2, -1))
 
 
-SIGMA_RESIDUALS = {"variance": variance_residual, "td": td_residual}
-PENALTIES: dict[str, Penalty] = {"squared": torch.square, "huber": huber}
 # A squared penalty would learn expectiles, whose mean is not the return's.
 QUANTILE_PENALTIES: dict[str, Penalty] = {"squared": torch.abs, "huber": huber}
 
@@ -54,16 +33,12 @@ class Loss:
         self._masked = config.env.action_mask
         self._c: float | Tensor = config.explore.c
         self._bonus_weight = config.replay.bonus_weight
-        self._penalty = PENALTIES[config.loss.kind]
         self._q_loss, self._q_penalty = (
             (quantile_loss, QUANTILE_PENALTIES[config.loss.kind])
             if config.network.quantiles
-            else (mean_loss, self._penalty)
+            else (mean_loss, PENALTIES[config.loss.kind])
         )
-        name = config.loss.sigma
-        self._sigma_residual = (
-            import_callable("loss.sigma", name) if ":" in name else SIGMA_RESIDUALS.get(name)
-        )
+        self._sigma_loss = None if config.loss.sigma == "none" else SigmaLoss(config.loss)
 
     def set_c(self, c: float, device: torch.device) -> None:
         """c becomes a tensor that changes in place, since a trace or a graph records a number."""
@@ -90,7 +65,7 @@ class Loss:
             ),
             lambda: online(batch.observation),
         )
-        targets, ahead = self._targets(next_target, next_online or next_target, batch)
+        targets, next_sigma = self._targets(next_target, next_online or next_target, batch)
         action = batch.action[:, None]
         returns = _at(values.returns, action)  # [batch, heads, quantiles]
         q = returns.detach().mean(-1)
@@ -101,13 +76,10 @@ class Loss:
         total = (weight * self._q_loss(returns, targets, self._q_penalty)).mean()
         td_abs = td_error.abs().mean(1)
         metrics = {"loss/q": total, "value/q_mean": q.mean(), "value/td_abs_mean": td_abs.mean()}
-        if self._sigma_residual is not None and values.sigma is not None:
-            sigma = _at(values.sigma, action)
-            # A mean of b and σ′, not their sum: else a known path to a new state would outbid
-            # every untried action, whose σ is only b, and the agent would never take one.
-            share = 1 - self._config.sigma_discount * batch.discount[:, None]
-            residual = self._sigma_residual(sigma, td_error, share * bonus, ahead)
-            sigma_loss = (weight * self._penalty(residual)).mean()
+        if self._sigma_loss is not None and values.sigma is not None:
+            sigma, discount = _at(values.sigma, action), batch.discount[:, None]
+            losses = self._sigma_loss(sigma, td_error, bonus, next_sigma, discount)
+            sigma_loss = (weight * losses).mean()
             total = total + self._config.sigma_weight * sigma_loss
             metrics |= {"loss/sigma": sigma_loss, "value/sigma_mean": sigma.detach().abs().mean()}
         # With counts, b² is 1/N: each state and action is replayed alike, however rarely seen.
@@ -116,7 +88,7 @@ class Loss:
 
     @torch.no_grad()
     def _targets(self, target: Values, online: Values, batch: Batch) -> tuple[Tensor, Tensor]:
-        """G of Eq. 9, [batch, heads, quantiles], and λ·d·σ′, [batch, heads].
+        """G of Eq. 9, [batch, heads, quantiles], and σ′, [batch, heads].
 
         Of the values in the next state, `online` selects the action and `target` evaluates it.
         """
@@ -130,8 +102,7 @@ class Loss:
         # As in acting, b is a floor under σ: an untried action has taught the network nothing.
         floor = batch.next_bonus[:, None]
         action = (q + self._c * online.sigma.abs().maximum(floor)).argmax(-1)  # Eq. 10
-        next_sigma = _at(target.sigma.abs().maximum(floor), action)
-        return targets, self._config.sigma_discount * discount * next_sigma
+        return targets, _at(target.sigma.abs().maximum(floor), action)
 
 
 def _at(values: Tensor, action: Tensor) -> Tensor:

@@ -81,20 +81,17 @@ class QNetwork(Network):
         self, observation: Tensor, with_sigma: bool = True, with_value: bool = True
     ) -> Values:
         """Without the value stream, Q is off by one amount a state: enough to choose an action."""
-        device = observation.device.type
-        if torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device):
-            with torch.autocast(device, enabled=False):  # outputs stay float32
-                return self.forward(observation, with_sigma, with_value)
-        x = self.inputs(observation)
-        features = self.torso(x)
-        if features.requires_grad:
-            features.register_hook(lambda gradient: gradient * self._torso_gradient_scale)
-        returns = self.q(features, with_value)
-        if self.prior is not None:
-            with torch.no_grad():
-                prior = self._prior_scale * self.prior(x)
-            returns = returns + prior
-        return Values(returns, self.sigma(features) if with_sigma and self.sigma else None)
+        with self.without_autocast():
+            x = self.inputs(observation)
+            features = self.torso(x)
+            if features.requires_grad:
+                features.register_hook(lambda gradient: gradient * self._torso_gradient_scale)
+            returns = self.q(features, with_value)
+            if self.prior is not None:
+                with torch.no_grad():
+                    prior = self._prior_scale * self.prior(x)
+                returns = returns + prior
+            return Values(returns, self.sigma(features) if with_sigma and self.sigma else None)
 
     def acting_outputs(self, observations: Tensor) -> Tensor:
         """Q and, if there is one, |σ|: [1 or 2, batch, heads, actions]."""

@@ -23,22 +23,20 @@ class QPolicy:
         self._rng = np.random.default_rng(seed)
 
     def values(self, observation: Any) -> tuple[Array, Array | None]:
-        """Q and |σ|, each [actions] or, for a batch, [n, actions]. σ is None without a σ stream."""
         observations, is_batch = self._read(observation)
         q, sigma = self._values(observations, with_sigma=True)
         return (q, sigma) if is_batch else (q[0], None if sigma is None else sigma[0])
 
     def act(self, observation: Any, epsilon: float = 0.0, c: float = 0.0, mask: Any = None) -> Any:
-        """The action with the largest Q + c·|σ|, as the environment's own space names it.
-
-        `mask`, such as `info["action_mask"]`, is true for the actions that may be taken.
-        A batch of observations gives an array of actions.
-        """
         observations, is_batch = self._read(observation)
         allowed = None if mask is None else self._as_masks(mask, len(observations))
         indices = self._actions(observations, allowed, epsilon, c, [self._rng] * len(observations))
         actions = [self._spec.env_action(index) for index in indices]
         return np.array(actions) if is_batch else actions[0]
+
+    def alternatives(self, observation: Array) -> tuple[list[Any], Array, Array | None]:
+        q, sigma = self.values(observation)
+        return [self._spec.env_action(index) for index in range(len(q))], q, sigma
 
     def as_module(self) -> GreedyModel:
         return GreedyModel(self._network)

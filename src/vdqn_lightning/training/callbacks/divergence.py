@@ -29,6 +29,7 @@ class DivergenceWarning(RunCallback):
         self._probes = 0
         # The largest sizes so far of a negative reward, a positive one, and Q before any update.
         self._largest: list[float] | None = None
+        self._entropy_reward = 0.0  # about the most that an actor's entropy has added to a step
 
     def on_train_start(self, *_: Any) -> None:
         if self._largest is None:  # An older run's checkpoint does not say what rewards it saw.
@@ -46,7 +47,11 @@ class DivergenceWarning(RunCallback):
             return
         penalty, reward, start = self._largest_on_any_rank()
         steps = self.module.clock.steps
-        low, high = value_range(-penalty, reward, self.module.config.loss.gamma, steps)
+        soft = line.get("policy/temperature", 0) * (1 + abs(line.get("policy/entropy", 0)))
+        soft = self._entropy_reward = max(self._entropy_reward, soft)
+        low, high = value_range(
+            -penalty - soft, reward + soft, self.module.config.loss.gamma, steps
+        )
         # Healthy runs overestimate too, and priors or a warm start can begin far outside.
         margin = max(-low, high) + _START_MARGIN * (1 + start)
         if low - margin <= q <= high + margin or not self.trainer.is_global_zero:
@@ -67,7 +72,12 @@ class DivergenceWarning(RunCallback):
         return dataset.ranks.maximum(max(penalty, -lowest), max(reward, highest), start)
 
     def state_dict(self) -> dict[str, Any]:
-        return {"largest": self._largest and self._largest_on_any_rank(), "probes": self._probes}
+        return {
+            "largest": self._largest and self._largest_on_any_rank(),
+            "probes": self._probes,
+            "entropy_reward": self._entropy_reward,
+        }
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self._largest, self._probes = state_dict["largest"], state_dict["probes"]
+        self._entropy_reward = state_dict.get("entropy_reward", 0.0)

@@ -32,6 +32,7 @@ class Progress(RunCallback):
         self._bar: tqdm[Any] | None = None
         self._next_time = 0.0
         self._phase = ""
+        self._has_updated = False
         self._marks: deque[tuple[int, float]] = deque(maxlen=20)  # steps, training seconds
         self._pause_from = (0, 0.0)  # steps, seconds spent on evaluation and checkpoints
 
@@ -41,7 +42,10 @@ class Progress(RunCallback):
             total = self.module.config.train.total_steps
             self._bar = tqdm(total=total, bar_format="{desc} {bar}", dynamic_ncols=True)
 
-    def on_train_batch_end(self, *_: Any) -> None:
+    def on_train_batch_end(self, _t: Any, _m: Any, _outputs: Any, batch: Any, _index: int) -> None:
+        if batch and not self._has_updated:  # The first may take seconds, to record a trace.
+            self._has_updated = True
+            self._marks.clear()
         self._show("prefill" if self.module.clock.in_prefill else "train")
 
     def on_evaluation_progress(self, fraction: float) -> None:

@@ -53,7 +53,9 @@ def check_parts(config: Config, resumes: bool = False) -> Network:
     with torch.device("meta"):
         network = make_network(config, env.spec)
     plugin_checks.check_sigma_loss(config)
-    plugin_checks.check_rule(config, env.spec.actions)
+    plugin_checks.check_rule(
+        config, config.explore.candidates if env.spec.box else env.spec.actions
+    )
     if config.trainer.callbacks or config.trainer.loggers:  # A suite's driver can spare Lightning.
         from vdqn_lightning.training.callbacks import loggers, users
 
@@ -70,7 +72,7 @@ def warn_of_oddities(config: Config) -> None:
     explore, network, optim = config.explore, config.network, config.optim
     by_sigma = config.loss.sigma != "none" and (explore.c or explore.c_end or ":" in explore.rule)
     by_chance = explore.epsilon_start or explore.epsilon_end or network.noisy or network.heads > 1
-    if not (by_sigma or by_chance):
+    if not (by_sigma or by_chance or config.has_actor):
         warn(
             "This agent has no way to explore: ε is 0, and σ is off or has no weight. "
             "For the ε-greedy baseline, start from the preset ddqn_atari or set explore.epsilon_*."

@@ -12,7 +12,7 @@ from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.spec import EnvSpec
 from vdqn_lightning.envs.factory import training_env
 from vdqn_lightning.nets.network import Network
-from vdqn_lightning.replay.buffer import ROW
+from vdqn_lightning.replay.buffer import row_dtype
 from vdqn_lightning.replay.frames import FrameCodec
 
 _PROBE_STEPS = 300
@@ -54,7 +54,7 @@ def estimate(
     """
     spec, ranks = network.spec, config.trainer.world_size
     frame = _stored_frame_bytes(config, spec) if probe else spec.frame_bytes
-    stored = frame + ROW.itemsize + _PRIORITY_BYTES + config.network.heads
+    stored = frame + row_dtype(spec).itemsize + _PRIORITY_BYTES + config.network.heads
     replay = int(config.replay.capacity * (stored + _FRAME_OVERHEAD_BYTES))
     weights = 4 * sum(weight.numel() for weight in network.parameters())
     counts = config.explore.count_states * (4 * spec.actions + 100)
@@ -139,7 +139,7 @@ def _stored_frame_bytes(config: Config, spec: EnvSpec) -> float:
     encode = FrameCodec(spec).encode
     with closing(training_env(config)) as env:
         sizes = [len(encode(env.reset(0)))]
-        for action in np.random.default_rng(0).integers(spec.actions, size=_PROBE_STEPS).tolist():
+        for action in spec.random_actions(_PROBE_STEPS, np.random.default_rng(0)).tolist():
             step = env.step(action)
             sizes.append(len(encode(step.frame)))
             if step.terminated or step.truncated:

@@ -1,0 +1,42 @@
+# V-SAC on MountainCarContinuous. Pushing costs reward, so plain SAC learns to stand still before
+# it has found the goal. Here σ looks ahead to states with low counts.
+algorithm: sac
+env:
+  id: MountainCarContinuous-v0
+  count: 8
+network:
+  mlp_units: [64]
+  hidden_units: 64
+  normalize_inputs: true
+loss:
+  kind: huber
+  n_step: 5
+  sigma: variance
+  sigma_discount: 0.95
+  temperature: 0.1
+explore:
+  c: 30.0
+  c_end: 0.0
+  c_decay_steps: 30_000
+  count_bonus: 1.0
+  bonus: hashed
+replay:
+  capacity: 40_000
+optim:
+  lr: 2.0e-3
+  eps: 1.0e-8
+train:
+  total_steps: 40_000
+  prefill_steps: 1_000
+  update_every_steps: 8
+  batch_size: 64
+  target_sync_every_steps: 16
+  target_tau: 0.05
+eval:
+  every_steps: 8_000
+  episodes: 5
+  env_count: 5
+checkpoint:
+  every_steps: 20_000
+log:
+  every_steps: 1_000

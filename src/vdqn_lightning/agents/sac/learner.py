@@ -1,0 +1,57 @@
+"""SAC, with or without σ, as a Learner."""
+
+import functools
+
+import torch
+
+from vdqn_lightning.agents.explorer import Explorer
+from vdqn_lightning.agents.learner import Learner, LossOutput, RunPasses, in_turn
+from vdqn_lightning.agents.sac.explorer import CandidateExplorer
+from vdqn_lightning.agents.sac.losses import Loss
+from vdqn_lightning.agents.sac.network import ActorCritic
+from vdqn_lightning.agents.sac.policy import ModePolicy
+from vdqn_lightning.config.schema import Config
+from vdqn_lightning.core.batch import Batch
+from vdqn_lightning.core.clock import Clock
+from vdqn_lightning.core.errors import InputError
+from vdqn_lightning.core.spec import EnvSpec
+from vdqn_lightning.system.ranks import Ranks
+
+
+class SAC(Learner):
+    online: ActorCritic
+    target: ActorCritic  # Only its critic is used.
+    _noise: torch.Tensor | None = None
+
+    @staticmethod
+    def build_network(config: Config, spec: EnvSpec) -> ActorCritic:
+        if spec.box is None:
+            raise InputError(
+                f"env.id {config.env.id} has discrete actions, but algorithm sac needs a Box of "
+                "them. Start from a preset with algorithm dqn, such as cartpole."
+            )
+        return ActorCritic(config, spec)
+
+    def explorer(self, environments: int, ranks: Ranks, clock: Clock) -> CandidateExplorer:
+        return CandidateExplorer(self.config, self.online, ranks, clock)
+
+    def policy(self) -> ModePolicy:
+        return ModePolicy(self.online)
+
+    def follow(self, explorer: Explorer) -> None:
+        """The noise changes in place, since a trace or a graph can draw none of its own."""
+        assert isinstance(explorer, CandidateExplorer)
+        noise = torch.from_numpy(explorer.update_noise())
+        if self._noise is None or self._noise.device != self.online.device:
+            self._noise = torch.empty_like(noise, device=self.online.device)
+        self._noise.copy_(noise)
+
+    def loss(self, batch: Batch, run: RunPasses = in_turn) -> LossOutput:
+        assert self._noise is not None
+        with self.online.without_autocast():
+            return self._loss(batch, self._noise)
+
+    @functools.cached_property
+    def _loss(self) -> Loss:
+        """Built on first use, since playing must not import a σ loss that the config names."""
+        return Loss(self.config, self.online, self.target)

@@ -1,0 +1,28 @@
+"""What the config says of each algorithm: its methods, and the keys that belong to it alone."""
+
+from typing import NamedTuple
+
+
+class Algorithm(NamedTuple):
+    labels: dict[str, str]  # by `loss.sigma`
+    baseline: str  # the overlay of the method without σ
+    own_keys: tuple[str, ...]  # Any other algorithm needs these at their defaults.
+
+
+EPSILON_KEYS = ("explore.epsilon_start", "explore.epsilon_end", "explore.epsilon_decay_steps")
+ALGORITHMS = {
+    "dqn": Algorithm(
+        {"variance": "V-DQN", "td": "TD-DQN", "none": "DDQN"},
+        "ddqn",
+        (
+            *("network.dueling", "network.noisy", "network.quantiles", "network.heads"),
+            *("network.mask_prob", "network.prior_scale", "loss.double", "env.action_mask"),
+            *(*EPSILON_KEYS, "eval.epsilon", "eval.c"),
+        ),
+    ),
+    "sac": Algorithm(
+        {"variance": "V-SAC", "td": "TD-SAC", "none": "SAC"},
+        "sac",
+        ("explore.candidates", "loss.temperature", "loss.target_entropy"),
+    ),
+}
