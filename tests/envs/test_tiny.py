@@ -47,6 +47,20 @@ def test_the_action_mapping_follows_its_own_seed_and_not_the_episodes():
     assert set(paying_actions(1, seed=0)) == {0, 1}
 
 
+def test_the_stochastic_deep_sea_has_bsuites_wind_and_noise():
+    calm = gym.make("vdqn/DeepSea-v0", size=SIZE)
+    path = next(actions for actions, *_, info in dives(calm) if info["is_success"])
+    env, last_rewards = gym.make("vdqn/DeepSea-v0", size=SIZE, stochastic=True), []
+    for seed in range(3000):
+        env.reset(seed=seed)
+        *_, (before, *_), (_, reward, _, _, info) = map(env.step, path)
+        assert info["is_success"]  # Being blown off the diagonal is not the diver's fault.
+        if before[-1]:
+            last_rewards.append(reward)
+    assert len(last_rewards) / 3000 == pytest.approx((1 - 1 / SIZE) ** (SIZE - 1), abs=0.03)
+    assert (np.mean(last_rewards), np.std(last_rewards)) == pytest.approx((1, 1), abs=0.08)
+
+
 def test_a_sweeps_size_of_twenty_point_zero_is_twenty():
     assert environment("vdqn/DeepSea-v0", {"env.kwargs.size": 20.0}).spec.frame_shape == (400,)
 

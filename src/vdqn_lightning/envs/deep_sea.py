@@ -17,39 +17,59 @@ class DeepSea(gym.Env[Array, int]):
     A move to the right costs 0.01 / size. Moving right at every step pays 1 at the end, and no
     other path pays at all. Which action means right differs from cell to cell, fixed by
     `mapping_seed`. The observation is the one-hot position, and all zeros once the dive is over.
+
+    In the `stochastic` form, a move to the right fails with chance 1 / size, and the last step from
+    either corner adds standard normal noise to its reward. A dive counts as a success unless the
+    diver chose left while still on the diagonal.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012 - Gymnasium's form
 
     def __init__(
-        self, size: int = 20, mapping_seed: int = 42, render_mode: str | None = None
+        self,
+        size: int = 20,
+        mapping_seed: int = 42,
+        render_mode: str | None = None,
+        stochastic: bool = False,
     ) -> None:
         size = _whole("size", size, 1, MAX_SIZE)
         # Not None: training, evaluation and a resume must all meet the same mapping.
         mapping_seed = _whole("mapping_seed", mapping_seed, 0, 2**32 - 1)
+        if stochastic not in (True, False):
+            raise ValueError("stochastic must be true or false")
         self.observation_space = gym.spaces.Box(0, 1, (size * size,), np.float32)
         actions: gym.Space[Any] = gym.spaces.Discrete(2)
         self.action_space = actions
         self.render_mode = render_mode
-        self._size = size
+        self._size, self._stochastic = size, stochastic
         self._right = np.random.default_rng(mapping_seed).integers(2, size=(size, size))
         self._row = self._column = 0
+        self._gave_up = False
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
         self._row = self._column = 0
+        self._gave_up = False
         return self._grid().ravel(), {}
 
     def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         goes_right = bool(action == self._right[self._row, self._column])
         found = goes_right and self._column == self._size - 1
         reward = found - goes_right * 0.01 / self._size
-        self._column = min(max(self._column + (1 if goes_right else -1), 0), self._size - 1)
+        move = 1 if goes_right else -1
+        if self._stochastic:
+            if self._row == self._size - 1 and self._column in (0, self._size - 1):
+                reward += self.np_random.standard_normal()
+            if goes_right and self.np_random.random() < 1 / self._size:
+                move = 0
+        self._gave_up |= not goes_right and self._row == self._column
+        self._column = min(max(self._column + move, 0), self._size - 1)
         self._row += 1
         over = self._row == self._size
-        return self._grid().ravel(), reward, over, False, {"is_success": found} if over else {}
+        info = {"is_success": not self._gave_up} if over else {}
+        return self._grid().ravel(), reward, over, False, info
 
     def _grid(self) -> Array:
         grid = np.zeros((self._size, self._size), np.float32)
@@ -63,10 +83,11 @@ class DeepSea(gym.Env[Array, int]):
         )
 
     def state_dict(self) -> dict[str, int]:
-        return {"row": self._row, "column": self._column}
+        return {"row": self._row, "column": self._column, "gave_up": self._gave_up}
 
     def load_state_dict(self, state: dict[str, int]) -> None:
         self._row, self._column = state["row"], state["column"]
+        self._gave_up = bool(state.get("gave_up", self._column < self._row))  # format 1 lacks it
 
 
 def _whole(name: str, value: object, lowest: int, highest: int) -> int:
