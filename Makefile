@@ -2,7 +2,7 @@ PYTHON ?= python3
 CONFIG ?= configs/vdqn_atari.yaml
 BIN := .venv/bin
 
-.PHONY: train smoke test lint install peers
+.PHONY: train smoke test lint docs install peers
 
 train: install
 	$(BIN)/vdqn fit --config $(CONFIG) $(ARGS)
@@ -21,6 +21,9 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+docs: install
+	$(BIN)/mkdocs build --strict
 
 install: .venv/.installed
 

@@ -1,4 +1,4 @@
-# Overlay: where the first author's code departs from the paper. See docs/method.md.
+# Overlay: where the first author's code departs from the paper. See docs/reference/method.md.
 loss:
   kind: huber
 explore:

@@ -1,4 +1,4 @@
-# For `vdqn tabular`: section 5.1 of the paper. docs/tabular.md explains each key.
+# For `vdqn tabular`: section 5.1 of the paper. docs/reference/keys.md explains each key.
 arms: [epsilon_greedy, warmup, large_sigma, combined]
 runs_per_arm: 9
 

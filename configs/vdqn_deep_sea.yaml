@@ -1,5 +1,5 @@
 # Deep exploration for small tasks with sparse rewards and vector observations: σ looks ahead
-# and takes on a bonus from visit counts. See docs/exploration.md.
+# and takes on a bonus from visit counts. See docs/how-to/exploration.md.
 env:
   id: vdqn/DeepSea-v0  # of size 20, unless env.kwargs.size says otherwise
   count: 8

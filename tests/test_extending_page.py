@@ -1,4 +1,4 @@
-"""The examples of docs/extending.md, run as they are printed."""
+"""The examples of docs/how-to/extending.md, run as they are printed."""
 
 import re
 import shlex
@@ -10,7 +10,7 @@ from tiny import assert_same_weights, read_lines, weights
 
 from vdqn_lightning.cli import main
 
-PAGE = (Path(__file__).parents[1] / "docs" / "extending.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[1] / "docs/how-to/extending.md").read_text("utf-8")
 MODULES = dict(re.findall(r"```python\n# (\w+)\.py\n(.*?)```", PAGE, re.S))
 COMMANDS = [shlex.split(line)[1:] for line in re.findall(r"```sh\n(.*?)\n```", PAGE)]
 BRIEF = ["--train.total_steps", "260", "--replay.beta_steps", "260"]

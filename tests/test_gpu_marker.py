@@ -48,7 +48,7 @@ def test_only_marked_tests_see_the_gpus(tmp_path, selection, passed):
 
 def test_each_trainer_in_the_docs_takes_one_device():
     root = Path(__file__).parents[1]
-    pages = [root / "README.md", *root.glob("docs/*.md")]
+    pages = [root / "README.md", *root.glob("docs/**/*.md")]
     lines = [line for page in pages for line in page.read_text().splitlines()]
     examples = [line for line in lines if "Trainer(" in line and "max_epochs" in line]
     assert examples

@@ -22,7 +22,7 @@ jobs:
           python-version: "3.11"
           cache: pip
           cache-dependency-path: constraints.txt
-      - name: Tests, ruff and mypy
+      - name: Tests, lint and the manual (make test, make lint, make docs)
         run: .ci/run
       - name: Smoke tests on tiny environments
         run: make smoke

@@ -210,7 +210,7 @@ def test_a_policy_without_a_sigma_stream_has_no_sigma(tmp_path):
 
 
 def test_the_documented_example_plays_an_episode(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs/evaluate.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/how-to/evaluate.md").read_text("utf-8")
     monkeypatch.chdir(tmp_path)
     names = {}
     exec(re.search(r"```python\n(.*?)```", page, re.S)[1], names)

@@ -1,21 +1,30 @@
 import re
+import runpy
+from pathlib import Path
 
-import key_tables
-
-from vdqn_lightning import Config, load_config
+import vdqn_lightning
+from vdqn_lightning import Config, load_config, results, tabular
 from vdqn_lightning.config import yaml_io
 from vdqn_lightning.config.loading import presets_folder
 from vdqn_lightning.config.scalars import Plain
 
-PAGE = key_tables.PAGE.read_text("utf-8")
+DOCS = Path(__file__).parents[2] / "docs"
+PAGE = (DOCS / "reference/config.md").read_text("utf-8")
 
 
-def test_the_key_tables_equal_the_schema():
-    assert key_tables.current_page() == PAGE, "run: python tests/support/key_tables.py"
+def test_the_reference_pages_equal_the_code():
+    for path, text in runpy.run_path(DOCS / "make_reference.py")["pages"]().items():
+        assert path.read_text("utf-8") == text, "run: python docs/make_reference.py"
+
+
+def test_every_public_name_is_in_the_api_reference():
+    listed = re.findall(r"^### (\w+)", (DOCS / "reference/api.md").read_text("utf-8"), re.M)
+    assert {*vdqn_lightning.__all__, *results.__all__, *tabular.__all__} <= set(listed)
 
 
 def test_each_documented_default_can_be_typed_back():
-    defaults = dict(re.findall(r"^\| `(\S+)` \| `(.+?)` \|", PAGE.split(key_tables.MARK)[1], re.M))
+    tables = (DOCS / "reference/keys.md").read_text("utf-8").partition("## vdqn suite")[0]
+    defaults = dict(re.findall(r"^\| `(\S+)` \| `(.+?)` \|", tables, re.M))
     assert defaults.keys() == Config().to_flat().keys()
     assert load_config(overrides={key: Plain(text) for key, text in defaults.items()}) == Config()
 

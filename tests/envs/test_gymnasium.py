@@ -115,7 +115,7 @@ def test_a_gymnasium_id_is_found_in_any_case_and_is_never_taken_for_a_cartridge(
 
 
 def test_the_documented_module_is_found_in_the_current_folder_and_restores(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs/environments.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/how-to/environments.md").read_text("utf-8")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [folder for folder in sys.path if folder])
     Path("my_envs.py").write_text(re.search(r"```python\n(.*?)```", page, re.S)[1])

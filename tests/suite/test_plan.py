@@ -199,8 +199,9 @@ def test_a_config_error_does_not_wait_for_torch_nor_the_checks_for_lightning():
 
 
 def test_the_manual_lists_every_key_and_its_examples_load(load):
-    page = (Path(__file__).parents[2] / "docs" / "suites.md").read_text("utf-8")
-    assert [key for key in keys(SuiteConfig) if f"| `{key}` |" not in page] == []
+    docs = Path(__file__).parents[2] / "docs"
+    page, table = ((docs / n).read_text("utf-8") for n in ("how-to/suites.md", "reference/keys.md"))
+    assert [key for key in keys(SuiteConfig) if f"| `{key}` |" not in table] == []
     examples = [part.partition("```")[0] for part in page.split("```yaml")[1:]]
     assert [len(load(example).runs) for example in examples] == [2 * 3 * 3, 60]
 

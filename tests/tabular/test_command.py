@@ -109,5 +109,6 @@ def test_the_preset_is_the_defaults():
 
 
 def test_the_manual_lists_every_key():
-    manual = (Path(__file__).parents[2] / "docs/tabular.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/keys.md").read_text("utf-8")
+    manual = manual.partition("## vdqn tabular")[2]
     assert set(keys(TabularConfig)) <= set(re.findall(r"`([\w.]+)`", manual))

@@ -72,6 +72,7 @@ class Table:
         return self._values.to_numpy().tolist()
 
     def to_pandas(self) -> pd.DataFrame:
+        """The table as a DataFrame."""
         return pd.DataFrame(self.rows, columns=self.columns)
 
     def csv(self) -> str:

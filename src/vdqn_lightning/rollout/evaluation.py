@@ -28,7 +28,9 @@ _ROUND_STEPS = 16  # of each environment, between two exchanges among the ranks
 
 @dataclass(frozen=True)
 class Scores:
-    """The whole games of one evaluation, unclipped."""
+    """What `evaluate` returns: the unclipped `returns` and the `lengths` of its whole episodes,
+    with their `return_mean` and `return_std`.
+    """
 
     returns: list[float]
     lengths: list[int]

@@ -49,7 +49,7 @@ def _why_cuda_is_unusable() -> str:
             return (
                 f"PyTorch, built for CUDA {torch.version.cuda}, cannot use this machine's GPU "
                 f"({describe(error)}). Update the NVIDIA driver, or install a build for an older "
-                "CUDA, as docs/devices.md shows."
+                "CUDA, as docs/how-to/devices.md shows."
             )
     return ""
 

@@ -30,8 +30,10 @@ from vdqn_lightning.training.preflight import checks
 
 @dataclass(frozen=True)
 class Run:
+    """What `fit` and `resume` return: the run's folder `dir`, and its resolved `config`."""
+
     dir: Path
-    config: Config  # as resolved
+    config: Config
 
 
 def fit(

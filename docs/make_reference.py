@@ -1,0 +1,122 @@
+"""Writes the reference pages that come from the code: keys, commands and the Python API."""
+
+import importlib
+import inspect
+import itertools
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+from jsonargparse import capture_parser
+
+import vdqn_lightning
+from vdqn_lightning import results, tabular
+from vdqn_lightning.agents.learner import Policy
+from vdqn_lightning.cli import COMMANDS
+from vdqn_lightning.config.key import Key
+from vdqn_lightning.config.section import keys
+from vdqn_lightning.rollout.evaluation import Scores
+from vdqn_lightning.suite.config import SuiteConfig
+from vdqn_lightning.tabular.config import TabularConfig
+from vdqn_lightning.training.fit import Run
+
+FOLDER = Path(__file__).parent / "reference"
+MARK = "<!-- Made from the code by `python docs/make_reference.py`. Do not edit it by hand. -->"
+# Each part's module, and its names in reading order.
+API = {
+    "Training": (vdqn_lightning, "load_config Config fit resume Run InputError RunError"),
+    "Using a trained agent": (vdqn_lightning, "evaluate Scores load_policy Policy make_env"),
+    "Your own Trainer": (
+        vdqn_lightning,
+        "VDQNModule ExperienceDataset TargetSync EpsilonWarmup FrozenEvaluation WandbLogging",
+    ),
+    "Reports": (results, "build_report Report Table"),
+    "The tabular experiment": (tabular, "load_tabular_config run_tabular weighted_sigma"),
+}
+RETURNED = {"Run": Run, "Scores": Scores, "Policy": Policy}  # Users get these, but import none.
+METHODS = {"Policy": ("act", "values"), "Report": ("write",), "Table": ("to_pandas",)}
+NOT_CALLED = {*RETURNED, "Config", "InputError", "RunError", "Report", "Table"}
+
+
+def keys_page() -> Iterator[str]:
+    yield "# Keys"
+    yield "A key may stand in a file or be given as a flag. [Configuration](config.md) says how."
+    for title, section, level in (
+        ("vdqn fit", vdqn_lightning.Config, "### {}"),
+        ("vdqn suite and vdqn compare", SuiteConfig, "### {}"),
+        ("vdqn tabular", TabularConfig, None),
+    ):
+        yield f"## {title}"
+        if level is None:  # Its sections have the names of vdqn fit's, which links point to.
+            yield _table(keys(section))
+            continue
+        by_section = itertools.groupby(keys(section).items(), lambda k: k[0].rpartition(".")[0])
+        groups: dict[str, dict[str, Key]] = {"": {}}
+        for name, members in by_section:
+            groups.setdefault(name, {}).update(members)
+        for name, members in groups.items():
+            yield from ([level.format(name)] if name else []) + [_table(members)]
+
+
+def _table(members: Mapping[str, Key]) -> str:
+    rows = [("key", "default", "values", "meaning"), ("---",) * 4]
+    rows += [(f"`{n}`", f"`{k.default_text}`", _values(k), k.help) for n, k in members.items()]
+    return "\n".join("| " + " | ".join(c.replace("|", r"\|") for c in row) + " |" for row in rows)
+
+
+def _values(key: Key) -> str:
+    if key.allowed:
+        return ", ".join(f"`{choice}`" for choice in key.allowed)
+    if key.at_least is not None and key.at_most is not None:
+        return f"{key.at_least:,} to {key.at_most:,}"
+    bounds = (("≥", key.at_least), (">", key.above), ("≤", key.at_most))
+    return ", ".join(f"{sign} {bound:,}" for sign, bound in bounds if bound is not None)
+
+
+def commands_page() -> Iterator[str]:
+    yield "# Commands"
+    yield (
+        "A command that takes `--config` also has a flag for each of its [keys](keys.md). The exit "
+        "code is 0 for success, 1 if the work failed, 2 for bad input, and 128 plus the signal's "
+        "number after a stop signal."
+    )
+    for name in COMMANDS:
+        main = importlib.import_module(f"vdqn_lightning.cli.{name}").main
+        with mock.patch.dict(os.environ, COLUMNS="98", NO_COLOR="1"):
+            text = capture_parser(main, []).format_help().partition("\nsettings:")[0]
+        yield from (f"## vdqn {name}", f"```text\n{text.strip()}\n```")
+
+
+def api_page() -> Iterator[str]:
+    yield "# Python API"
+    yield "These names keep working in later releases. All others in the package may change."
+    for title, (module, names) in API.items():
+        yield from (f"## {title}", f"Import from `{module.__name__}`.")
+        for name in names.split():
+            member = RETURNED.get(name) or getattr(module, name)
+            yield from _entry("###", name, member, with_signature=name not in NOT_CALLED)
+            for method in METHODS.get(name, ()):
+                yield from _entry("####", f"{name}.{method}", getattr(member, method), True)
+
+
+def _entry(level: str, name: str, member: Any, with_signature: bool) -> Iterator[str]:
+    yield f"{level} {name}"
+    if with_signature:
+        signature = inspect.signature(member)
+        bare = [p.replace(annotation=p.empty) for p in signature.parameters.values()]
+        text = str(inspect.Signature(bare))
+        yield f"```text\n{name}{re.sub('self,? ?', '', text)}\n```"
+    yield inspect.cleandoc(member.__doc__)
+
+
+def pages() -> dict[Path, str]:
+    makers = {"keys": keys_page, "commands": commands_page, "api": api_page}
+    return {FOLDER / f"{n}.md": "\n\n".join([MARK, *make()]) + "\n" for n, make in makers.items()}
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text, "utf-8")
