@@ -70,9 +70,9 @@ def small_conv(shape: tuple[int, ...]) -> Any:
     return nn.Sequential(nn.Conv2d(shape[0], 16, 3), nn.ReLU())
 
 
-def race(trainings: dict[str, laps.Training]) -> None:
+def race(trainings: dict[str, laps.Training], steps_an_update: int = 8) -> None:
     """Each beside the first."""
-    rates = laps.step_rates(list(trainings.values()), seconds=1, steps_an_update=8)
+    rates = laps.step_rates(list(trainings.values()), seconds=1, steps_an_update=steps_an_update)
     for name, own in zip(trainings, rates, strict=True):
         low, rate, high = statistics.quantiles(own)
         ratio = rate / statistics.median(rates[0])

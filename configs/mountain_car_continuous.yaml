@@ -3,7 +3,7 @@
 algorithm: sac
 env:
   id: MountainCarContinuous-v0
-  count: 8
+  count: 4  # few, so that the frames which scale the hash come from long episodes
 network:
   mlp_units: [64]
   hidden_units: 64
@@ -11,19 +11,22 @@ network:
 loss:
   kind: huber
   n_step: 5
-  sigma: variance
   sigma_discount: 0.95
   temperature: 0.1
+  target_entropy: 0.5  # near uniform, so that the candidates include hard pushes both ways
 explore:
-  c: 30.0
+  c: 300.0
   c_end: 0.0
-  c_decay_steps: 30_000
-  count_bonus: 1.0
+  c_decay_steps: 32_000
+  candidates: 4
+  count_bonus: 10.0
   bonus: hashed
+  hash_bits: 16
 replay:
   capacity: 40_000
 optim:
   lr: 2.0e-3
+  lr_end: 0.0
   eps: 1.0e-8
 train:
   total_steps: 40_000
@@ -33,7 +36,7 @@ train:
   target_sync_every_steps: 16
   target_tau: 0.05
 eval:
-  every_steps: 8_000
+  every_steps: 4_000
   episodes: 5
   env_count: 5
 checkpoint:

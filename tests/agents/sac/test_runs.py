@@ -109,7 +109,7 @@ def test_what_cannot_work_is_refused_by_name(settings, cause, tmp_path):
 def test_each_overlay_makes_its_method(task):
     methods = [load_config(task, *more) for more in ([], ["tddqn"], ["sac"], ["control"])]
     assert [config.label for config in methods] == ["V-SAC", "TD-SAC", "SAC", "Control"]
-    assert [config.explore.candidates for config in methods] == [8, 8, 1, 8]
+    assert [config.explore.candidates > 1 for config in methods] == [True, True, False, True]
     assert [config.explore.c > 0 for config in methods] == [True, True, False, False]
     assert load_config(task, "sac", "tddqn").explore.candidates == 8
     with pytest.raises(InputError, match="add --config sac"):
