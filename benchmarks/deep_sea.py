@@ -1,7 +1,8 @@
 """Trains `vdqn_deep_sea` and variants of it on seeds 0–4, and prints when each run solved the task.
 
-As in bsuite, a run has solved Deep Sea once fewer than 80% of all its episodes have left the
-optimal path. It ends there, or after 10,000 episodes. Run again, the script goes on where it was.
+As in bsuite 0.3.6, a run has solved Deep Sea once fewer than 90% of all its episodes have left the
+optimal path; in the stochastic form, fewer than 80%, from the 100th episode on. It ends there, or
+after 10,000 episodes. Run again, the script goes on where it was.
 """
 
 import argparse
@@ -21,21 +22,22 @@ VARIANTS = {
 }
 
 
-def solves(line: dict[str, float]) -> bool:
-    return line.get("train/success_rate", 0) > 0.2
+def solves(line: dict[str, float], stochastic: bool) -> bool:
+    rate = line.get("train/success_rate", 0)
+    return rate > 0.2 and line["train/episodes"] >= 100 if stochastic else rate > 0.1
 
 
 class StopWhenSolved(RunCallback):
     def on_metrics(self, line: dict[str, float]) -> None:
-        self.trainer.should_stop |= solves(line)
+        self.trainer.should_stop |= solves(line, self.module.config.env.kwargs["stochastic"])
 
 
-def result(root: str, variant: str, size: int, seed: int) -> str:
-    name = f"size{size}/{variant}/{seed}"
+def result(root: str, variant: str, size: int, stochastic: bool, seed: int) -> str:
+    name = f"{'stochastic' if stochastic else 'size'}{size}/{variant}/{seed}"
     overrides = {
         "seed": seed,
         "run": {"root": root, "name": name, "label": variant, "if_exists": "resume"},
-        "env.kwargs.size": size,
+        "env.kwargs": {"size": size, "stochastic": stochastic},
         "train.total_steps": EPISODES * size,
         "log.every_steps": 40 * size,
         "wandb.mode": "disabled",
@@ -43,7 +45,8 @@ def result(root: str, variant: str, size: int, seed: int) -> str:
     }
     run = fit(load_config("vdqn_deep_sea", overrides=overrides | VARIANTS[variant]))
     lines = map(json.loads, (run.dir / "metrics.jsonl").read_text().splitlines())
-    return next((f"{line['train/episodes']:,.0f}" for line in lines if solves(line)), "no")
+    solved = (line["train/episodes"] for line in lines if solves(line, stochastic))
+    return next((f"{episodes:,.0f}" for episodes in solved), "no")
 
 
 def main() -> None:
@@ -52,11 +55,15 @@ def main() -> None:
     parser.add_argument("--sizes", type=int, nargs="+", default=[20])
     parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=["preset", "c=0"])
     parser.add_argument("--seeds", type=int, nargs="+", default=range(5))
+    parser.add_argument("--stochastic", action="store_true")
     options = parser.parse_args()
     print("Episodes until solved, by seed")
     for size in options.sizes:
         for variant in options.variants:
-            cells = [result(options.root, variant, size, seed) for seed in options.seeds]
+            cells = [
+                result(options.root, variant, size, options.stochastic, seed)
+                for seed in options.seeds
+            ]
             print("|", " | ".join([str(size), variant, *cells]), "|", flush=True)
 
 

@@ -64,7 +64,7 @@ def check_parts(config: Config, resumes: bool = False) -> Network:
     if ":" in config.explore.bonus:
         _check_savable(config.explore.bonus, plugin_checks.tried_bonus(config, env))
     if config.optim.optimizer != "adam":
-        _check_savable("optim.optimizer", plugin_checks.tried_optimizer(config, env.spec))
+        _check_savable("optim.optimizer", plugin_checks.tried_optimizer(config))
     return network
 
 

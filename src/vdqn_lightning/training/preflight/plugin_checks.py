@@ -67,11 +67,12 @@ def tried_bonus(config: Config, env: Environment) -> UserNovelty:
     return novelty
 
 
-def tried_optimizer(config: Config, spec: EnvSpec) -> torch.optim.Optimizer:
-    """After one step on a network of its own."""
+def tried_optimizer(config: Config) -> torch.optim.Optimizer:
+    """After one step on a small network, since the real one may not fit in memory."""
     expected = "It is built with (weights, lr=optim.lr, **init_args), and steps with no closure."
+    network = make_network(Config(), EnvSpec((2,), "float32", actions=2))
     with _trial("optim.optimizer", expected):
-        optimizer = make_optimizer(network := make_network(config, spec), config.optim)
+        optimizer = make_optimizer(network, config.optim)
         for weight in network.parameters():
             weight.grad = torch.ones_like(weight)
         optimizer.step()
