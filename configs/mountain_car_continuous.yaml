@@ -11,15 +11,16 @@ network:
 loss:
   kind: huber
   n_step: 5
-  sigma_discount: 0.95
+  sigma_discount: 0.96
   temperature: 0.1
-  target_entropy: 0.5  # near uniform, so that the candidates include hard pushes both ways
+  # Lower, the candidates lack hard pushes. Higher, entropy pays for never reaching the goal.
+  target_entropy: 0.0
 explore:
   c: 300.0
   c_end: 0.0
   c_decay_steps: 32_000
-  candidates: 4
-  count_bonus: 10.0
+  candidates: 12
+  count_bonus: 30.0
   bonus: hashed
   hash_bits: 16
 replay:
