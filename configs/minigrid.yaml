@@ -18,7 +18,7 @@ explore:
   rule: thompson
   target_rate: 0.1
 replay:
-  capacity: 120_000
+  capacity: 24_000  # Old n-step returns undervalue the right actions, and the policy then loops.
 optim:
   lr: 1.0e-3
   lr_end: 0.0
