@@ -34,7 +34,7 @@ class Loss:
         q_loss = (weight * self._penalty(target - q)).mean()
         td_error = target - q.detach().mean(1, keepdim=True)
 
-        action, log_density = squashed_sample(*actor(x), noise[0])
+        action, log_density = squashed_sample(actor(x), noise[0])
         worth = self._fixed_q(encoded.detach(), action)
         actor_loss = (batch.weight * (temperature * log_density - worth)).mean()
         entropy = -log_density.detach().mean()
@@ -62,7 +62,7 @@ class Loss:
     def _targets(self, batch: Batch, noise: Tensor, temperature: Tensor) -> tuple[Tensor, Tensor]:
         """The soft return, and σ′ with the bonus as its floor; each [batch, 1]."""
         x, critic = self._online.inputs(batch.next_observation), self._target.critic
-        action, log_density = squashed_sample(*self._online.actor(x), noise)
+        action, log_density = squashed_sample(self._online.actor(x), noise)
         q, sigma = critic(critic.encoder(x), action, self._config.sigma_discount > 0)
         target = batch.reward + batch.discount * (q.amin(1) - temperature * log_density)
         floor = batch.next_bonus

@@ -27,8 +27,9 @@ def _mlp(config: NetworkConfig, features: int) -> Torso:
     return MlpTorso(EnvSpec((features,), "float32", actions=1), config)
 
 
-def squashed_sample(mean: Tensor, log_std: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
+def squashed_sample(gaussian: tuple[Tensor, Tensor], noise: Tensor) -> tuple[Tensor, Tensor]:
     """An action [batch, size] from standard normal `noise`, and its log density [batch]."""
+    mean, log_std = gaussian
     raw = mean + log_std.exp() * noise
     normal = -0.5 * noise**2 - log_std - 0.5 * math.log(2 * math.pi)
     log_slope = 2 * (math.log(2) - raw - functional.softplus(-2 * raw))  # log(1 − tanh²), stably

@@ -1,0 +1,69 @@
+"""The commands and the Python of the README and the tutorial, in their order on the page.
+
+Runs are shortened, but for the tutorial's first. The lines that install are left to CI itself.
+"""
+
+import re
+import shlex
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+import vdqn_lightning
+from vdqn_lightning import fit, load_config
+from vdqn_lightning.cli import main
+from vdqn_lightning.suite import driver
+
+ROOT = Path(__file__).parents[1]
+BRIEF = {
+    "train.total_steps": 176,
+    "train.prefill_steps": 160,
+    "eval.every_steps": 176,
+    "eval.episodes": 1,
+    "eval.env_count": 1,
+}
+FLAGS = [f"--{key}={value}" for key, value in BRIEF.items()]
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    def brief_config(*sources, overrides):
+        return load_config(*sources, overrides=overrides | BRIEF)
+
+    def start(runs):
+        for run in runs:
+            fit(run.config)
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    monkeypatch.setattr(vdqn_lightning, "load_config", brief_config, raising=False)
+    in_process = SimpleNamespace(active=dict, room=lambda: 1, start=start, stop=int, poll_seconds=0)
+    monkeypatch.setattr(driver, "LocalLauncher", lambda *_: in_process)
+
+
+def follow(page, more_flags):
+    for language, code in re.findall(r"```(\w+)\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S):
+        if file := re.match(r"# (\w+\.\w+)\n", code):
+            Path(file[1]).write_text(code, "utf-8")
+        elif language == "python":
+            exec(code, {})
+        elif language == "sh":
+            for line in re.findall(r"^vdqn (.*)", code, re.M):
+                command = shlex.split(line, comments=True)
+                assert main([*command, *more_flags.get(command[0], ())]) == 0, line
+
+
+def test_the_readme(capsys):
+    follow("README.md", {"fit": FLAGS, "compare": [*FLAGS, "--seeds=0"]})
+    assert Path("first.mp4").stat().st_size
+    assert "On Pendulum-v1, V-SAC is undecided against SAC" in capsys.readouterr().out
+
+
+def test_the_tutorial(capsys):
+    follow("docs/tutorial.md", {"compare": [*FLAGS, "--seeds=0"]})
+    printed = capsys.readouterr().out
+    assert "[2, 0, 3, 1, 1, 3, 0, 2]" in printed
+    assert "V-DQN is undecided against DDQN" in printed
+    assert Path("lock/index.html").exists()

@@ -1,0 +1,44 @@
+"""The studies' suite files and tables, and the script that fills those."""
+
+import csv
+import json
+import runpy
+from pathlib import Path
+
+import pytest
+from tiny import TINY
+
+from vdqn_lightning import fit
+from vdqn_lightning.results import build_report
+from vdqn_lightning.suite.compare import comparison, load_task
+from vdqn_lightning.suite.plan import load_suite
+
+STUDIES = Path(__file__).parents[1] / "studies"
+SCRIPT = runpy.run_path(STUDIES / "run.py")
+
+
+@pytest.mark.parametrize(("study", "task"), [("classic", "acrobot"), ("continuous", "pendulum")])
+def test_a_study_has_the_runs_of_vdqn_compare(study, task):
+    flags = {"seeds": [0], "wandb.mode": "disabled"}
+    compared = comparison(load_task([task], flags), flags, Path("out")).runs
+    planned = load_suite([STUDIES / study / "suite.yaml"], flags).runs[:4]
+    assert [{**run.config.to_dict(), "run": run.name} for run in planned] == [
+        {**run.config.to_dict(), "run": run.name} for run in compared
+    ]
+
+
+def test_a_study_goes_on_from_its_tables_without_the_run_folders(tmp_path):
+    settings = {key: value for key, value in TINY.items() if key != "env.id"}
+    tree = settings | {"games": ["CartPole-v1"], "methods": {"A": []}, "seeds": [0, 1]}
+    (tmp_path / "suite.yaml").write_text(json.dumps(tree))
+    for seed in (0, 1):
+        runs = load_suite([tmp_path / "suite.yaml"], {"run.root": tmp_path / f"runs{seed}"}).runs
+        left = SCRIPT["missing"](tmp_path, runs)
+        assert [run.config.seed for run in left] == [0, 1][seed:]
+        fit(left[0].config)
+        SCRIPT["record"](tmp_path, runs)
+        SCRIPT["record"](tmp_path, runs)
+    whole = build_report(tmp_path, score_by="final")
+    for name in ("scores", "curves"):
+        with (tmp_path / f"{name}.csv").open(encoding="utf-8") as file:
+            assert list(csv.reader(file)) == list(csv.reader(whole.tables[name].csv().splitlines()))
