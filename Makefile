@@ -1,6 +1,8 @@
 PYTHON ?= python3
 CONFIG ?= configs/vdqn_atari.yaml
 BIN := .venv/bin
+# pip would take minutes to compile every module. Python compiles the few in use, and must keep them.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: train smoke test lint docs install peers
 
@@ -11,9 +13,7 @@ smoke: install
 	$(BIN)/vdqn fit --config smoke --wandb.mode disabled
 	$(BIN)/vdqn suite --config smoke
 
-# The tests start many processes, and under PYTHONDONTWRITEBYTECODE each would compile the source.
 test: install
-	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -q --numprocesses auto --maxprocesses 8 --dist worksteal $(ARGS)
 
 lint: install
@@ -29,7 +29,7 @@ install: .venv/.installed
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev,box2d,minatar,minigrid,onnx]'
+	$(BIN)/pip install --quiet --no-compile --disable-pip-version-check -c constraints.txt -e '.[dev,box2d,minatar,minigrid,onnx]'
 	touch $@
 
 # The libraries that benchmarks/ compares with. Tianshou needs older filelock and pandas than we

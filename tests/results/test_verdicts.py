@@ -44,7 +44,8 @@ def test_each_sigma_method_is_judged_against_the_baseline_and_the_control(root, 
     assert "more than 1,000 seeds" in report.conclusions[1]
     assert report.conclusions[2] == (
         "On Task-v0, TD-DQN is undecided against DDQN: the difference is +2.00 (95% interval "
-        f"{low:+.2f} to {high:+.2f}). A difference of this size would need about 17 seeds a method."
+        f"{low:+.2f} to {high:+.2f}). A difference of this size would need about 17 seeds "
+        "per method."
     )
     assert str(report).endswith("\n".join(report.conclusions))
 

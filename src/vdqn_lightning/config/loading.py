@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from vdqn_lightning.config import yaml_io
-from vdqn_lightning.config.overlays import METHOD_OVERLAYS, without_baseline
+from vdqn_lightning.config.overlays import METHOD_OVERLAYS, require_own_baseline, without_baseline
 from vdqn_lightning.config.scalars import Plain, is_null, shown
 from vdqn_lightning.config.section import Section, SettingError, keys
 from vdqn_lightning.core.errors import InputError, nearest
@@ -64,6 +64,7 @@ def read_layers(
         except SettingError as error:
             raise InputError(f"{path}: {error}") from None
         if is_method_overlay(path):
+            require_own_baseline(path.stem, (below for _, below in layers))
             values = without_baseline(below for _, below in layers) | values
         layers.append((f"{path}: ", values))
     return [*layers, ("", flatten(section, overrides or {}))]

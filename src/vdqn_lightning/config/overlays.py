@@ -3,12 +3,26 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from vdqn_lightning.config.algorithms import EPSILON_KEYS
+from vdqn_lightning.config.algorithms import ALGORITHMS, EPSILON_KEYS
 from vdqn_lightning.config.scalars import Plain, is_null
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.config.section import keys
+from vdqn_lightning.core.errors import InputError
 
 METHOD_OVERLAYS = ("tddqn", "ddqn", "sac", "control")
+
+
+def require_own_baseline(overlay: str, layers: Iterable[Mapping[str, Any]]) -> None:
+    """Refuse one algorithm's baseline over `layers` whose settings were chosen for another."""
+    if not (named := [layer.get("algorithm") for layer in layers]):
+        return
+    name = str(next(filter(None, reversed(named)), Config.algorithm)).strip().lower()
+    others = {other.baseline for key, other in ALGORITHMS.items() if key != name}
+    if name in ALGORITHMS and overlay in others:
+        raise InputError(
+            f"The overlay {overlay} does not fit the config before it, whose algorithm is {name}. "
+            f"For that one's baseline, use --config {ALGORITHMS[name].baseline}."
+        )
 
 
 def without_baseline(layers: Iterable[Mapping[str, Any]]) -> dict[str, Any]:

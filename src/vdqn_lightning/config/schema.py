@@ -49,7 +49,7 @@ class RunConfig(FolderConfig):
 
 @dataclass(frozen=True)
 class AtariConfig(Section):
-    frame_skip: int = setting(4, "Emulator frames an agent step.", at_least=1, at_most=100)
+    frame_skip: int = setting(4, "Emulator frames per agent step.", at_least=1, at_most=100)
     frame_stack: int = setting(4, "Frames in an observation.", at_least=1, at_most=64)
     noop_max: int = setting(
         30, "A game starts with 1 to this many no-op frames; 0 for none.", at_least=0, at_most=1000
@@ -61,7 +61,7 @@ class AtariConfig(Section):
     )
     workers: bool | None = setting(
         None,
-        "Spread the emulators over a process a core; the games go the same. Null does so only in "
+        "Spread the emulators over a process per core; the games go the same. Null does so only in "
         "evaluation, on as many cores as torch has threads.",
     )
 
@@ -76,7 +76,7 @@ class EnvConfig(Section):
         "The environment's arguments, such as `mode` or `obs_type` on Atari.",
     )
     count: int | None = setting(
-        None, "Training environments; null is one a rank.", at_least=1, at_most=MAX_ENVIRONMENTS
+        None, "Training environments; null is one per rank.", at_least=1, at_most=MAX_ENVIRONMENTS
     )
     max_episode_steps: int | None = setting(
         None, "Time limit; null is the environment's own, 27,000 on Atari.", at_least=1
@@ -155,7 +155,7 @@ class LossConfig(Section):
     sigma_discount: float = share(0.0, "λ: how much of the next state's σ this one's takes on.")
     temperature: float = setting(1.0, "Under SAC, the entropy's weight at the start.", above=0)
     target_entropy: float | None = setting(
-        None, "Under SAC, the entropy that the temperature aims at; null is −1 an action value."
+        None, "Under SAC, the entropy that the temperature aims at; null is −1 per action value."
     )
 
 
@@ -265,9 +265,9 @@ class TrainConfig(Section):
     total_steps: int = setting(50_000_000, "Agent steps, the prefill included.", at_least=1)
     prefill_steps: int = setting(50_000, "Steps before the first update.", at_least=0)
     update_every_steps: float = setting(
-        4.0, "Steps an update; 0.5 is two updates a step.", at_least=0.001
+        4.0, "Steps per update; 0.5 is two updates per step.", at_least=0.001
     )
-    batch_size: int = setting(32, "Transitions an update.", at_least=1, at_most=65_536)
+    batch_size: int = setting(32, "Transitions per update.", at_least=1, at_most=65_536)
     target_sync_every_steps: int = setting(30_000, "Steps between target syncs.", at_least=1)
     target_tau: float = setting(
         1.0, "The share of the online weights that each sync takes.", above=0, at_most=1
@@ -284,7 +284,7 @@ class EvalConfig(Section):
     )
     env_count: int | None = setting(
         None,
-        "Episodes played at once; null is one a rank, or up to 8 in a long Atari evaluation.",
+        "Episodes played at once; null is one per rank, or up to 8 in a long Atari evaluation.",
         at_least=1,
         at_most=MAX_ENVIRONMENTS,
     )
@@ -334,7 +334,7 @@ class TrainerConfig(Section):
         "`auto` is `cuda` where there is a CUDA device, else `cpu`.",
         choices=("auto", "cpu", "gpu", "cuda", "mps"),
     )
-    devices: int = setting(1, "Devices a node; on CPU, processes.", at_least=1, at_most=256)
+    devices: int = setting(1, "Devices per node; on CPU, processes.", at_least=1, at_most=256)
     num_nodes: int = setting(1, "Machines.", at_least=1, at_most=1024)
     precision: str = setting(
         "auto",
@@ -343,7 +343,7 @@ class TrainerConfig(Section):
     )
     threads: int | None = setting(
         None,
-        "CPU threads a rank; null is 1 for an MLP, else the rank's share of the cores, up to 8.",
+        "CPU threads per rank; null is 1 for an MLP, else the rank's share of the cores, up to 8.",
         at_least=1,
         at_most=1024,
     )
@@ -458,7 +458,7 @@ class Config(Section):
                     raise SettingError(
                         key,
                         f"is for algorithm {name}, and has no meaning under {self.algorithm}. "
-                        f"Leave it out. For the method without σ, add --config {baseline}.",
+                        f"Leave it out. The method without σ is the overlay {baseline}.",
                     )
 
     def check_prefill(self) -> None:

@@ -24,7 +24,7 @@ _MAX_SPELLED_OUT = 15  # Four methods on three games. More verdicts than this ar
 
 def conclude(study: Study) -> list[str]:
     if not study.runs:
-        return ["The published scores are one run a game, which is too few for a verdict."]
+        return ["The published scores are one run per game, which is too few for a verdict."]
     parts = (_verdicts, _winners, _unused_sigma, _nothing_learned, _troubled_runs)
     return [printable(sentence) for part in parts for sentence in part(study)]
 
@@ -43,7 +43,7 @@ def _verdicts(study: Study) -> Iterator[str]:
     fewest = intervals.fewest_seeds(max(study.tested, 1))
     if all(len(v.method.raw[v.game]) + len(v.baseline.raw[v.game]) < 2 * fewest for v in verdicts):
         yield (
-            f"With fewer than {fewest} seeds a method, even a clean split of the scores could be "
+            f"With fewer than {fewest} seeds per method, even a clean split of the scores could be "
             "chance."
         )
     if study.tested and study.options.score_by == "best":
@@ -99,8 +99,8 @@ def _seeds(verdicts: Sequence[Verdict], tested: int) -> str:
     ]
     middle = sorted(needs)[len(needs) // 2]
     if middle == math.inf:
-        return f"more than {intervals.MAX_SEEDS:,} seeds a method"
-    return f"about {float(f'{middle:.2g}'):,.0f} seeds a method"
+        return f"more than {intervals.MAX_SEEDS:,} seeds per method"
+    return f"about {float(f'{middle:.2g}'):,.0f} seeds per method"
 
 
 def _winners(study: Study) -> Iterator[str]:

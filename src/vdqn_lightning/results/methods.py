@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from vdqn_lightning.config.algorithms import ALGORITHMS
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.results.discovery import Omission
 from vdqn_lightning.results.logs import Floats
@@ -16,6 +17,7 @@ from vdqn_lightning.results.runs import Run, atari_name
 from vdqn_lightning.results.wording import listed
 
 PAPER_LABELS = ("DDQN", "V-DQN", "TD-DQN")
+_FIRST_LABELS = [a.labels[kind] for a in ALGORITHMS.values() for kind in ("none", "variance", "td")]
 MAX_DRAWN = 21  # A figure has seven colours, with three dashes each.
 
 # Sections and keys that change neither what is learned nor how it is scored.
@@ -111,7 +113,7 @@ def group_runs(
 
     methods: list[Method] = []
     repeats: list[Omission] = []
-    for label, name in sorted(named, key=_paper_order):
+    for label, name in sorted(named, key=_label_order):
         kept = _one_run_a_seed(named[label, name], repeats)
         raw = {game: np.array([run.score(score_by) for run in kept[game]]) for game in kept}
         methods.append(Method(unused_name(name, methods), label, raw, kept))
@@ -158,9 +160,9 @@ def _differing(settings: Sequence[Settings]) -> list[str]:
     return sorted(key for key in keys if len({own.get(key) for own in settings}) > 1)
 
 
-def _paper_order(label_and_name: tuple[str, str]) -> tuple[int, str]:
+def _label_order(label_and_name: tuple[str, str]) -> tuple[int, str]:
     label, name = label_and_name
-    return (*PAPER_LABELS, label).index(label), name
+    return (*_FIRST_LABELS, label).index(label), name
 
 
 def _text(value: Any) -> str:

@@ -175,7 +175,8 @@ def _other_environments(study: Study) -> Table:
             cells.append([game, method.name, runs, mean, *against, study.score_by(method)])
     return Table(
         "Environments without reference scores",
-        f"Raw scores. {study.scoring} In brackets: 95% bootstrap intervals over the runs, which "
+        f"Raw scores. {study.scoring} p_improvement is the chance that a run beats one of the "
+        "baseline's. In brackets: 95% bootstrap intervals over the runs, which "
         f"are too narrow with few seeds; go by the verdicts.{_legend(study)}",
         ["game", "label", "runs", "mean", "baseline", "p_improvement", "score_by"],
         cells,
@@ -211,10 +212,11 @@ def _raw(study: Study) -> Table:
         ]
         return [*map(Number, reference), *means] if reference else [None, None, *means]
 
+    source = f" Random and human scores are from the table `{study.options.reference}`."
     return _by_game(
         study,
-        "Table 4: raw scores by game",
-        f"{study.scoring} Random and human scores are from the table `{study.options.reference}`.",
+        "Table 4: raw scores by game" if study.references else "Raw scores by environment",
+        study.scoring + (source if study.references else ""),
         ["random", "human", *(method.name for method in study.methods)],
         {game: row(game) for game in study.games},
     )

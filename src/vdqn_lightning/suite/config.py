@@ -22,9 +22,9 @@ class SlurmConfig(Section):
     account: str | None = setting(None, "Account to charge; null is your default.")
     time_minutes: int = setting(1440, "A job's time limit; then it saves and requeues.", at_least=5)
     max_requeues: int = setting(100, "Requeues of a job at its time limit.", at_least=0)
-    cpus: int = setting(4, "CPUs a run.", at_least=1, at_most=1024)
+    cpus: int = setting(4, "CPUs per run.", at_least=1, at_most=1024)
     memory_gb: float | None = setting(
-        None, "Memory a run; null is 1.5 times the largest estimate.", at_least=0.1
+        None, "Memory per run; null is 1.5 times the largest estimate.", at_least=0.1
     )
     options: Any = setting(  # noqa: RUF009 - a field, not a shared default
         None, "More sbatch options, as in {qos: high, exclusive: true}; false removes one of ours."
@@ -60,7 +60,7 @@ class LaunchConfig(Section):
     launcher: str = setting("local", "Where the runs go.", choices=("local", "slurm"))
     parallel: int | None = setting(
         None,
-        "Runs at once; null is one a GPU, or else one a core. On Slurm, null is no limit.",
+        "Runs at once; null is one per GPU, or else one per core. On Slurm, null is no limit.",
         at_least=1,
     )
     group_runs: bool | None = setting(

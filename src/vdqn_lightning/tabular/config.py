@@ -59,7 +59,7 @@ class CartPoleConfig(Section):
 
 @dataclass(frozen=True)
 class LearningConfig(Section):
-    episodes: int = setting(30_000, "Training episodes a run.", at_least=1)
+    episodes: int = setting(30_000, "Training episodes per run.", at_least=1)
     alpha: float = setting(0.1, "Step size of Q and σ.", above=0, at_most=1)
     gamma: float = share(1.0, "Discount.")
 
@@ -81,7 +81,7 @@ class EvaluationConfig(Section):
     every_episodes: int = setting(
         200, "Training episodes between evaluations; one more follows the last.", at_least=1
     )
-    episodes: int = setting(10, "Episodes an evaluation, for each ε.", at_least=1, at_most=1000)
+    episodes: int = setting(10, "Episodes per evaluation, for each ε.", at_least=1, at_most=1000)
     epsilons: tuple[float, ...] = setting(
         (0.0, 0.05), "Chances of a random action, one evaluation each.", at_least=0, at_most=1
     )
@@ -107,7 +107,10 @@ class TabularConfig(Section):
     arms: tuple[str, ...] = setting(ARMS, "The arms to run, as a list.", choices=ARMS)
     runs_per_arm: int = setting(9, "Independent runs of each arm.", at_least=1, at_most=1000)
     threads: int | None = setting(
-        None, "Runs at once; null is one a core. No result depends on it.", at_least=1, at_most=256
+        None,
+        "Runs at once; null is one per core. No result depends on it.",
+        at_least=1,
+        at_most=256,
     )
     run: FolderConfig = field(default_factory=FolderConfig)
     env: CartPoleConfig = field(default_factory=CartPoleConfig)

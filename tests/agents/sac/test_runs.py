@@ -7,9 +7,9 @@ import pytest
 import torch
 from box_envs import EVERY_PART, SAC, Arm
 from processes import finish, start_ranks
-from runs import assert_same_run, command, record, untimed_metrics
 from tiny import assert_same_weights, tiny_config
 
+from runs import assert_same_run, command, record, untimed_metrics
 from vdqn_lightning import InputError, evaluate, fit, load_config, load_policy, make_env, resume
 
 ARM = SAC | {"env.id": "box_envs:Arm-v0", "train.total_steps": 60, "eval.every_steps": 60}
@@ -112,5 +112,7 @@ def test_each_overlay_makes_its_method(task):
     assert [config.explore.candidates > 1 for config in methods] == [True, True, False, True]
     assert [config.explore.c > 0 for config in methods] == [True, True, False, False]
     assert load_config(task, "sac", "tddqn").explore.candidates == 8
-    with pytest.raises(InputError, match="add --config sac"):
+    with pytest.raises(InputError, match="use --config sac"):
         load_config(task, "ddqn")
+    with pytest.raises(InputError, match="use --config ddqn"):
+        load_config("cartpole", "sac", overrides={"env.id": methods[0].env.id})

@@ -28,7 +28,8 @@ class SAC(Learner):
         if spec.box is None:
             raise InputError(
                 f"env.id {config.env.id} has discrete actions, but algorithm sac needs a Box of "
-                "them. Start from a preset with algorithm dqn, such as cartpole."
+                "them. For this environment, leave algorithm at dqn. For SAC, start from "
+                "--config pendulum, and set env.id to a task with continuous actions."
             )
         return ActorCritic(config, spec)
 

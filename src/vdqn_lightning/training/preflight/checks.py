@@ -82,7 +82,8 @@ def warn_of_oddities(config: Config) -> None:
     if optim.lr_end == 0 and 0 < (optim.lr_decay_steps or 0) < config.train.total_steps:
         warn(
             f"The learning rate is 0 from step {optim.lr_decay_steps:,} on (optim.lr_end, "
-            "optim.lr_decay_steps), so the steps after that learn nothing."
+            "optim.lr_decay_steps), so the steps after that learn nothing. To train an agent "
+            "further, start a new run with --network.init_from and its folder."
         )
     if config.train.prefill_steps == config.train.total_steps:
         warn("train.prefill_steps takes up all of train.total_steps, so this run learns nothing.")
