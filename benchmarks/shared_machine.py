@@ -11,7 +11,6 @@ import tempfile
 import time
 from contextlib import ExitStack
 from pathlib import Path
-from unittest import mock
 
 import psutil
 
@@ -65,8 +64,6 @@ def main() -> None:
     with ExitStack() as stack:
         single = [Run(stack, "--trainer.threads=1") for _ in range(2)]
         default = [Run(stack) for _ in range(2)]
-        with mock.patch.dict(os.environ, GOMP_SPINCOUNT="300000"):  # OpenMP's own default
-            spinning = Run(stack)
         busy = start(stack, sys.executable, "-c", "while True: pass")
         busy.suspend()
         compare(
@@ -74,7 +71,6 @@ def main() -> None:
                 "One thread, alone": (single[:1], []),
                 "Two one-thread runs at once, each": (single, []),
                 "The default, alone": (default[:1], []),
-                "The same, with OpenMP's own spinning": ([spinning], []),
                 "Two default runs at once, each": (default, []),
                 "The default, beside a busy process": (default[:1], [busy]),
             }

@@ -1,7 +1,5 @@
 import io
-import os
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -182,15 +180,3 @@ def test_bash_completes_commands_flags_and_files(line, offered, capsys):
         '_shtab_vdqn; echo "${COMPREPLY[@]}"'
     )
     assert subprocess.check_output(["bash", "-c", press_tab], text=True).split() == [offered]
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="GNU's OpenMP")
-@pytest.mark.parametrize(
-    ("users", "turns"), [({}, "2000"), ({"OMP_WAIT_POLICY": "PASSIVE"}, "0")], ids=["ours", "users"]
-)
-def test_openmp_spins_briefly_unless_the_user_has_chosen(users, turns):
-    script = "from vdqn_lightning.cli import main; main(['--version']); import torch"
-    env = {name: value for name, value in os.environ.items() if "OMP_" not in name}
-    env |= {"OMP_DISPLAY_ENV": "VERBOSE", **users}
-    result = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True)
-    assert f"GOMP_SPINCOUNT = '{turns}'" in result.stderr

@@ -5,7 +5,6 @@ after its input has been checked.
 """
 
 import importlib
-import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -29,7 +28,6 @@ COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    _limit_spinning()
     with optional_streams():
         try:
             try:
@@ -48,15 +46,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise
         except SystemExit as error:
             return _fail(f"The command was cut short by {locate(error)}.", 1)
-
-
-def _limit_spinning() -> None:
-    """By default torch's idle threads spin for milliseconds, on cores that other processes need.
-
-    OpenMP reads this when torch loads. 2,000 turns still bridge the gap between two kernels.
-    """
-    if "OMP_WAIT_POLICY" not in os.environ:
-        os.environ.setdefault("GOMP_SPINCOUNT", "2000")
 
 
 def _dispatch(arguments: list[str]) -> int:

@@ -10,6 +10,7 @@ import torch
 from lightning import Callback, Trainer
 from lightning.pytorch.plugins.environments import LightningEnvironment
 
+from vdqn_lightning.accel.spinning import spinning_only_on_free_cores
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.errors import RunError
 from vdqn_lightning.core.seeding import Purpose, derive_seed
@@ -66,6 +67,7 @@ def train(
         callbacks = [*users_callbacks(config), *callbacks]
         module.unobserved = config.trainer.world_size == 1 and not callbacks
         torch.set_num_threads(devices.choose_threads(config.trainer, module.online.convolutional))
+        stack.enter_context(spinning_only_on_free_cores())
         if module.online.convolutional:
             memory.keep_freed_memory()
         trainer = _trainer(config, folder, accelerator, callbacks)

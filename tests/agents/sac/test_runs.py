@@ -7,9 +7,9 @@ import pytest
 import torch
 from box_envs import EVERY_PART, SAC, Arm
 from processes import finish, start_ranks
+from runs import assert_same_run, command, record, untimed_metrics
 from tiny import assert_same_weights, tiny_config
 
-from runs import assert_same_run, command, record, untimed_metrics
 from vdqn_lightning import InputError, evaluate, fit, load_config, load_policy, make_env, resume
 
 ARM = SAC | {"env.id": "box_envs:Arm-v0", "train.total_steps": 60, "eval.every_steps": 60}
