@@ -12,6 +12,9 @@ methods:
   TD-DQN: [minatar, tddqn]
   DDQN: [minatar, ddqn]
   Control: [minatar, control]
+  # The best trials of studies/minatar_tuning
+  V-DQN+: [minatar, vdqn_plus]
+  Tuned DDQN: {presets: [minatar, ddqn], optim.lr: 4.0e-3}
 seeds: [0, 1, 2, 3, 4]
 run.root: runs/studies/minatar
 wandb.mode: disabled

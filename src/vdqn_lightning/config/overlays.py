@@ -9,7 +9,7 @@ from vdqn_lightning.config.schema import Config
 from vdqn_lightning.config.section import keys
 from vdqn_lightning.core.errors import InputError
 
-METHOD_OVERLAYS = ("tddqn", "ddqn", "sac", "control")
+METHOD_OVERLAYS = ("tddqn", "vdqn_plus", "ddqn", "sac", "control")
 
 
 def require_own_baseline(overlay: str, layers: Iterable[Mapping[str, Any]]) -> None:

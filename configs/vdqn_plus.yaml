@@ -1,0 +1,16 @@
+# Method overlay: V-DQN with counts and look-ahead, the form of σ that did best in our trials on
+# MinAtar. docs/results.md says how much it gains.
+run:
+  label: V-DQN+
+loss:
+  sigma: variance
+  sigma_discount: 0.9
+explore:
+  c: 0.5
+  c_end: null
+  c_decay_steps: null
+  target_rate: null
+  rule: ucb
+  count_bonus: 0.5
+  bonus: hashed
+  hash_bits: 16
