@@ -154,12 +154,13 @@ def test_a_near_miss_says_what_to_do(line, hint, capsys):
     assert hint in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(
-    ("first", "second", "warns"), [("short", "ddqn_atari", True), ("ddqn_atari", "short", False)]
-)
-def test_an_overlay_before_its_preset_gets_a_warning(first, second, warns, capsys):
-    assert main(["fit", "--config", first, "--config", second, "--print_config"]) == 0
-    assert ("Put --config short after it" in capsys.readouterr().err) == warns
+@pytest.mark.parametrize("overlay", ["author_code", "gpu", "short", "sticky", "vdqn_plus"])
+def test_an_overlay_gets_a_warning_only_before_its_preset(overlay, capsys):
+    assert main(["fit", "--config", overlay, "--config", "ddqn_atari", "--print_config"]) == 0
+    assert f"Put --config {overlay} after it" in capsys.readouterr().err
+    configs = [f"--config={name}" for name in ("ddqn_atari", "short", overlay)]
+    assert main(["fit", *configs, "--print_config"]) == 0
+    assert not capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from vdqn_lightning.runs.folder import RunFolder
 from vdqn_lightning.system.messages import warn
 from vdqn_lightning.system.signals import deferring_stops
 
-_OVERLAYS = ("author_code", "short", "sticky", *METHOD_OVERLAYS)
+_OVERLAYS = ("author_code", "gpu", "short", "sticky", *METHOD_OVERLAYS)
 
 
 def main(arguments: Sequence[str]) -> int:
