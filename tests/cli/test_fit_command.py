@@ -156,7 +156,7 @@ def test_a_near_miss_says_what_to_do(line, hint, capsys):
 
 @pytest.mark.parametrize("overlay", ["author_code", "gpu", "short", "sticky", "vdqn_plus"])
 def test_an_overlay_gets_a_warning_only_before_its_preset(overlay, capsys):
-    assert main(["fit", "--config", overlay, "--config", "ddqn_atari", "--print_config"]) == 0
+    assert main(["fit", "--config", overlay, "--config", "tddqn_atari", "--print_config"]) == 0
     assert f"Put --config {overlay} after it" in capsys.readouterr().err
     configs = [f"--config={name}" for name in ("ddqn_atari", "short", overlay)]
     assert main(["fit", *configs, "--print_config"]) == 0
