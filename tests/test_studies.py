@@ -5,6 +5,7 @@ import json
 import runpy
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from tiny import TINY
 
@@ -25,6 +26,19 @@ def test_a_study_has_the_runs_of_vdqn_compare(study, task):
     assert [{**run.config.to_dict(), "run": run.name} for run in planned] == [
         {**run.config.to_dict(), "run": run.name} for run in compared
     ]
+
+
+@pytest.mark.parametrize(("method", "is_ddqn"), [("V-DQN+", False), ("Tuned DDQN", True)])
+def test_minatar_runs_the_best_trial_of_each_side(method, is_ddqn):
+    def settings(study, label):
+        runs = load_suite([STUDIES / study / "suite.yaml"], {"methods": label, "seeds": [0]}).runs
+        return [{**run.config.to_dict(), "run": None} for run in runs]
+
+    scores = pd.read_csv(STUDIES / "minatar_tuning/scores.csv")
+    scale = pd.read_csv(STUDIES / "minatar_tuning/reference.csv", index_col="game").high
+    trials = (scores.raw / scores.game.map(scale)).groupby(scores.label).mean()
+    best = trials[trials.index.str.startswith("DDQN") == is_ddqn].idxmax()
+    assert settings("minatar", method) == settings("minatar_tuning", best)
 
 
 def test_a_study_goes_on_from_its_tables_without_the_run_folders(tmp_path):

@@ -30,6 +30,14 @@ def test_each_overlay_makes_its_method_of_any_preset(task):
     assert control.explore == with_overrides(td, {"explore": unweighted}).explore
 
 
+@pytest.mark.parametrize("task", TASKS)
+def test_vdqn_plus_replaces_any_presets_way_of_acting(task):
+    plus = load_config(task, "vdqn_plus")
+    assert (plus.label, plus.loss.sigma) == ("V-DQN+", "variance")
+    acting = ("c", "c_end", "target_rate", "rule", "epsilon_start", "epsilon_end")
+    assert [getattr(plus.explore, key) for key in acting] == [0.5, None, None, "ucb", 0, 0]
+
+
 @pytest.mark.parametrize("task", ["vdqn_atari", "tddqn_atari", "ddqn_atari"])
 @pytest.mark.parametrize("method", ["tddqn", "ddqn"])
 def test_on_the_papers_presets_an_overlay_gives_the_papers_method(task, method):
