@@ -8,6 +8,14 @@ from tiny import TINY, assert_same_weights, weights
 
 from vdqn_lightning import Config, load_config
 from vdqn_lightning.cli import COMMANDS, main
+from vdqn_lightning.config.loading import presets_folder
+
+OVERLAYS = [  # the files that name no task
+    path.stem
+    for path in sorted(presets_folder().glob("*.yaml"))
+    if "id" not in yaml.safe_load(path.read_bytes()).get("env", {})
+    and path.stem != "cartpole_tabular"
+]
 
 
 @pytest.fixture(autouse=True)
@@ -154,11 +162,12 @@ def test_a_near_miss_says_what_to_do(line, hint, capsys):
     assert hint in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("overlay", ["author_code", "gpu", "short", "sticky", "vdqn_plus"])
+@pytest.mark.parametrize("overlay", OVERLAYS)
 def test_an_overlay_gets_a_warning_only_before_its_preset(overlay, capsys):
-    assert main(["fit", "--config", overlay, "--config", "tddqn_atari", "--print_config"]) == 0
+    preset = "pendulum" if overlay == "sac" else "tddqn_atari"
+    assert main(["fit", "--config", overlay, "--config", preset, "--print_config"]) == 0
     assert f"Put --config {overlay} after it" in capsys.readouterr().err
-    configs = [f"--config={name}" for name in ("ddqn_atari", "short", overlay)]
+    configs = [f"--config={name}" for name in (preset, "short", overlay)]
     assert main(["fit", *configs, "--print_config"]) == 0
     assert not capsys.readouterr().err
 
