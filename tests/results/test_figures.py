@@ -117,3 +117,9 @@ def test_no_two_methods_look_alike_and_the_papers_keep_their_colours():
     styles = list(canvas.line_styles(methods).values())
     assert len({tuple(style.values()) for style in styles}) == len(styles) == MAX_DRAWN
     assert styles[0]["color"] == canvas.COLOURS[1]
+
+
+@pytest.mark.parametrize("others", [["V-DQN"], ["V-DQN", "DDQN"], ["V-DQN", "TD-DQN", "DDQN"]])
+def test_the_control_never_takes_the_colour_of_an_absent_method(others):
+    control, *rest = (Method(name, name, {}, {"Pong": []}) for name in ["Control", *others])
+    assert canvas.line_styles([*rest, control])[control]["color"] == canvas.COLOURS[3]

@@ -67,11 +67,13 @@ def render(figure: Figure, title: str, caption: str, narrow: Figure | None = Non
 def line_styles(methods: Sequence[Method]) -> dict[Method, Style]:
     """A colour and a dash for as many methods as can be told apart.
 
-    The paper's three keep their colours from one report to the next, dashed where published.
+    The paper's three and the control keep their colours from one report to the next. Published
+    results are dashed.
     """
     own = [method for method in methods if not method.is_published][:MAX_DRAWN]
     firsts = {method.label: method for method in reversed(own)}
-    slots = {firsts[label]: slot for slot, label in enumerate(PAPER_LABELS) if label in firsts}
+    fixed = (*PAPER_LABELS, "Control")
+    slots = {firsts[label]: slot for slot, label in enumerate(fixed) if label in firsts}
     free = (slot for slot in range(MAX_DRAWN) if slot not in slots.values())
     styles = {}
     for method in methods:
