@@ -4,18 +4,11 @@ from pathlib import Path
 
 import pytest
 import yaml
+from presets import OVERLAYS
 from tiny import TINY, assert_same_weights, weights
 
 from vdqn_lightning import Config, load_config
 from vdqn_lightning.cli import COMMANDS, main
-from vdqn_lightning.config.loading import presets_folder
-
-OVERLAYS = [  # the files that name no task
-    path.stem
-    for path in sorted(presets_folder().glob("*.yaml"))
-    if "id" not in yaml.safe_load(path.read_bytes()).get("env", {})
-    and path.stem != "cartpole_tabular"
-]
 
 
 @pytest.fixture(autouse=True)
@@ -167,9 +160,10 @@ def test_an_overlay_gets_a_warning_only_before_its_preset(overlay, capsys):
     preset = "pendulum" if overlay == "sac" else "tddqn_atari"
     assert main(["fit", "--config", overlay, "--config", preset, "--print_config"]) == 0
     assert f"Put --config {overlay} after it" in capsys.readouterr().err
-    configs = [f"--config={name}" for name in (preset, "short", overlay)]
-    assert main(["fit", *configs, "--print_config"]) == 0
-    assert not capsys.readouterr().err
+    for below in (preset,) if overlay == "sac" else (preset, "ddqn_atari"):
+        configs = [f"--config={name}" for name in (below, "short", overlay)]
+        assert main(["fit", *configs, "--print_config"]) == 0
+        assert not capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -1,20 +1,18 @@
 """The method overlays, and the ε schedule that follows the length of a run."""
 
 import pytest
+from presets import OVERLAYS, PRESETS
 from tiny import read_lines, tiny_config
 
 from vdqn_lightning import fit, load_config, resume
-from vdqn_lightning.config import with_overrides, yaml_io
-from vdqn_lightning.config.loading import presets_folder
+from vdqn_lightning.config import with_overrides
 from vdqn_lightning.results.methods import learning_settings
 from vdqn_lightning.runs import stored
 
 TASKS = [
-    path.stem
-    for path in sorted(presets_folder().glob("*.yaml"))
-    if "id" in (tree := yaml_io.read_mapping(path)).get("env", {})
-    and tree.get("algorithm", "dqn") == "dqn"
-    and path.stem != "cartpole_tabular"
+    name
+    for name, tree in PRESETS.items()
+    if name not in OVERLAYS and tree.get("algorithm", "dqn") == "dqn"
 ]
 DECAY = {"explore.epsilon_start": 1, "explore.epsilon_end": 0, "explore.epsilon_decay_steps": None}
 

@@ -1,15 +1,13 @@
 import json
 
 import pytest
+from presets import OVERLAYS, PRESETS
 from tiny import read_lines
 
 import vdqn_lightning
 from vdqn_lightning import Config, InputError, load_config
-from vdqn_lightning.config import yaml_io
-from vdqn_lightning.config.loading import presets_folder
 from vdqn_lightning.tabular import load_tabular_config
 
-PRESETS = sorted(presets_folder().glob("*.yaml"))
 A_FEW_STEPS = {
     "replay.capacity": 256,
     "train.total_steps": 96,
@@ -25,12 +23,10 @@ A_FEW_STEPS = {
 }
 
 
-@pytest.mark.parametrize(
-    "path", [path for path in PRESETS if path.stem != "cartpole_tabular"], ids=lambda p: p.stem
-)
-def test_every_preset_and_overlay_trains(path, tmp_path):
-    is_overlay = "id" not in yaml_io.read_mapping(path).get("env", {})
-    sources = ["pendulum" if path.stem == "sac" else "vdqn_atari", path] if is_overlay else [path]
+@pytest.mark.parametrize("name", PRESETS)
+def test_every_preset_and_overlay_trains(name, tmp_path):
+    is_overlay = name in OVERLAYS
+    sources = ["pendulum" if name == "sac" else "vdqn_atari", name] if is_overlay else [name]
     assert load_config(sources).train.total_steps > 96  # valid as it is shipped, too
     overrides = A_FEW_STEPS | {"run.root": tmp_path}
     if load_config(sources).loss.n_step > 5:  # whose first returns take longer than the prefill
