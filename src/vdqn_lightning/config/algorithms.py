@@ -9,6 +9,7 @@ class Algorithm(NamedTuple):
     own_keys: tuple[str, ...]  # Any other algorithm needs these at their defaults.
 
 
+CONTROL_LABEL = "Control"  # as the overlay `control` sets it
 EPSILON_KEYS = ("explore.epsilon_start", "explore.epsilon_end", "explore.epsilon_decay_steps")
 ALGORITHMS = {
     "dqn": Algorithm(

@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, FixedLocator, MaxNLocator
 
+from vdqn_lightning.config.algorithms import CONTROL_LABEL
 from vdqn_lightning.results.logs import Floats
 from vdqn_lightning.results.methods import MAX_DRAWN, PAPER_LABELS, Method
 
@@ -72,7 +73,7 @@ def line_styles(methods: Sequence[Method]) -> dict[Method, Style]:
     """
     own = [method for method in methods if not method.is_published][:MAX_DRAWN]
     firsts = {method.label: method for method in reversed(own)}
-    fixed = (*PAPER_LABELS, "Control")
+    fixed = (*PAPER_LABELS, CONTROL_LABEL)
     slots = {firsts[label]: slot for slot, label in enumerate(fixed) if label in firsts}
     free = (slot for slot in range(MAX_DRAWN) if slot not in slots.values())
     styles = {}

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from vdqn_lightning.config import load_config, yaml_io
+from vdqn_lightning.config.algorithms import CONTROL_LABEL
 from vdqn_lightning.config.loading import flatten
 from vdqn_lightning.config.schema import Config, EnvConfig
 from vdqn_lightning.core.errors import InputError
@@ -166,7 +167,7 @@ def _role(settings: dict[str, Any]) -> str:
     if settings["loss.sigma"] == "none":
         return NO_SIGMA
     weights = ("explore.c", "explore.c_end", "explore.target_rate")
-    acts_on_sigma = any(map(settings.get, weights)) and settings["run.label"] != "Control"
+    acts_on_sigma = any(map(settings.get, weights)) and settings["run.label"] != CONTROL_LABEL
     return WITH_SIGMA if acts_on_sigma else CONTROL
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from vdqn_lightning.config import Config, load_config
-from vdqn_lightning.config.algorithms import ALGORITHMS, EPSILON_KEYS
+from vdqn_lightning.config.algorithms import ALGORITHMS, CONTROL_LABEL, EPSILON_KEYS
 from vdqn_lightning.config.loading import Source, flatten, presets_folder
 from vdqn_lightning.config.section import keys, setting
 from vdqn_lightning.core.errors import InputError
@@ -77,7 +77,7 @@ def comparison(task: Config, overrides: Mapping[str, Any], root: Path) -> Suite:
     overlays = {labels["variance"]: None, labels["td"]: "tddqn", labels["none"]: baseline}
     methods = {
         label: overlay and str(presets_folder() / f"{overlay}.yaml")
-        for label, overlay in (overlays | {"Control": "control"}).items()
+        for label, overlay in (overlays | {CONTROL_LABEL: "control"}).items()
     }
     return load_suite(
         [],
