@@ -18,7 +18,7 @@ ALGORITHMS = {
         (
             *("network.dueling", "network.noisy", "network.quantiles", "network.heads"),
             *("network.mask_prob", "network.prior_scale", "loss.double", "env.action_mask"),
-            *(*EPSILON_KEYS, "eval.epsilon", "eval.c"),
+            *(*EPSILON_KEYS, "eval.epsilon", "eval.c", "loss.target"),
         ),
     ),
     "sac": Algorithm(

@@ -31,6 +31,12 @@ class ClassSpec(TypedDict):
     init_args: dict[str, Any]
 
 
+def code_name(value: str | ClassSpec | None) -> str | None:
+    """The `module:name` that a key's value names, or None for a built-in choice."""
+    name = value["class_path"] if isinstance(value, dict) else value
+    return name if name and ":" in name else None
+
+
 @dataclass(frozen=True)
 class Key:
     """For a list, the bounds and the choices hold for each item."""
@@ -65,6 +71,8 @@ class Key:
     def read(self, value: Any, hint: Any = None) -> Any:
         """`value` in this key's type, or in `hint`, a part of it. A `ValueError` says why not."""
         hint = hint or self.type
+        if self.plugin and hint is not str:
+            return self._code(value)
         if hint in (int, float):
             return self._bounded(to_count(value) if hint is int else to_number(value))
         if hint is str:
@@ -74,7 +82,7 @@ class Key:
         if hint is Any:
             return value
         if hint is ClassSpec:
-            return _class_spec(value)
+            return class_spec(value)
         first, second = typing.get_args(hint)
         if second is ...:
             return tuple(self.read(item, first) for item in _items(value, first))
@@ -84,8 +92,16 @@ class Key:
             return None if is_null(word) else self.read(value, first)
         if second is ClassSpec:
             names_class = isinstance(value, dict) or re.search("[:.]", str(value))
-            return _class_spec(value) if names_class else self._text(value)
+            return class_spec(value) if names_class else self._text(value)
         return _arguments(value)
+
+    def _code(self, value: Any) -> str | ClassSpec | None:
+        if not self.choices and is_null(value):
+            return None
+        if self.choices and not is_spec(value):
+            return self._text(value)
+        spec = class_spec(value)
+        return spec if spec["init_args"] else spec["class_path"]
 
     def _bounded(self, number: float) -> float:
         if self.at_least is not None and number < self.at_least:
@@ -138,7 +154,11 @@ def _arguments(value: Any) -> dict[str, Any]:
     return {str(name): infer(item) for name, item in value.items()}
 
 
-def _class_spec(value: Any) -> ClassSpec:
+def is_spec(value: Any) -> bool:
+    return isinstance(value, dict) or (isinstance(value, Plain) and value.startswith("{"))
+
+
+def class_spec(value: Any) -> ClassSpec:
     if isinstance(value, Plain) and value.startswith("{"):
         value = yaml_io.parse(value, "as a mapping")
     given = {"class_path": value} if isinstance(value, str) else value

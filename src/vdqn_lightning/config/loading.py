@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from vdqn_lightning.config import yaml_io
+from vdqn_lightning.config.key import class_spec, is_spec
 from vdqn_lightning.config.overlays import METHOD_OVERLAYS, require_own_baseline, without_baseline
 from vdqn_lightning.config.scalars import Plain, is_null, shown
 from vdqn_lightning.config.section import Section, SettingError, keys
@@ -105,7 +106,15 @@ def _leaves(
     for part, value in tree.items():
         name = f"{prefix}{part}"
         parent, _, last = name.rpartition(".")
-        if name in known:
+        if name == "env.id" and is_spec(value):
+            try:
+                spec = class_spec(value)
+            except ValueError as error:
+                raise SettingError(name, str(error)) from None
+            yield name, spec["class_path"]
+            if spec["init_args"]:
+                yield "env.kwargs", spec["init_args"]
+        elif name in known:
             yield name, _mapping(name, value) if known[name].is_mapping else value
         elif parent in known and known[parent].is_mapping:
             is_yaml = isinstance(value, Plain) and value.startswith(("[", "{", "'", '"'))

@@ -9,7 +9,7 @@ from typing import Any
 
 from vdqn_lightning.config import yaml_io
 from vdqn_lightning.config.algorithms import ALGORITHMS
-from vdqn_lightning.config.key import ClassSpec
+from vdqn_lightning.config.key import ClassSpec, code_name
 from vdqn_lightning.config.section import Section, SettingError, keys, setting
 from vdqn_lightning.core.errors import InputError
 
@@ -18,7 +18,7 @@ MAX_UNITS = 16_384
 MIN_ADAPTED_C, MAX_ADAPTED_C = 0.0001, 1000
 
 
-def share(default: float, help: str) -> Any:
+def share(default: float | None, help: str) -> Any:
     """Declare a key that lies between 0 and 1."""
     return setting(default, help, at_least=0, at_most=1)
 
@@ -54,7 +54,11 @@ class AtariConfig(Section):
     noop_max: int = setting(
         30, "A game starts with 1 to this many no-op frames; 0 for none.", at_least=0, at_most=1000
     )
-    sticky_prob: float = share(0.0, "Chance that a frame repeats the previous frame's action.")
+    sticky_prob: float | None = share(
+        None,
+        "Chance that a frame repeats the previous frame's action; null is the id's own: 0.25 for "
+        "`ALE/Pong-v5`, 0 for `Pong`.",
+    )
     terminal_on_life_loss: bool = setting(True, "A lost life ends the return, not the game.")
     fire_on_reset: bool = setting(
         True, "Press FIRE at the start and after a lost life, in games that have the button."
@@ -78,6 +82,13 @@ class EnvConfig(Section):
     count: int | None = setting(
         None, "Training environments; null is one per rank.", at_least=1, at_most=MAX_ENVIRONMENTS
     )
+    workers: int | None = setting(
+        None,
+        "Processes that step the environments; 0 is none, and null decides by how long a step "
+        "takes. No result depends on it.",
+        at_least=0,
+        at_most=MAX_ENVIRONMENTS,
+    )
     max_episode_steps: int | None = setting(
         None, "Time limit; null is the environment's own, 27,000 on Atari.", at_least=1
     )
@@ -88,6 +99,9 @@ class EnvConfig(Section):
     )
     wrappers: tuple[ClassSpec, ...] = setting(
         (), "Gymnasium wrappers, innermost first, each `module:name` or `{class_path, init_args}`."
+    )
+    train_wrappers: tuple[ClassSpec, ...] = setting(
+        (), "Wrappers for training alone, such as reward shaping. Scores are taken beneath them."
     )
     action_mask: bool = setting(False, 'Take only the actions that `info["action_mask"]` allows.')
     channels: str = setting(
@@ -104,7 +118,7 @@ class EnvConfig(Section):
 
 @dataclass(frozen=True)
 class NetworkConfig(Section):
-    torso: str = setting(
+    torso: str | ClassSpec = setting(  # noqa: RUF009
         "auto",
         "The shared layers; `auto` is `nature` for images of at least 36×36, else `mlp`.",
         choices=("auto", "nature", "small_conv", "mlp"),
@@ -141,10 +155,16 @@ class NetworkConfig(Section):
 
 @dataclass(frozen=True)
 class LossConfig(Section):
-    sigma: str = setting(
+    sigma: str | ClassSpec = setting(  # noqa: RUF009
         "variance",
         "What σ learns: V-DQN, TD-DQN, or no σ stream.",
         choices=("variance", "td", "none"),
+        plugin=True,
+    )
+    target: str | ClassSpec | None = setting(  # noqa: RUF009
+        None,
+        "Your own `target(batch, online, target)`, which gives what Q learns; null is the "
+        "built-in one.",
         plugin=True,
     )
     sigma_weight: float = setting(1.0, "Weight of the σ term.", at_least=0)
@@ -171,7 +191,7 @@ class ExploreConfig(Section):
     target_rate: float | None = setting(
         None, "c adapts so that this share of actions is not greedy.", above=0, at_most=0.99
     )
-    rule: str = setting(
+    rule: str | ClassSpec = setting(  # noqa: RUF009
         "ucb",
         "How σ acts: the largest Q + cσ (Eq. 10), or the largest draw from N(Q, (cσ)²).",
         choices=("ucb", "thompson"),
@@ -189,7 +209,7 @@ class ExploreConfig(Section):
     )
     prefill: str = setting("random", "Who acts during the prefill.", choices=("random", "policy"))
     count_bonus: float = setting(0.0, "Scale of the bonus b that σ takes on; 0 is off.", at_least=0)
-    bonus: str = setting(
+    bonus: str | ClassSpec = setting(  # noqa: RUF009
         "exact",
         "Where b comes from: counts of `exact` observations, or of `hashed` ones (SimHash).",
         choices=("exact", "hashed"),
@@ -387,7 +407,7 @@ class Config(Section):
     def label(self) -> str:
         """The method's name in reports."""
         labels = ALGORITHMS[self.algorithm].labels
-        return self.run.label or labels.get(self.loss.sigma, self.loss.sigma)
+        return self.run.label or code_name(self.loss.sigma) or labels[str(self.loss.sigma)]
 
     @property
     def has_actor(self) -> bool:
@@ -440,6 +460,8 @@ class Config(Section):
             raise SettingError("replay.bonus_weight", "needs explore.count_bonus and replay.alpha")
         if self.explore.bonus != "exact" and not self.explore.count_bonus:
             raise SettingError("explore.bonus", "has no effect while explore.count_bonus is 0")
+        if self.loss.target and self.network.quantiles:
+            raise SettingError("loss.target", "gives a mean, so network.quantiles must be 0")
         if self.trainer.cuda_graphs and (self.network.noisy or self.trainer.world_size > 1):
             raise SettingError("trainer.cuda_graphs", "needs a single device and no network.noisy")
         if self.trainer.cuda_graphs and self.optim.optimizer != "adam":
@@ -497,6 +519,6 @@ def named_code(config: Config) -> dict[str, list[str]]:
     for key in _CODE_KEYS:
         value = operator.attrgetter(key)(config)
         for item in value if isinstance(value, tuple) else [value]:
-            if ":" in (name := item["class_path"] if isinstance(item, dict) else item or ""):
+            if name := code_name(item):
                 found.setdefault(key, []).append(name)
     return found

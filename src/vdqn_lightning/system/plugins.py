@@ -1,11 +1,13 @@
 """Users' own code, named in a config as `module:name`."""
 
+import functools
 import importlib
 import sys
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from vdqn_lightning.config.key import ClassSpec
 from vdqn_lightning.core.errors import InputError, describe, nearest
 
 
@@ -19,7 +21,12 @@ def import_module(key: str, module: str) -> ModuleType:
         raise InputError(f"{key}: cannot import {module} ({describe(error)}).") from error
 
 
-def import_callable(key: str, reference: str) -> Any:
+def import_callable(key: str, reference: str | ClassSpec) -> Any:
+    """The function or class that `key` names, with any `init_args` bound as keywords."""
+    if isinstance(reference, dict):
+        found = import_callable(key, reference["class_path"])
+        arguments = reference["init_args"]
+        return functools.partial(found, **arguments) if arguments else found
     module_name, _, name = reference.partition(":")
     module = import_module(key, module_name)
     found = getattr(module, name, None)
