@@ -68,8 +68,8 @@ def test_status_tells_how_the_work_ended(tmp_path, ending, status):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_record_is_read_as_an_editor_saves_it(tmp_path, encoding):
-    (tmp_path / "run.json").write_text('{\r\n"format_version": 1\r\n}', encoding)
-    assert RunFolder(tmp_path).read_record() == {"format_version": 1}
+    (tmp_path / "run.json").write_text('{\r\n"format_version": 3, "status": "stopped"\r\n}', encoding)
+    assert RunFolder(tmp_path).read_record()["status"] == "stopped"
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_record_is_read_as_an_editor_saves_it(tmp_path, encoding):
         ("[" * 100_000, "Cannot read"),
         ("[]", "not written by vdqn"),
         ('{"format_version": true}', "not written by vdqn"),
-        ('{"format_version": 3}', "Upgrade"),
+        ('{"format_version": 4}', "Upgrade"),
     ],
     ids=["cut", "nested", "list", "boolean", "newer"],
 )

@@ -51,3 +51,25 @@ def test_generator_goes_on_where_it_was(round_trip, bits):
 def test_what_only_code_could_restore_is_refused_when_saving(value):
     with pytest.raises(RunError, match=f"holds a {type(value).__name__}"):
         serialization.pack({"deep": [value]})
+
+
+def test_a_network_and_its_optimizer_go_on_exactly(round_trip):
+    def build():
+        network = torch.nn.Sequential(torch.nn.Linear(2, 3), torch.nn.BatchNorm1d(3))
+        return network, torch.optim.Adam(network.parameters(), 0.1)
+
+    def learn(network, optimizer):
+        optimizer.zero_grad()
+        (network(torch.arange(8.0).view(4, 2)) - 1).pow(4).sum().backward()
+        optimizer.step()
+
+    first, second = build(), build()
+    learn(*first)
+    states = [part.state_dict() for part in first]
+    restored = round_trip(states)
+    assert repr(restored) == repr(states)
+    assert restored[0]._metadata == states[0]._metadata
+    for part, state in zip(second, restored, strict=True):
+        part.load_state_dict(state)
+    learn(*first), learn(*second)
+    torch.testing.assert_close(second[0].state_dict(), first[0].state_dict(), rtol=0, atol=0)

@@ -87,14 +87,10 @@ def test_a_resume_cannot_name_another_folder(tmp_path):
             stored.plan_resume(folder, overrides=other)
 
 
-def test_a_command_that_leaves_workers_out_continues_a_run_that_stored_false():
-    key = "env.atari.workers"
-    off, forced = (with_overrides(on("Pong"), {key: value}) for value in (False, True))
-    assert stored.folder_for(off).path == stored.folder_for(on("Pong")).path
-    assert stored.folder_for(off).path != stored.folder_for(forced).path
-    assert stored.continued(stored.resolved(off), on("Pong")) == stored.resolved(off)
-    with pytest.raises(InputError, match=f"cannot change {key}"):
-        stored.continued(stored.resolved(off), forced)
+def test_the_number_of_workers_is_no_part_of_a_run():
+    many = with_overrides(on("Pong"), {"env.workers": 3})
+    assert stored.folder_for(many).path == stored.folder_for(on("Pong")).path
+    assert stored.continued(stored.resolved(on("Pong")), many).env.workers == 3
 
 
 def test_a_folder_that_changes_between_the_plan_and_the_lock_is_refused(tmp_path):

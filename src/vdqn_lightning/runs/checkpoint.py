@@ -11,8 +11,7 @@ from torch import nn
 from vdqn_lightning.config import Config, load_config
 from vdqn_lightning.core.errors import InputError, describe
 from vdqn_lightning.core.spec import EnvSpec
-from vdqn_lightning.runs import serialization
-from vdqn_lightning.runs.folder import check_format_version
+from vdqn_lightning.runs import migrations, serialization
 
 
 @dataclass(frozen=True)
@@ -31,8 +30,8 @@ class Checkpoint:
         ours = content.get("vdqn") if isinstance(content, dict) else None
         if not isinstance(ours, dict):
             raise InputError(f"{path} is not a vdqn checkpoint: another program wrote it.")
-        check_format_version(ours.get("format_version"), path)
         with reading(path):
+            migrations.checkpoint(content, path)
             config, spec = load_config(overrides=ours["config"]), EnvSpec.from_dict(ours["spec"])
             return cls(path, content, config, spec, int(ours["clock"]["steps"]))
 
@@ -71,5 +70,7 @@ def reading(path: Path) -> Iterator[None]:
     """Report parts that are missing or of the wrong form as a fault of the file."""
     try:
         yield
+    except InputError:
+        raise
     except (LookupError, TypeError, ValueError, AttributeError, RuntimeError) as error:
         raise InputError(f"{path} does not hold what it should ({describe(error)}).") from error

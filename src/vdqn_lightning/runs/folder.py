@@ -12,28 +12,19 @@ from pathlib import Path
 from typing import Any, Self
 
 from vdqn_lightning.core.errors import InputError, RunError, Stopped, describe
-from vdqn_lightning.system.files import PARTIAL_SUFFIX, replace_text
+from vdqn_lightning.runs import migrations
+from vdqn_lightning.runs.migrations import FORMAT_VERSION
+from vdqn_lightning.system.files import PARTIAL_SUFFIX, absolute, replace_text
 from vdqn_lightning.system.versions import package_versions
 
-FORMAT_VERSION = 2
 MAX_RECORD_BYTES = 1 << 20
-
-
-def check_format_version(version: object, path: Path) -> None:
-    if type(version) is not int or version < 1:
-        raise InputError(f"{path} was not written by vdqn: it has no format version.")
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format version {version}, newer than the {FORMAT_VERSION} that this "
-            "release reads. Upgrade vdqn."
-        )
 
 
 class RunFolder:
     def __init__(self, path: str | os.PathLike[str], lock: int | None = None) -> None:
         """`lock` is the descriptor that `locked` gave, if this process holds the folder."""
         self._held = lock
-        self.path = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 - never raises
+        self.path = absolute(path)
         self.config = self.path / "config.yaml"
         self.record = self.path / "run.json"
         self.metrics = self.path / "metrics.jsonl"
@@ -105,9 +96,7 @@ class RunFolder:
             return {}
         except (OSError, ValueError, RecursionError) as error:
             raise InputError(f"Cannot read {self.record} ({describe(error)}).") from error
-        version = record.get("format_version") if isinstance(record, dict) else None
-        check_format_version(version, self.record)
-        return dict(record)
+        return migrations.record(record, self.record)
 
     def metrics_until(self, steps: int) -> list[dict[str, float]]:
         """The lines of `metrics.jsonl` up to this step, without those that are cut or damaged."""

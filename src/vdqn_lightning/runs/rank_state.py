@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from vdqn_lightning.config import Config
 from vdqn_lightning.core.errors import InputError
-from vdqn_lightning.runs import serialization
+from vdqn_lightning.runs import migrations, serialization
 from vdqn_lightning.runs.folder import RunFolder
 from vdqn_lightning.system.files import replacing, sync
 
@@ -30,7 +31,8 @@ def save(path: Path, state: dict[str, Any]) -> Manifest:
         with replacing(path / _FRAMES) as file:
             for frames in streams:
                 file.writelines(frames)
-        serialization.write(path / _STATE, serialization.pack(state))
+        versioned = state | {"format_version": migrations.FORMAT_VERSION}
+        serialization.write(path / _STATE, serialization.pack(versioned))
         sync(path.parent)
     except OSError:
         shutil.rmtree(path, ignore_errors=True)  # on a full disk, give the space back
@@ -38,8 +40,9 @@ def save(path: Path, state: dict[str, Any]) -> Manifest:
     return {name: _fingerprint(path / name) for name in (_STATE, _FRAMES)}
 
 
-def load(path: Path) -> dict[str, Any]:
+def load(path: Path, config: Config) -> dict[str, Any]:
     state: dict[str, Any] = serialization.unpack(serialization.read(path / _STATE))
+    migrations.rank_state(state, config.to_dict())
     store = _frame_store(state)
     with (path / _FRAMES).open("rb") as file:
         store["frames"] = [list(map(file.read, sizes.tolist())) for sizes in store["frames"]]

@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Callable
 from enum import Enum
 from pathlib import Path
@@ -38,8 +38,10 @@ def pack(value: Any) -> Any:
             "shape": np.shape(value),
             "bytes": torch.from_numpy(array.reshape(-1).view(np.uint8)),
         }
-    if type(value) in _PLAIN or isinstance(value, torch.Tensor):
+    if type(value) in _PLAIN or isinstance(value, torch.Tensor | torch.Size | torch.dtype):
         return value
+    if isinstance(value, OrderedDict):  # That of a module has its layers' versions as an attribute.
+        return {_TAG: "ordered", "items": pack(list(value.items())), "vars": pack(vars(value))}
     if isinstance(value, dict):
         if all(type(key) in _PLAIN for key in value) and _TAG not in value:
             return {key: pack(item) for key, item in value.items()}
@@ -82,11 +84,18 @@ def _generator(fields: dict[str, Any]) -> np.random.Generator:
     return np.random.Generator(bits)
 
 
+def _ordered(fields: dict[str, Any]) -> OrderedDict[Any, Any]:
+    ordered = OrderedDict(fields["items"])
+    vars(ordered).update(fields["vars"])
+    return ordered
+
+
 _UNPACKERS: dict[str, Callable[[dict[str, Any]], Any]] = {
     "array": _array,
     "scalar": lambda fields: _array(fields)[()],
     "bytes": lambda fields: fields["items"].tobytes(),
     "dict": lambda fields: dict(fields["items"]),
+    "ordered": _ordered,
     "set": lambda fields: set(fields["items"]),
     "deque": lambda fields: deque(fields["items"], fields["maxlen"]),
     "generator": _generator,

@@ -6,7 +6,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,20 +15,16 @@ from vdqn_lightning.config.loading import Source, build, read_layers
 from vdqn_lightning.config.schema import named_code
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.games import game_key, reference_scores
+from vdqn_lightning.runs import migrations
 from vdqn_lightning.runs.folder import RunFolder
+from vdqn_lightning.system.files import absolute
 
 _MAY_CHANGE = (
-    "train.total_steps",
-    "run.game",
-    "log.",
-    "checkpoint.",
-    "wandb.",
-    "trainer.accelerator",
-    "trainer.loggers",
+    *("train.total_steps", "run.game", "env.workers", "trainer.accelerator", "trainer.loggers"),
+    *("log.", "checkpoint.", "wandb."),
 )
 _PLACE = ("run.root", "run.name", "run.if_exists")  # where a run lies is no part of it
-# Older runs hold false for this where their command left it out, and must still be found.
-_WORKERS = "env.atari.workers"
+_WANDB_PLACE = ("mode", "entity", "project")
 _LAST_KEY = "trainer.callbacks"  # of every config.yaml that a run has written
 _USE_ANOTHER_NAME = "Choose another run.name, or continue it with --resume."
 
@@ -40,6 +36,8 @@ class Plan:
     folder: RunFolder
     config: Config  # as resolved
     stored: Config | None  # what the folder held when the plan was made
+    # The keys of `wandb` that the caller gave, and no stranger's folder; or True for a trusted one.
+    vouched: bool | tuple[str, ...] = field(default=_WANDB_PLACE, compare=False)
 
     def is_finished(self) -> bool:
         # This needs no lock, since the config was read before the status and is written after it.
@@ -64,46 +62,46 @@ def plan_fit(config: Config, owns_folder: bool = True) -> Plan:
     Only rank 0 owns the folder. The other ranks accept whatever it has written there so far.
     """
     folder = folder_for(config)
-    config = with_overrides(config, {"run.name": config.run.name or folder.path.name})
+    given = {"run.name": config.run.name or folder.path.name}
     if folder.holds_run() and (config.run.if_exists == "resume" or not owns_folder):
         stored = stored_config(folder)
-        return Plan(folder, continued(stored, config), stored)
+        return Plan(folder, continued(stored, with_overrides(config, given)), stored)
     if owns_folder:
         folder.require_unused(_USE_ANOTHER_NAME)
-    return Plan(folder, resolved(config), None)
+    if config.network.init_from:  # It is read after the environment may have changed folders.
+        given["network.init_from"] = str(absolute(config.network.init_from))
+    return Plan(folder, resolved(with_overrides(config, given)), None)
 
 
 def folder_for(config: Config) -> RunFolder:
     """With `if_exists: resume` and no name, the same settings always find the same folder."""
     stem = f"{_env_key(config.env.id).rpartition('/')[2]}-{config.label}"
     stem = re.sub(r"[^a-z0-9_]+", "-", stem.lower()).strip("-")[:80] + f"-seed{config.seed}"
-    name = config.run.name
-    if name is None and config.run.if_exists == "resume":
-        # Only what differs from the defaults, so that a later release's new keys change no name.
-        defaults = _fixed_settings(Config())
-        chosen = {k: v for k, v in _fixed_settings(config).items() if v != defaults[k]}
-        chosen = {k: v for k, v in chosen.items() if v or k != _WORKERS}
-        if os.environ.get("WANDB_SWEEP_ID"):  # trials with equal values are still different runs
-            chosen["trial"] = os.environ.get("WANDB_RUN_ID")
-        digest = hashlib.sha256(json.dumps(chosen, sort_keys=True).encode()).hexdigest()
-        name = f"{stem}-{digest[:10]}"
-    return RunFolder.named(config.run.root, name, stem)
+    if config.run.name or config.run.if_exists != "resume":
+        return RunFolder.named(config.run.root, config.run.name, stem)
+    # Only what differs from the defaults, so that a later release's new keys change no name.
+    defaults = _fixed_settings(Config())
+    chosen = {k: v for k, v in _fixed_settings(config).items() if v != defaults[k]}
+    if os.environ.get("WANDB_SWEEP_ID"):  # trials with equal values are still different runs
+        chosen["trial"] = os.environ.get("WANDB_RUN_ID")
+    folders = []
+    for settings in (chosen, *migrations.naming_settings(chosen)):
+        digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
+        folders.append(RunFolder(Path(config.run.root, f"{stem}-{digest[:10]}")))
+    return next(filter(RunFolder.holds_run, folders), folders[0])
 
 
 def resolved(config: Config, stored: Config | None = None) -> Config:
-    """Fill in the defaults that follow other keys, which are fixed when a run starts.
+    """Fill in the defaults that follow other keys and are fixed when a run starts.
 
-    A run that goes on from `stored` keeps the lengths of its schedules.
+    The length of a decay is none of them: while it is null, it stretches with the run.
     """
     ranks, flat = config.trainer.world_size, config.to_flat()
     derived = {
         "env.count": ranks,
         "eval.env_count": ranks * _evaluation_envs_per_rank(config),
-        "explore.epsilon_decay_steps": (stored or config).epsilon_decay_steps,
+        "replay.beta_steps": stored.replay.beta_steps if stored else config.train.total_steps,
     }
-    for key in config.schedule_lengths:
-        kept = stored.schedule_lengths.get(key) if stored else None
-        derived[key] = config.train.total_steps if kept is None else kept
     return with_overrides(config, {key: v for key, v in derived.items() if flat[key] is None})
 
 
@@ -117,19 +115,28 @@ def _evaluation_envs_per_rank(config: Config) -> int:
 
 def continued(stored: Config, wanted: Config) -> Config:
     """`wanted`, as a continuation of `stored`. Refuses each change that would corrupt the run."""
-    wanted = resolved(wanted, stored)
-    if wanted.env.atari.workers is None:
-        wanted = with_overrides(wanted, {_WORKERS: stored.env.atari.workers})
+    wanted, source = resolved(wanted, resolved(stored)), wanted.network.init_from
+    # The run holds its source's absolute path, and the command may still give the relative one.
+    if source and (stored.network.init_from or "").endswith(str(Path(source)).lstrip("~")):
+        wanted = with_overrides(wanted, {"network.init_from": stored.network.init_from})
     require_same_run(stored, wanted)
     return wanted
 
 
 def require_same_run(stored: Config, config: Config) -> None:
     """Refuse a resolved `config` that differs from `stored` where a resume may not."""
-    _refuse_changes(_fixed_settings(resolved(stored)), _fixed_settings(config))
+    _refuse_changes(stored, _fixed_settings(config))
 
 
-def _refuse_changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> None:
+def _refuse_changes(stored: Config, after: Mapping[str, Any]) -> None:
+    before, total = _fixed_settings(resolved(stored)), stored.train.total_steps
+    lengths = {
+        "optim.lr_decay_steps": stored.optim.lr_decay_steps or total,
+        "explore.c_decay_steps": stored.explore.c_decay_steps or total,
+        "explore.epsilon_decay_steps": stored.epsilon_decay_steps,
+    }
+    # A decay may follow the run's length, or stay at the length that it has.
+    before |= {k: after.get(k) for k, length in lengths.items() if after.get(k) in (None, length)}
     changes = [f"{k} (from {before[k]} to {after[k]})" for k in after if before[k] != after[k]]
     if changes:
         more = f" and {len(changes) - 6} more" if len(changes) > 6 else ""
@@ -163,12 +170,14 @@ def plan_resume(
     # A forbidden change is named as such, before any contradiction that it would cause.
     asked: Config = build(_Unchecked, layers, base=stored)
     _refuse_move(folder, stored, asked)
-    given = {key: value for key, value in _fixed_settings(asked).items() if value is not None}
-    _refuse_changes(_fixed_settings(resolved(stored)), given)
-    wanted = continued(stored, Config(**vars(asked)))
+    given = {k: v for k, v in _fixed_settings(asked).items() if v is not None}
+    given.pop("network.init_from", None)  # `continued` knows its spellings
+    _refuse_changes(stored, given)
+    wanted = continued(stored, build(Config, layers, base=stored))
     named_again = {key for _, layer in layers for key in layer}
     require_trust(wanted, trust, folder.config, ignore=named_again)
-    return Plan(folder, wanted, stored)
+    vouched = trust or tuple(key for key in _WANDB_PLACE if f"wandb.{key}" in named_again)
+    return Plan(folder, wanted, stored, vouched)
 
 
 def _refuse_move(folder: RunFolder, stored: Config, asked: Config) -> None:
@@ -229,6 +238,7 @@ def require_trust(config: Config, trust: bool, origin: object, ignore: Iterable[
 
 def _fixed_settings(config: Config) -> dict[str, Any]:
     flat = config.to_flat() | {"env.id": _env_key(config.env.id)}
+    flat["env.atari.sticky_prob"] = config.env.atari.sticky_prob or 0.0
     return {k: v for k, v in flat.items() if not k.startswith(_MAY_CHANGE + _PLACE)}
 
 

@@ -11,9 +11,14 @@ from vdqn_lightning.core.errors import InputError
 PARTIAL_SUFFIX = ".partial"
 
 
-def check_output_path(path: Path, noun: str, suffixes: Collection[str]) -> Path:
-    """The path with `~` written out, if a file with one of these endings can be written there."""
-    path = Path(os.path.expanduser(path))  # noqa: PTH111 - never raises
+def absolute(path: str | os.PathLike[str]) -> Path:
+    """With `~` written out, and safe from a later change of the working folder."""
+    return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 - never raises
+
+
+def check_output_path(given: str | os.PathLike[str], noun: str, suffixes: Collection[str]) -> Path:
+    """The absolute path, if a file with one of these endings can be written there."""
+    path = absolute(given)
     if path.suffix.lower() not in suffixes:
         raise InputError(f"The {noun}'s name must end in {', '.join(suffixes)}; not {path.name!r}.")
     if not os.path.isdir(path.parent) or os.path.isdir(path):  # noqa: PTH112 - never raises

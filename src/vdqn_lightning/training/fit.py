@@ -104,6 +104,7 @@ def _train_as_owner(plan: Plan, place: Placement, callbacks: Sequence[Callback])
         if plan.stored is None:
             replace_text(folder.config, config.to_yaml())
         with folder.running("fit"):
+            folder.update_record(wandb_vouched=plan.vouched)
             # An extended run's config is written only once its status is no longer `finished`.
             replace_text(folder.config, config.to_yaml())
             return _train(plan, place, callbacks, lock)

@@ -115,7 +115,7 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
         state = None
         if folder.exists():
             with reading(folder):
-                state = rank_state.load(folder)
+                state = rank_state.load(folder, self.module.config)
                 dataset.load_state_dict(state["dataset"])
                 global_rng.load_state_dict(state["global_rng"])
         else:  # deleted to save space; the checks before the start allow this

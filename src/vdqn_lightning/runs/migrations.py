@@ -1,0 +1,96 @@
+"""The only file that knows an older format. Each function converts one thing as it is read.
+
+Release 0.1.0 wrote format 1, and 0.2.0 format 2. What is current passes through unchanged.
+"""
+
+import copy
+import math
+from typing import Any
+
+from vdqn_lightning.core.errors import InputError
+
+FORMAT_VERSION = 3
+Tree = dict[str, Any]
+
+
+def _version(content: object, origin: object) -> int:
+    version = content.get("format_version") if isinstance(content, dict) else None
+    if type(version) is not int or version < 1:
+        raise InputError(f"{origin} was not written by vdqn: it has no format version.")
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{origin} has format version {version}, newer than the {FORMAT_VERSION} that this "
+            "release reads. Upgrade vdqn."
+        )
+    return version
+
+
+def config_tree(stored: Tree) -> Tree:
+    """A run's whole config, nested as in `config.yaml`. Its values may still be text."""
+    match stored:  # A config holds no version, but only formats 1 and 2 have the first key alone.
+        case {"env": {"atari": {"workers": workers}} as env, "train": {"total_steps": total}} if (
+            "workers" not in env and str(total).isdigit()
+        ):
+            tree, total = copy.deepcopy(stored), int(total)
+        case _:
+            return stored
+    del tree["env"]["atari"]["workers"]
+    tree["env"]["workers"] = 0 if str(workers).lower() == "false" else None
+    # These formats wrote out the length of a decay that followed the run's, where null now stays.
+    for section, key, followed in (
+        ("optim", "lr_decay_steps", total),
+        ("explore", "c_decay_steps", total),
+        ("explore", "epsilon_decay_steps", total // 5 if total // 5 < 250_000 else None),
+    ):
+        if isinstance(keys := tree.get(section), dict) and str(keys.get(key)) == str(followed):
+            keys[key] = None
+    return tree
+
+
+def naming_settings(settings: Tree) -> list[Tree]:
+    """Whatever else a run with these settings may have made its folder's name from."""
+    return [settings | {"env.atari.workers": True}]
+
+
+def record(stored: Any, origin: object) -> Tree:
+    """The contents of `run.json`."""
+    _version(stored, origin)
+    return {"source_hashes": {}, "warnings": [], **stored, "format_version": FORMAT_VERSION}
+
+
+def checkpoint(content: Tree, origin: object = "The checkpoint") -> None:
+    """In place, as Lightning's `on_load_checkpoint` needs it."""
+    ours = content["vdqn"]
+    if _version(ours, origin) == FORMAT_VERSION:
+        return
+    ours |= {"format_version": FORMAT_VERSION, "config": config_tree(ours["config"])}
+    # Format 1 saw no images inside a vector, and its network goes on without them.
+    lacking = {"action_sizes": (), "action_starts": (), "images": (), "binary": False}
+    ours["spec"] = lacking | {"box": None, "raw": None} | ours["spec"]
+    for metrics in ours["metrics"]:
+        metrics.setdefault("logged", {})
+    if "LastCheckpoint" in (callbacks := content.get("callbacks", {})):
+        # Format 1 does not say what rewards the run saw, so no Q counts as too large.
+        unknown = {"largest": [math.inf if ours["clock"]["steps"] else 0.0] * 3, "probes": 0}
+        callbacks.setdefault("DivergenceWarning", unknown).setdefault("entropy_reward", 0.0)
+
+
+def rank_state(state: Tree, config: Tree) -> None:
+    """In place. `config` is that of the run."""
+    if state.get("format_version") == FORMAT_VERSION:
+        return
+    import torch  # which the rest of this file spares its callers
+
+    dataset = state["dataset"]
+    # Format 1 had a fixed c and a rule that drew nothing. It had no masks, and packed no frames.
+    dataset["actor"].setdefault("scoring", {"generator": torch.Generator().get_state().numpy()})
+    fixed_c = {"c": config["explore"]["c"], "choices": 0, "nongreedy": 0}
+    dataset["actor"].setdefault("weight", fixed_c)
+    if dataset["replay"] is not None:
+        dataset["replay"]["frames"].setdefault("packed", False)
+    for env in dataset["envs"] or ():
+        env.setdefault("action_mask", None)
+        if "vdqn/deepsea" in config["env"]["id"].lower() and "layers" in env["simulator"]:
+            sea = env["simulator"]["layers"][-1]
+            if "column" in sea:  # and not a wrapper's state, which answers for it
+                sea.setdefault("gave_up", sea["column"] < sea["row"])
