@@ -3,7 +3,3 @@ run:
   label: Control
 explore:
   c: 0.0
-  c_end: null
-  c_decay_steps: null
-  target_rate: null
-  rule: ucb

@@ -5,7 +5,6 @@ env:
     frame_skip: 4
     frame_stack: 4
     noop_max: 30
-    sticky_prob: 0.0
     terminal_on_life_loss: true
     fire_on_reset: true
 network:

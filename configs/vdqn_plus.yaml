@@ -7,10 +7,6 @@ loss:
   sigma_discount: 0.9
 explore:
   c: 0.5
-  c_end: null
-  c_decay_steps: null
-  target_rate: null
-  rule: ucb
   count_bonus: 0.5
   bonus: hashed
   hash_bits: 16

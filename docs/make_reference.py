@@ -11,6 +11,7 @@ from typing import Any
 from unittest import mock
 
 from jsonargparse import capture_parser
+from pydantic import TypeAdapter
 
 import vdqn_lightning
 from vdqn_lightning import results, tabular
@@ -51,29 +52,37 @@ def keys_page() -> Iterator[str]:
     ):
         yield f"## {title}"
         if level is None:  # Its sections have the names of vdqn fit's, which links point to.
-            yield _table(keys(section))
+            yield _table(section, keys(section))
             continue
         by_section = itertools.groupby(keys(section).items(), lambda k: k[0].rpartition(".")[0])
         groups: dict[str, dict[str, Key]] = {"": {}}
         for name, members in by_section:
             groups.setdefault(name, {}).update(members)
         for name, members in groups.items():
-            yield from ([level.format(name)] if name else []) + [_table(members)]
+            yield from ([level.format(name)] if name else []) + [_table(section, members)]
 
 
-def _table(members: Mapping[str, Key]) -> str:
+def _table(section: type, members: Mapping[str, Key]) -> str:
+    schema = TypeAdapter(section).json_schema()
     rows = [("key", "default", "values", "meaning"), ("---",) * 4]
-    rows += [(f"`{n}`", f"`{k.default_text}`", _values(k), k.help) for n, k in members.items()]
+    for name, key in members.items():
+        values = ", ".join(f"`{choice}`" for choice in key.allowed) or _bounds(schema, name)
+        rows.append((f"`{name}`", f"`{key.default_text}`", values, key.help))
     return "\n".join("| " + " | ".join(c.replace("|", r"\|") for c in row) + " |" for row in rows)
 
 
-def _values(key: Key) -> str:
-    if key.allowed:
-        return ", ".join(f"`{choice}`" for choice in key.allowed)
-    if key.at_least is not None and key.at_most is not None:
-        return f"{key.at_least:,} to {key.at_most:,}"
-    bounds = (("≥", key.at_least), (">", key.above), ("≤", key.at_most))
-    return ", ".join(f"{sign} {bound:,}" for sign, bound in bounds if bound is not None)
+def _bounds(schema: dict[str, Any], name: str) -> str:
+    """Those of the key `name`, or of its items, in a section's JSON schema."""
+    node = schema
+    for part in name.split("."):
+        node = node["properties"][part]
+        node = schema["$defs"][node["$ref"].rpartition("/")[2]] if "$ref" in node else node
+    node = node.get("items") or node.get("anyOf", [node])[0]
+    signs = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤"}
+    bounds = {sign: f"{node[word]:,.12g}" for word, sign in signs.items() if word in node}
+    if bounds.keys() == {"≥", "≤"}:
+        return " to ".join(bounds.values())
+    return ", ".join(f"{sign} {bound}" for sign, bound in bounds.items())
 
 
 def commands_page() -> Iterator[str]:

@@ -6,6 +6,8 @@ from tiny import read_lines, tiny_config
 
 from vdqn_lightning import fit, load_config, resume
 from vdqn_lightning.config import with_overrides
+from vdqn_lightning.config.loading import find_config
+from vdqn_lightning.config.overlays import METHOD_OVERLAYS
 from vdqn_lightning.results.methods import learning_settings
 from vdqn_lightning.runs import stored
 
@@ -42,6 +44,29 @@ def test_on_the_papers_presets_an_overlay_gives_the_papers_method(task, method):
     wanted = load_config(f"{method}_atari")
     assert stored.resolved(load_config(task, method)) == stored.resolved(wanted)
     assert learning_settings(load_config(task, method)) == learning_settings(wanted)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_the_overlay_vdqn_leaves_a_vdqn_preset_and_gives_the_others_a_use_for_sigma(task):
+    wanted = "vdqn_atari" if task in ("ddqn_atari", "tddqn_atari") else task
+    assert load_config(task, "vdqn") == load_config(wanted)
+
+
+@pytest.mark.parametrize(("overlay", "c"), [("control", 0), ("ddqn", 0), ("tddqn", 1)])
+def test_only_a_method_that_acts_on_sigma_keeps_it_in_evaluation(overlay, c, tmp_path):
+    (tmp_path / "task.yaml").write_text("eval: {c: 1}")
+    assert load_config("cartpole", tmp_path / "task.yaml", overlay).eval.c == c
+
+
+def test_a_new_overlay_is_one_file_and_one_line(tmp_path, monkeypatch):
+    (tmp_path / "task.yaml").write_bytes(find_config("vdqn_deep_sea").read_bytes())
+    (tmp_path / "rival.yaml").write_text("network: {noisy: true}\nloss: {sigma: none}")
+    monkeypatch.setattr("vdqn_lightning.config.loading.presets_folder", lambda: tmp_path)
+    monkeypatch.setitem(METHOD_OVERLAYS, "rival", set())
+    rival = load_config("task", "rival")
+    assert (rival.network.noisy, rival.loss.sigma, rival.loss.sigma_discount) == (True, "none", 0)
+    assert (rival.explore.count_bonus, rival.replay.bonus_weight) == (0, 0)
+    assert (rival.explore.prefill, rival.loss.gamma) == ("policy", 0.95)  # the task's own
 
 
 def test_a_later_overlay_replaces_the_label_of_an_earlier_one():

@@ -1,15 +1,16 @@
 """Values as people type them: each case is tried in a file and as a flag."""
 
-from dataclasses import dataclass, replace
+import subprocess
+import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from vdqn_lightning import Config, InputError, load_config
 from vdqn_lightning.cli.parser import Parser, parse_settings
-from vdqn_lightning.config.key import ClassSpec
 from vdqn_lightning.config.scalars import Plain
-from vdqn_lightning.config.section import Section, keys, setting
+from vdqn_lightning.config.schema import named_code
 
 
 @pytest.fixture(params=["file", "flag"])
@@ -95,10 +96,13 @@ def test_an_environments_argument_takes_the_type_it_looks_like(typed, text, mean
         ("optim.lr", "0", "above 0"),
         ("explore.c", "-1e-3|-0.5|-.5", "at least 0"),
         ("loss.gamma", "1.01", "at most 1"),
-        ("loss.double", "maybe|2|null", "true or false"),
+        ("loss.double", "maybe|2|null|[true]", "true or false"),
         ("loss.kind", "hubber|null", "one of squared, huber"),
         ("loss.sigma", "tdd", "variance, td, none, module:name"),
         ("env.id", "null", "needs a value"),
+        ("env.id", "{class_path: a:b, size: 3}", "module:Class"),
+        ("loss.target", "munchausen|{init_args: {}}", "module:Class"),
+        ("loss.sigma", "0.5|a:b:c", "module:Class"),
         ("network.mlp_units", "1,024|[2,048, 64]|[64, 4,096]", "would be two numbers"),
         ("network.mlp_units", "[64, 0]", "at least 1"),
         ("env.kwargs", "size=10", "must hold keys"),
@@ -150,6 +154,7 @@ def test_python_values_are_read_like_typed_ones(tmp_path):
             "optim.lr": np.float32(0.5),
             "optim.max_grad_norm": "None",
             "loss.sigma": None,
+            "loss.double": np.False_,
             "env.reward_clip": "null",
             "network.mlp_units": "64,32",
             "run.root": tmp_path,
@@ -159,7 +164,7 @@ def test_python_values_are_read_like_typed_ones(tmp_path):
         seed=3,
         train={"total_steps": 1_000_000, "prefill_steps": 1000},
         optim={"lr": 0.5, "max_grad_norm": None},
-        loss={"sigma": "none"},
+        loss={"sigma": "none", "double": False},
         env={"reward_clip": "none"},
         network={"mlp_units": (64, 32)},
         run={"root": str(tmp_path)},
@@ -170,7 +175,7 @@ def test_python_values_are_read_like_typed_ones(tmp_path):
 def test_a_config_built_in_python_is_checked_too():
     with pytest.raises(InputError, match=r"env\.atari\.frame_skip must be at least 1"):
         Config(env={"atari": {"frame_skip": 0}})
-    with pytest.raises(InputError, match=r"optim\.lrr is not a key\. Did you mean lr"):
+    with pytest.raises(InputError, match=r"optim\.lrr is not a key\. Did you mean optim\.lr"):
         Config(optim={"lrr": 1})
 
 
@@ -182,11 +187,6 @@ def test_a_callback_may_be_spelt_as_for_lightning_cli(typed):
     )
 
 
-@dataclass(frozen=True)
-class Chooses(Section):
-    optimizer: str | ClassSpec = setting("adam", "", choices=("adam",))  # noqa: RUF009
-
-
 @pytest.mark.parametrize(
     ("text", "meaning"),
     [
@@ -195,9 +195,41 @@ class Chooses(Section):
         ("{class_path: a.C, init_args: {x: 1K}}", {"class_path": "a:C", "init_args": {"x": 1000}}),
     ],
 )
-def test_a_key_may_take_either_a_choice_or_a_class(text, meaning):
-    chosen = Chooses(Plain(text))
-    assert chosen.optimizer == replace(chosen).optimizer == meaning
-    assert keys(Chooses)["optimizer"].takes_code
+def test_the_optimizer_is_either_a_choice_or_a_class(typed, text, meaning):
+    optim = typed("optim.optimizer", text).optim
+    assert optim.optimizer == replace(optim).optimizer == meaning
     with pytest.raises(InputError, match="one of adam, module:name; not 'sgd'"):
-        Chooses("sgd")
+        replace(optim, optimizer="sgd")
+
+
+@pytest.mark.parametrize(
+    "key", ["network.torso", "loss.sigma", "loss.target", "explore.rule", "explore.bonus"]
+)
+def test_code_may_have_arguments_and_reading_it_imports_nothing(key, tmp_path):
+    def read(text):
+        config = load_config(overrides={key: Plain(text), "explore.count_bonus": 1})
+        assert named_code(config) == {key: ["absent.module:Part"]}
+        (tmp_path / "written.yaml").write_text(config.to_yaml())
+        assert load_config(tmp_path / "written.yaml") == config
+        return config.to_flat()[key]
+
+    assert read("absent.module:Part") == "absent.module:Part"
+    assert read("{class_path: absent.module.Part}") == "absent.module:Part"
+    assert read("{class_path: absent.module:Part, init_args: {size: 1K}}") == {
+        "class_path": "absent.module:Part",
+        "init_args": {"size": 1000},
+    }
+
+
+def test_an_environments_init_args_are_its_kwargs(typed):
+    env = typed("env.id", "{class_path: mazes:make, init_args: {size: 1K}}").env
+    assert (env.id, env.kwargs) == ("mazes:make", {"size": 1000})
+
+
+def test_reading_a_config_loads_no_torch():
+    script = (
+        "import sys; from vdqn_lightning import load_config;"
+        "load_config('smoke', overrides={'optim.optimizer': 'torch.optim:SGD'});"
+        "assert not {'torch', 'gymnasium', 'lightning'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -78,8 +78,8 @@ def test_a_signal_stops_an_endless_experiment(command, tmp_path, monkeypatch, nu
     [
         ("--arms greedy", "arms must be one of epsilon_greedy"),
         ("--arms warmup,warmup", "arms holds a value twice"),
-        ("--arms []", "arms must hold 1 to 4 values"),
-        ("--env.bins 12,8,16", "env.bins must hold 4 values"),
+        ("--arms []", "arms must hold 1 or more values"),
+        ("--env.bins 12,8,16", "env.bins must hold 4 or more values, not 3"),
         ("--env.bins 100,100,100,100", "the limit is 1,000,000"),
         ("--env.bounds 1,1,0,1", "env.bounds must be at least"),
         ("--env.time_limit maybe", "terminal, bootstrap"),

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from vdqn_lightning.config import yaml_io
-from vdqn_lightning.config.key import class_spec, is_spec
-from vdqn_lightning.config.overlays import METHOD_OVERLAYS, require_own_baseline, without_baseline
+from vdqn_lightning.config.key import class_spec
+from vdqn_lightning.config.overlays import METHOD_OVERLAYS, resets
 from vdqn_lightning.config.scalars import Plain, is_null, shown
-from vdqn_lightning.config.section import Section, SettingError, keys
+from vdqn_lightning.config.section import Section, SettingError, keys, unknown_key
 from vdqn_lightning.core.errors import InputError, nearest
 
 S = TypeVar("S", bound=Section)
@@ -65,8 +65,8 @@ def read_layers(
         except SettingError as error:
             raise InputError(f"{path}: {error}") from None
         if is_method_overlay(path):
-            require_own_baseline(path.stem, (below for _, below in layers))
-            values = without_baseline(below for _, below in layers) | values
+            task = {key: value for _, below in layers for key, value in below.items()}
+            values = resets(path.stem, task) | values
         layers.append((f"{path}: ", values))
     return [*layers, ("", flatten(section, overrides or {}))]
 
@@ -106,7 +106,7 @@ def _leaves(
     for part, value in tree.items():
         name = f"{prefix}{part}"
         parent, _, last = name.rpartition(".")
-        if name == "env.id" and is_spec(value):
+        if name == "env.id" and str(value).startswith("{"):
             try:
                 spec = class_spec(value)
             except ValueError as error:
@@ -122,7 +122,7 @@ def _leaves(
         elif any(key.startswith(f"{name}.") for key in known):
             yield from _leaves(section, _mapping(name, value), f"{name}.")
         else:
-            raise SettingError(name[:80], f"is not a key.{_nearest_key(section, name)}")
+            raise unknown_key(section, name)
 
 
 def _mapping(name: str, value: Any) -> dict[str, Any]:
@@ -133,11 +133,3 @@ def _mapping(name: str, value: Any) -> dict[str, Any]:
     if not isinstance(value, Mapping):
         raise SettingError(name, f"must hold keys and their values, not {shown(value)}")
     return dict(value)
-
-
-def _nearest_key(section: type[Section], name: str) -> str:
-    known = list(keys(section))
-    elsewhere = [key for key in known if key.rpartition(".")[2] == name.rpartition(".")[2]]
-    if elsewhere:
-        return f" Did you mean {' or '.join(elsewhere)}?"
-    return nearest(name, [*known, *(key.rpartition(".")[0] for key in known if "." in key)])

@@ -1,6 +1,10 @@
-"""The overlays that turn any task's preset into another method."""
+"""The method overlays, which turn any task's preset into another method.
 
-from collections.abc import Iterable, Mapping
+An overlay's file states only what it turns on. The other keys of `METHOD_KEYS` go back to their
+defaults, but for those that the overlay keeps from the task.
+"""
+
+from collections.abc import Mapping
 from typing import Any
 
 from vdqn_lightning.config.algorithms import ALGORITHMS, EPSILON_KEYS
@@ -9,30 +13,32 @@ from vdqn_lightning.config.schema import Config
 from vdqn_lightning.config.section import keys
 from vdqn_lightning.core.errors import InputError
 
-METHOD_OVERLAYS = ("tddqn", "vdqn_plus", "ddqn", "sac", "control")
+_SIGMA = {"loss.sigma", "loss.sigma_discount", "explore.candidates"}
+_BONUS = {"explore.count_bonus", "explore.bonus", "replay.bonus_weight"}
+_ACTING = {f"explore.{key}" for key in ("c", "c_end", "c_decay_steps", "target_rate", "rule")}
+_EPSILON = set(EPSILON_KEYS)
+_NOISE = {"network.noisy", "network.heads", "network.mask_prob", "network.prior_scale"}
+METHOD_KEYS = _SIGMA | _BONUS | _ACTING | _EPSILON | _NOISE | {"eval.c", "run.label"}
+METHOD_OVERLAYS = {  # each with the keys that it keeps
+    "vdqn": METHOD_KEYS - {"run.label"},
+    "tddqn": METHOD_KEYS - {"run.label"},
+    "vdqn_plus": METHOD_KEYS - _ACTING,
+    "ddqn": _NOISE,
+    "sac": _NOISE,
+    "control": _SIGMA | _BONUS | _EPSILON | _NOISE,
+}
 
 
-def require_own_baseline(overlay: str, layers: Iterable[Mapping[str, Any]]) -> None:
-    """Refuse one algorithm's baseline over `layers` whose settings were chosen for another."""
-    if not (named := [layer.get("algorithm") for layer in layers]):
-        return
-    name = str(next(filter(None, reversed(named)), Config.algorithm)).strip().lower()
-    others = {other.baseline for key, other in ALGORITHMS.items() if key != name}
-    if name in ALGORITHMS and overlay in others:
+def resets(overlay: str, task: Mapping[str, Any]) -> dict[str, Any]:
+    """The defaults that go between `overlay` and `task`, the keys set before it."""
+    name = str(task.get("algorithm", Config.algorithm)).strip().lower()
+    foreign = {other.baseline for key, other in ALGORITHMS.items() if key != name}
+    if task and name in ALGORITHMS and overlay in foreign:
         raise InputError(
             f"The overlay {overlay} does not fit the config before it, whose algorithm is {name}. "
             f"For that one's baseline, use --config {ALGORITHMS[name].baseline}."
         )
-
-
-def without_baseline(layers: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
-    """The keys that a method overlay resets first, if `layers` end in a method without σ.
-
-    Such a preset sets c to 0 and explores by ε or by one draw, which leaves no use for σ.
-    Any other preset keeps its own c and ε, since they were chosen for its task.
-    """
-    sigmas = [layer["loss.sigma"] for layer in layers if "loss.sigma" in layer]
-    if not (sigmas and is_null(Plain(sigmas[-1]))):
-        return {}
-    reset = ("loss.sigma", "explore.c", "explore.candidates", *EPSILON_KEYS)
-    return {name: keys(Config)[name].default for name in reset}
+    kept = METHOD_OVERLAYS[overlay]
+    if is_null(Plain(task.get("loss.sigma", "variance"))):
+        kept = kept & _NOISE  # Its c of 0, and its ε or single draw, would leave no use for σ.
+    return {key: keys(Config)[key].default for key in sorted(METHOD_KEYS - kept)}

@@ -1,9 +1,10 @@
-"""Counts, numbers and truth values as people type them."""
+"""Counts and numbers as people type them."""
 
 import math
 import numbers
 import re
 from decimal import Decimal
+from typing import Any
 
 
 class Plain(str):
@@ -61,14 +62,7 @@ def to_number(value: object) -> float:
     return number
 
 
-def to_truth(value: object) -> bool:
-    truth = {**_TRUTH, "1": True, "0": False}.get(str(value).strip().lower())
-    if truth is None:
-        raise ValueError(f"must be true or false, not {shown(value)}")
-    return truth
-
-
-def infer(value: object) -> object:
+def infer(value: object) -> Any:
     """Give types to a tree whose keys declare none, such as `env.kwargs`."""
     if isinstance(value, dict):
         return {infer(key): infer(item) for key, item in value.items()}

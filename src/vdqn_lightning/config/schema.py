@@ -3,13 +3,16 @@
 import math
 import operator
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
 
 from vdqn_lightning.config import yaml_io
 from vdqn_lightning.config.algorithms import ALGORITHMS
-from vdqn_lightning.config.key import ClassSpec, code_name
+from vdqn_lightning.config.contradictions import refuse_contradictions
+from vdqn_lightning.config.key import ClassSpec, Code, code_name
 from vdqn_lightning.config.section import Section, SettingError, keys, setting
 from vdqn_lightning.core.errors import InputError
 
@@ -20,10 +23,9 @@ MIN_ADAPTED_C, MAX_ADAPTED_C = 0.0001, 1000
 
 def share(default: float | None, help: str) -> Any:
     """Declare a key that lies between 0 and 1."""
-    return setting(default, help, at_least=0, at_most=1)
+    return setting(default, help, ge=0, le=1)
 
 
-@dataclass(frozen=True)
 class FolderConfig(Section):
     root: str = setting("runs", "The folder that holds run folders.")
     name: str | None = setting(None, "The run's folder under `run.root`; null makes a unique one.")
@@ -38,21 +40,19 @@ class FolderConfig(Section):
             raise SettingError("name", "is longer than the limit of 200 bytes")
 
 
-@dataclass(frozen=True)
 class RunConfig(FolderConfig):
     label: str | None = setting(None, "The method's name in reports; null follows `loss.sigma`.")
     game: str | None = setting(None, "The environment's name in reports; null follows `env.id`.")
-    if_exists: str = setting(
-        "refuse", "What to do if the folder holds a run.", choices=("refuse", "resume")
+    if_exists: Literal["refuse", "resume"] = setting(
+        "refuse", "What to do if the folder holds a run."
     )
 
 
-@dataclass(frozen=True)
 class AtariConfig(Section):
-    frame_skip: int = setting(4, "Emulator frames per agent step.", at_least=1, at_most=100)
-    frame_stack: int = setting(4, "Frames in an observation.", at_least=1, at_most=64)
+    frame_skip: int = setting(4, "Emulator frames per agent step.", ge=1, le=100)
+    frame_stack: int = setting(4, "Frames in an observation.", ge=1, le=64)
     noop_max: int = setting(
-        30, "A game starts with 1 to this many no-op frames; 0 for none.", at_least=0, at_most=1000
+        30, "A game starts with 1 to this many no-op frames; 0 for none.", ge=0, le=1000
     )
     sticky_prob: float | None = share(
         None,
@@ -70,32 +70,26 @@ class AtariConfig(Section):
     )
 
 
-@dataclass(frozen=True)
 class EnvConfig(Section):
-    id: str = setting(
-        "Pong", "An Atari game, a Gymnasium id, or `my_module:MyEnv-v0`.", plugin=True
-    )
-    kwargs: dict[str, Any] = setting(  # noqa: RUF009 - a field, not a shared default
-        {},
-        "The environment's arguments, such as `mode` or `obs_type` on Atari.",
+    id: str = setting("Pong", "An Atari game, a Gymnasium id, or `my_module:MyEnv-v0`.")
+    kwargs: dict[str, Any] = setting(
+        {}, "The environment's arguments, such as `mode` or `obs_type` on Atari."
     )
     count: int | None = setting(
-        None, "Training environments; null is one per rank.", at_least=1, at_most=MAX_ENVIRONMENTS
+        None, "Training environments; null is one per rank.", ge=1, le=MAX_ENVIRONMENTS
     )
     workers: int | None = setting(
         None,
         "Processes that step the environments; 0 is none, and null decides by how long a step "
         "takes. No result depends on it.",
-        at_least=0,
-        at_most=MAX_ENVIRONMENTS,
+        ge=0,
+        le=MAX_ENVIRONMENTS,
     )
     max_episode_steps: int | None = setting(
-        None, "Time limit; null is the environment's own, 27,000 on Atari.", at_least=1
+        None, "Time limit; null is the environment's own, 27,000 on Atari.", ge=1
     )
-    reward_clip: str = setting(
-        "auto",
-        "Clips rewards for learning only; `auto` is `sign` on Atari.",
-        choices=("auto", "sign", "none"),
+    reward_clip: Literal["auto", "sign", "none"] = setting(
+        "auto", "Clips rewards for learning only; `auto` is `sign` on Atari."
     )
     wrappers: tuple[ClassSpec, ...] = setting(
         (), "Gymnasium wrappers, innermost first, each `module:name` or `{class_path, init_args}`."
@@ -104,10 +98,8 @@ class EnvConfig(Section):
         (), "Wrappers for training alone, such as reward shaping. Scores are taken beneath them."
     )
     action_mask: bool = setting(False, 'Take only the actions that `info["action_mask"]` allows.')
-    channels: str = setting(
-        "auto",
-        "Which axis of an image holds its channels; `auto` takes the shorter end.",
-        choices=("auto", "first", "last"),
+    channels: Literal["auto", "first", "last"] = setting(
+        "auto", "Which axis of an image holds its channels; `auto` takes the shorter end."
     )
     atari: AtariConfig = field(default_factory=AtariConfig)
 
@@ -116,18 +108,14 @@ class EnvConfig(Section):
             raise SettingError("kwargs", "cannot hold the time limit. Set env.max_episode_steps.")
 
 
-@dataclass(frozen=True)
 class NetworkConfig(Section):
-    torso: str | ClassSpec = setting(  # noqa: RUF009
-        "auto",
-        "The shared layers; `auto` is `nature` for images of at least 36×36, else `mlp`.",
-        choices=("auto", "nature", "small_conv", "mlp"),
-        plugin=True,
+    torso: Literal["auto", "nature", "small_conv", "mlp"] | Code = setting(
+        "auto", "The shared layers; `auto` is `nature` for images of at least 36×36, else `mlp`."
     )
-    mlp_units: tuple[int, ...] = setting(
-        (128,), "Widths of the `mlp` torso's layers.", at_least=1, at_most=MAX_UNITS
+    mlp_units: tuple[Annotated[int, Field(ge=1, le=MAX_UNITS)], ...] = setting(
+        (128,), "Widths of the `mlp` torso's layers."
     )
-    hidden_units: int = setting(512, "Width of each stream.", at_least=1, at_most=MAX_UNITS)
+    hidden_units: int = setting(512, "Width of each stream.", ge=1, le=MAX_UNITS)
     dueling: bool = setting(True, "Separate value and advantage streams.")
     layer_norm: bool = setting(False, "LayerNorm before each hidden activation.")
     normalize_inputs: bool = setting(
@@ -135,15 +123,13 @@ class NetworkConfig(Section):
     )
     noisy: bool = setting(False, "Noisy layers in the Q streams; the noise is off in evaluation.")
     quantiles: int = setting(
-        0, "Quantiles of the return that Q learns; 0 learns its mean.", at_least=0, at_most=1024
+        0, "Quantiles of the return that Q learns; 0 learns its mean.", ge=0, le=1024
     )
-    heads: int = setting(
-        1, "Bootstrapped heads; one acts in each episode.", at_least=1, at_most=256
-    )
+    heads: int = setting(1, "Bootstrapped heads; one acts in each episode.", ge=1, le=256)
     mask_prob: float = setting(
-        0.5, "Chance that each of several heads learns from a transition.", above=0, at_most=1
+        0.5, "Chance that each of several heads learns from a transition.", gt=0, le=1
     )
-    prior_scale: float = setting(0.0, "Weight of a fixed random network added to Q.", at_least=0)
+    prior_scale: float = setting(0.0, "Weight of a fixed random network added to Q.", ge=0)
     init_from: str | None = setting(
         None, "A run folder or checkpoint whose weights this run starts from."
     )
@@ -153,71 +139,59 @@ class NetworkConfig(Section):
             raise SettingError("layer_norm", "would erase the output of a layer that has one unit")
 
 
-@dataclass(frozen=True)
 class LossConfig(Section):
-    sigma: str | ClassSpec = setting(  # noqa: RUF009
-        "variance",
-        "What σ learns: V-DQN, TD-DQN, or no σ stream.",
-        choices=("variance", "td", "none"),
-        plugin=True,
+    sigma: Literal["variance", "td", "none"] | Code = setting(
+        "variance", "What σ learns: V-DQN, TD-DQN, or no σ stream."
     )
-    target: str | ClassSpec | None = setting(  # noqa: RUF009
+    target: Code | None = setting(
         None,
         "Your own `target(batch, online, target)`, which gives what Q learns; null is the "
         "built-in one.",
-        plugin=True,
     )
-    sigma_weight: float = setting(1.0, "Weight of the σ term.", at_least=0)
-    kind: str = setting("squared", "The penalty on both terms.", choices=("squared", "huber"))
+    sigma_weight: float = setting(1.0, "Weight of the σ term.", ge=0)
+    kind: Literal["squared", "huber"] = setting("squared", "The penalty on both terms.")
     double: bool = setting(True, "The online network picks the next action.")
     gamma: float = share(0.99, "Discount.")
-    n_step: int = setting(1, "Rewards summed before the bootstrap.", at_least=1, at_most=1000)
+    n_step: int = setting(1, "Rewards summed before the bootstrap.", ge=1, le=1000)
     sigma_discount: float = share(0.0, "λ: how much of the next state's σ this one's takes on.")
-    temperature: float = setting(1.0, "Under SAC, the entropy's weight at the start.", above=0)
+    temperature: float = setting(1.0, "Under SAC, the entropy's weight at the start.", gt=0)
     target_entropy: float | None = setting(
         None, "Under SAC, the entropy that the temperature aims at; null is −1 per action value."
     )
 
 
-@dataclass(frozen=True)
 class ExploreConfig(Section):
-    c: float = setting(0.1, "Weight of σ when acting.", at_least=0)
+    c: float = setting(0.1, "Weight of σ when acting.", ge=0)
     c_end: float | None = setting(
-        None, "c at `explore.c_decay_steps`; null keeps `explore.c`.", at_least=0
+        None, "c at `explore.c_decay_steps`; null keeps `explore.c`.", ge=0
     )
     c_decay_steps: int | None = setting(
-        None, "Steps over which c moves; null is `train.total_steps` at the start.", at_least=1
+        None, "Steps over which c moves; null is `train.total_steps` at the start.", ge=1
     )
     target_rate: float | None = setting(
-        None, "c adapts so that this share of actions is not greedy.", above=0, at_most=0.99
+        None, "c adapts so that this share of actions is not greedy.", gt=0, le=0.99
     )
-    rule: str | ClassSpec = setting(  # noqa: RUF009
-        "ucb",
-        "How σ acts: the largest Q + cσ (Eq. 10), or the largest draw from N(Q, (cσ)²).",
-        choices=("ucb", "thompson"),
-        plugin=True,
+    rule: Literal["ucb", "thompson"] | Code = setting(
+        "ucb", "How σ acts: the largest Q + cσ (Eq. 10), or the largest draw from N(Q, (cσ)²)."
     )
     candidates: int = setting(
-        8, "Under SAC, the actor's draws among which the rule chooses.", at_least=1, at_most=1024
+        8, "Under SAC, the actor's draws among which the rule chooses.", ge=1, le=1024
     )
     epsilon_start: float = share(0.0, "ε at step 0.")
     epsilon_end: float = share(0.0, "ε once it has decayed.")
     epsilon_decay_steps: int | None = setting(
         250_000,
         "Steps of linear decay; null is a fifth of `train.total_steps` at the start, up to 250K.",
-        at_least=0,
+        ge=0,
     )
-    prefill: str = setting("random", "Who acts during the prefill.", choices=("random", "policy"))
-    count_bonus: float = setting(0.0, "Scale of the bonus b that σ takes on; 0 is off.", at_least=0)
-    bonus: str | ClassSpec = setting(  # noqa: RUF009
-        "exact",
-        "Where b comes from: counts of `exact` observations, or of `hashed` ones (SimHash).",
-        choices=("exact", "hashed"),
-        plugin=True,
+    prefill: Literal["random", "policy"] = setting("random", "Who acts during the prefill.")
+    count_bonus: float = setting(0.0, "Scale of the bonus b that σ takes on; 0 is off.", ge=0)
+    bonus: Literal["exact", "hashed"] | Code = setting(
+        "exact", "Where b comes from: counts of `exact` observations, or `hashed` ones (SimHash)."
     )
-    hash_bits: int = setting(32, "Bits of the SimHash; fewer is coarser.", at_least=1, at_most=256)
+    hash_bits: int = setting(32, "Bits of the SimHash; fewer is coarser.", ge=1, le=256)
     count_states: int = setting(
-        1_000_000, "States counted apart; later ones share their counts.", at_least=1
+        1_000_000, "States counted apart; later ones share their counts.", ge=1
     )
 
     @property
@@ -242,36 +216,30 @@ class ExploreConfig(Section):
             raise SettingError("target_rate", "is already reached by explore.epsilon_end alone")
 
 
-@dataclass(frozen=True)
 class ReplayConfig(Section):
-    capacity: int = setting(1_000_000, "Transitions kept.", at_least=1)
+    capacity: int = setting(1_000_000, "Transitions kept.", ge=1)
     alpha: float = share(0.6, "Priority exponent; 0 is uniform.")
     beta_start: float = share(0.4, "Importance exponent at step 0.")
     beta_end: float = share(1.0, "Importance exponent at `replay.beta_steps`.")
     beta_steps: int | None = setting(
-        None, "Steps over which β moves; null is `train.total_steps` at the start.", at_least=0
+        None, "Steps over which β moves; null is `train.total_steps` at the start.", ge=0
     )
-    bonus_weight: float = setting(
-        0.0, "Adds this times b² to the TD error in a priority.", at_least=0
-    )
+    bonus_weight: float = setting(0.0, "Adds this times b² to the TD error in a priority.", ge=0)
 
 
-@dataclass(frozen=True)
 class OptimConfig(Section):
-    optimizer: str | ClassSpec = setting(  # noqa: RUF009 - a field, not a shared default
-        "adam",
-        "Or any torch optimizer, as `torch.optim:RMSprop` or `{class_path, init_args}`.",
-        choices=("adam",),
+    optimizer: Literal["adam"] | ClassSpec = setting(
+        "adam", "Or any torch optimizer, as `torch.optim:RMSprop` or `{class_path, init_args}`."
     )
-    lr: float = setting(6.25e-5, "The learning rate at step 0.", above=0)
+    lr: float = setting(6.25e-5, "The learning rate at step 0.", gt=0)
     lr_end: float | None = setting(
-        None, "The learning rate at `optim.lr_decay_steps`; null keeps `optim.lr`.", at_least=0
+        None, "The learning rate at `optim.lr_decay_steps`; null keeps `optim.lr`.", ge=0
     )
     lr_decay_steps: int | None = setting(
-        None, "Steps of linear decay; null is `train.total_steps` at the start.", at_least=1
+        None, "Steps of linear decay; null is `train.total_steps` at the start.", ge=1
     )
-    eps: float = setting(1.5e-4, "The ε of `adam`.", above=0)
-    max_grad_norm: float | None = setting(10.0, "Gradient norm limit; null for none.", above=0)
+    eps: float = setting(1.5e-4, "The ε of `adam`.", gt=0)
+    max_grad_norm: float | None = setting(10.0, "Gradient norm limit; null for none.", gt=0)
 
     def check(self) -> None:
         if self.lr_decay_steps and self.lr_end is None:
@@ -280,57 +248,51 @@ class OptimConfig(Section):
             raise SettingError("optimizer", "cannot hold the learning rate. Set optim.lr.")
 
 
-@dataclass(frozen=True)
 class TrainConfig(Section):
-    total_steps: int = setting(50_000_000, "Agent steps, the prefill included.", at_least=1)
-    prefill_steps: int = setting(50_000, "Steps before the first update.", at_least=0)
+    total_steps: int = setting(50_000_000, "Agent steps, the prefill included.", ge=1)
+    prefill_steps: int = setting(50_000, "Steps before the first update.", ge=0)
     update_every_steps: float = setting(
-        4.0, "Steps per update; 0.5 is two updates per step.", at_least=0.001
+        4.0, "Steps per update; 0.5 is two updates per step.", ge=0.001
     )
-    batch_size: int = setting(32, "Transitions per update.", at_least=1, at_most=65_536)
-    target_sync_every_steps: int = setting(30_000, "Steps between target syncs.", at_least=1)
+    batch_size: int = setting(32, "Transitions per update.", ge=1, le=65_536)
+    target_sync_every_steps: int = setting(30_000, "Steps between target syncs.", ge=1)
     target_tau: float = setting(
-        1.0, "The share of the online weights that each sync takes.", above=0, at_most=1
+        1.0, "The share of the online weights that each sync takes.", gt=0, le=1
     )
 
 
-@dataclass(frozen=True)
 class EvalConfig(Section):
-    every_steps: int = setting(250_000, "Steps between evaluations; 0 is never.", at_least=0)
-    steps: int = setting(125_000, "Count the whole episodes that fit these steps.", at_least=1)
-    episodes: int | None = setting(None, "Episodes to play, in place of `eval.steps`.", at_least=1)
+    every_steps: int = setting(250_000, "Steps between evaluations; 0 is never.", ge=0)
+    steps: int = setting(125_000, "Count the whole episodes that fit these steps.", ge=1)
+    episodes: int | None = setting(None, "Episodes to play, in place of `eval.steps`.", ge=1)
     max_episode_steps: int | None = setting(
-        None, "Time limit; null is training's, or 27,000 if that has none.", at_least=1
+        None, "Time limit; null is training's, or 27,000 if that has none.", ge=1
     )
     env_count: int | None = setting(
         None,
         "Episodes played at once; null is one per rank, or up to 8 in a long Atari evaluation.",
-        at_least=1,
-        at_most=MAX_ENVIRONMENTS,
+        ge=1,
+        le=MAX_ENVIRONMENTS,
     )
     epsilon: float = share(0.01, "ε in evaluation.")
-    c: float = setting(0.0, "Weight of σ in evaluation.", at_least=0)
+    c: float = setting(0.0, "Weight of σ in evaluation.", ge=0)
 
 
-@dataclass(frozen=True)
 class CheckpointConfig(Section):
     every_steps: int = setting(
-        250_000, "Steps between checkpoints; 0 saves only at a signal and the end.", at_least=0
+        250_000, "Steps between checkpoints; 0 saves only at a signal and the end.", ge=0
     )
     save_replay: bool = setting(True, "Store the replay, which an exact resume needs.")
 
 
-@dataclass(frozen=True)
 class LogConfig(Section):
-    every_steps: int = setting(10_000, "Steps between lines of `metrics.jsonl`.", at_least=1)
+    every_steps: int = setting(10_000, "Steps between lines of `metrics.jsonl`.", ge=1)
 
 
-@dataclass(frozen=True)
 class WandbConfig(Section):
-    mode: str = setting(
+    mode: Literal["auto", "online", "offline", "disabled"] = setting(
         "auto",
         "`auto` follows WANDB_MODE, else is online where W&B has a login and offline otherwise.",
-        choices=("auto", "online", "offline", "disabled"),
     )
     project: str | None = setting(None, "W&B project; null is WANDB_PROJECT, else `vdqn`.")
     entity: str | None = setting(None, "W&B user or team.")
@@ -347,25 +309,20 @@ class WandbConfig(Section):
             raise SettingError("tags", "must each be 1 to 64 characters")
 
 
-@dataclass(frozen=True)
 class TrainerConfig(Section):
-    accelerator: str = setting(
-        "auto",
-        "`auto` is `cuda` where there is a CUDA device, else `cpu`.",
-        choices=("auto", "cpu", "gpu", "cuda", "mps"),
+    accelerator: Literal["auto", "cpu", "gpu", "cuda", "mps"] = setting(
+        "auto", "`auto` is `cuda` where there is a CUDA device, else `cpu`."
     )
-    devices: int = setting(1, "Devices per node; on CPU, processes.", at_least=1, at_most=256)
-    num_nodes: int = setting(1, "Machines.", at_least=1, at_most=1024)
-    precision: str = setting(
-        "auto",
-        "`auto` is `bf16` for a convolutional torso on hardware with native bf16.",
-        choices=("auto", "32", "bf16"),
+    devices: int = setting(1, "Devices per node; on CPU, processes.", ge=1, le=256)
+    num_nodes: int = setting(1, "Machines.", ge=1, le=1024)
+    precision: Literal["auto", "32", "bf16"] = setting(
+        "auto", "`auto` is `bf16` for a convolutional torso on hardware with native bf16."
     )
     threads: int | None = setting(
         None,
         "CPU threads per rank; null is 1 for an MLP, else the rank's share of the cores, up to 8.",
-        at_least=1,
-        at_most=1024,
+        ge=1,
+        le=1024,
     )
     cuda_graphs: bool = setting(False, "On one CUDA device, update and act through CUDA graphs.")
     loggers: tuple[ClassSpec, ...] = setting(
@@ -381,13 +338,12 @@ class TrainerConfig(Section):
         return self.devices * self.num_nodes
 
 
-@dataclass(frozen=True)
 class Config(Section):
     """A run's settings. Every count is global: the sum over all environments and ranks."""
 
-    seed: int = setting(0, "Seeds everything that is random.", at_least=0)
-    algorithm: str = setting(
-        "dqn", "`dqn` is for discrete actions, and `sac` for a Box.", choices=tuple(ALGORITHMS)
+    seed: int = setting(0, "Seeds everything that is random.", ge=0)
+    algorithm: Literal["dqn", "sac"] = setting(
+        "dqn", "`dqn` is for discrete actions, and `sac` for a Box."
     )
     run: RunConfig = field(default_factory=RunConfig)
     env: EnvConfig = field(default_factory=EnvConfig)
@@ -431,57 +387,11 @@ class Config(Section):
         return lengths
 
     def check(self) -> None:
-        self._refuse_foreign_keys()
-        train, capacity = self.train, self.replay.capacity
-        for key, value, limit_key, limit in (
-            ("train.prefill_steps", train.prefill_steps, "train.total_steps", train.total_steps),
-            ("train.prefill_steps", train.prefill_steps, "replay.capacity", capacity),
-            ("train.batch_size", train.batch_size, "replay.capacity", capacity),
-            ("env.count", self.env.count or 1, "replay.capacity", capacity),
-        ):
-            if value > limit:
-                raise SettingError(
-                    key, f"({value:,}) exceeds {limit_key} ({limit:,}). Change one of them."
-                )
-        through_sigma = {
-            "explore.c_end": self.explore.c_end is not None,
-            "explore.target_rate": self.explore.target_rate,
-            "explore.rule": self.explore.rule != "ucb",
-            "explore.count_bonus": self.explore.count_bonus,
-            "explore.bonus": self.explore.bonus != "exact",
-            "replay.bonus_weight": self.replay.bonus_weight,
-            "loss.sigma_discount": self.loss.sigma_discount,
-        }
-        if self.loss.sigma == "none" and (used := [k for k, on in through_sigma.items() if on]):
-            raise SettingError(
-                "loss.sigma", f"is none, but these work through σ: {', '.join(used)}"
-            )
-        if self.replay.bonus_weight and not (self.explore.count_bonus and self.replay.alpha):
-            raise SettingError("replay.bonus_weight", "needs explore.count_bonus and replay.alpha")
-        if self.explore.bonus != "exact" and not self.explore.count_bonus:
-            raise SettingError("explore.bonus", "has no effect while explore.count_bonus is 0")
-        if self.loss.target and self.network.quantiles:
-            raise SettingError("loss.target", "gives a mean, so network.quantiles must be 0")
-        if self.trainer.cuda_graphs and (self.network.noisy or self.trainer.world_size > 1):
-            raise SettingError("trainer.cuda_graphs", "needs a single device and no network.noisy")
-        if self.trainer.cuda_graphs and self.optim.optimizer != "adam":
-            raise SettingError("trainer.cuda_graphs", "needs optim.optimizer to be adam")
+        refuse_contradictions(self)
         self.check_shares(self.trainer.world_size)
         if self.env.kwargs or named_code(self):
             # These trees have no bound of their own, and a resume must be able to read them back.
             yaml_io.parse(self.to_yaml().encode(), "This run's config.yaml")
-
-    def _refuse_foreign_keys(self) -> None:
-        for name, other in ALGORITHMS.items():
-            for key in other.own_keys if name != self.algorithm else ():
-                value = operator.attrgetter(key)(self)
-                if value != keys(Config)[key].default and (key, value) != ("eval.epsilon", 0):
-                    baseline = ALGORITHMS[self.algorithm].baseline
-                    raise SettingError(
-                        key,
-                        f"is for algorithm {name}, and has no meaning under {self.algorithm}. "
-                        f"Leave it out. The method without σ is the overlay {baseline}.",
-                    )
 
     def check_prefill(self) -> None:
         """Refuse n-step returns that leave no time to learn. Older runs may hold such settings."""
@@ -510,13 +420,13 @@ class Config(Section):
                 )
 
 
-_CODE_KEYS = [name for name, key in keys(Config).items() if key.takes_code]
+_CODE_KEYS = [name for name, key in keys(Config).items() if ClassSpec in key.kinds]
 
 
 def named_code(config: Config) -> dict[str, list[str]]:
     """The keys that would import users' code, and each `module:name` that they hold."""
     found: dict[str, list[str]] = {}
-    for key in _CODE_KEYS:
+    for key in ("env.id", *_CODE_KEYS):
         value = operator.attrgetter(key)(config)
         for item in value if isinstance(value, tuple) else [value]:
             if name := code_name(item):

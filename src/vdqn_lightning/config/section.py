@@ -1,105 +1,120 @@
-"""Frozen dataclasses whose fields convert and check themselves, however they were built."""
+"""Frozen pydantic dataclasses whose errors are one sentence that names the key."""
 
 import dataclasses
-import functools
 import operator
-import typing
-from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, ClassVar, dataclass_transform, get_type_hints
+
+import pydantic
 
 from vdqn_lightning.config import yaml_io
 from vdqn_lightning.config.key import Key
 from vdqn_lightning.config.scalars import infer, shown
 from vdqn_lightning.core.errors import InputError, nearest
 
+_PROBLEMS = {  # by pydantic's type of error
+    "greater_than_equal": "must be at least {ge:,.12g}, not {value}",
+    "greater_than": "must be above {gt:,.12g}, not {value}",
+    "less_than_equal": "must be at most {le:,.12g}, not {value}",
+    "too_short": "must hold {min_length} or more values, not {actual_length}",
+    "too_long": "must hold {max_length} or fewer values, not {actual_length}",
+    "literal_error": "must be one of {allowed}; not {value}",
+    "bool_parsing": "must be true or false, not {value}",
+    "bool_type": "must be true or false, not {value}",
+    "dataclass_type": "must be a section of keys, not {value}",
+    "value_error": "{error}",
+}
+
 
 class SettingError(InputError):
-    """A bad value. Each section that the error leaves puts its own name in front of `key`."""
+    """A bad value. A section's `check` names the key as seen from that section."""
 
     def __init__(self, key: str, problem: str) -> None:
         super().__init__(f"{key} {problem}" + ("" if problem.endswith((".", "?")) else "."))
-        self.key = key
-        self.problem = problem
+        self.key, self.problem = key, problem
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.key, self.problem)
 
 
-def setting(default: Any, help: str, **limits: Any) -> Any:
-    """Declare a key; `limits` are the fields of `Key`."""
-    metadata = {"default": default, "help": help, **limits}
-    if isinstance(default, dict):
-        return dataclasses.field(default_factory=default.copy, metadata=metadata, hash=False)
+def setting(default: Any, help: str, **bounds: float) -> Any:
+    """Declare a key. `bounds` are pydantic's, such as `ge` and `le`."""
+    metadata = {"description": help, **bounds}
+    if default == {}:
+        return dataclasses.field(default_factory=dict, metadata=metadata, hash=False)
     return dataclasses.field(default=default, metadata=metadata)
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclass_transform(frozen_default=True, kw_only_default=True)
 class Section:
-    """Base of every config class.
+    """Base of every config class. A field is a `setting()` or another `Section`."""
 
-    A field is another `Section`, or a `setting()` of type `int`, `float`, `bool`, `str`,
-    `ClassSpec`, `str | ClassSpec` (a choice or a class), `X | None`, `tuple[X, ...]`,
-    `dict[str, Any]` or `Any` (a tree that is left as it was read).
-    """
+    _keys: ClassVar[dict[str, Key]]
+
+    def __init_subclass__(cls: Any) -> None:
+        pydantic.dataclasses.dataclass(cls, frozen=True, kw_only=True, config={"extra": "forbid"})
+        cls._keys, hints, validate = {}, get_type_hints(cls), cls.__init__
+        for field in dataclasses.fields(cls):
+            name, hint = field.name, hints[field.name]
+            if field.metadata:
+                default = {} if field.default_factory is dict else field.default
+                cls._keys[name] = Key.of(hint, default, field.metadata["description"])
+            else:
+                cls._keys |= {f"{name}.{inner}": key for inner, key in keys(hint).items()}
+
+        def initialize(self: Section, /, **values: Any) -> None:
+            try:
+                validate(self, **values)
+            except pydantic.ValidationError as errors:
+                raise _in_words(cls, errors.errors()[0]) from None
+
+        cls.__init__ = initialize
+
+    @pydantic.field_validator("*", mode="before")
+    @classmethod
+    def _read(cls, value: Any, info: pydantic.ValidationInfo) -> Any:
+        return cls._keys[info.field_name].read(value) if info.field_name in cls._keys else value
 
     def __post_init__(self) -> None:
-        for name, member in _members(type(self)).items():
-            value = getattr(self, name)
-            try:
-                value = member.read(value) if isinstance(member, Key) else _section(member, value)
-            except SettingError as error:
-                raise SettingError(f"{name}.{error.key}", error.problem) from None
-            except ValueError as error:
-                raise SettingError(name, str(error)) from None
-            object.__setattr__(self, name, value)
         self.check()
 
     def check(self) -> None:
         """Raise `SettingError` where the keys contradict each other."""
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self: Any) -> dict[str, Any]:
         """The whole tree, in types that YAML and JSON hold."""
-        values = {name: getattr(self, name) for name in _members(type(self))}
-        return {k: v.to_dict() if isinstance(v, Section) else infer(v) for k, v in values.items()}
+        return infer(dataclasses.asdict(self))
 
     def to_flat(self) -> dict[str, Any]:
         """Every key by its dotted name."""
-        return {name: infer(operator.attrgetter(name)(self)) for name in keys(type(self))}
+        return {name: infer(operator.attrgetter(name)(self)) for name in self._keys}
 
     def to_yaml(self) -> str:
         return yaml_io.dump(self.to_dict())
 
 
-def _section(section: type, value: object) -> object:
-    if isinstance(value, section):
-        return value
-    if not isinstance(value, Mapping):
-        raise ValueError(f"must be a section of keys, not {shown(value)}")
-    for name in value.keys() - _members(section).keys():
-        raise SettingError(name, f"is not a key.{nearest(name, _members(section))}")
-    return section(**value)
-
-
-def _find_members(section: type) -> Mapping[str, Key | type]:
-    """The section's own keys and the sections in it."""
-    hints = typing.get_type_hints(section)
-    return {
-        f.name: Key(hints[f.name], **f.metadata) if f.metadata else hints[f.name]
-        for f in dataclasses.fields(section)
-    }
-
-
-def _find_keys(section: type) -> Mapping[str, Key]:
+def keys(section: type[Section]) -> dict[str, Key]:
     """The keys at any depth, by their dotted names."""
-    found = {}
-    for name, member in _members(section).items():
-        if isinstance(member, Key):
-            found[name] = member
-        else:
-            found |= {f"{name}.{inner}": key for inner, key in keys(member).items()}
-    return found
+    return section._keys
 
 
-# These are no decorators, because mypy does not take a dataclass's type for hashable.
-_members: Callable[[type], Mapping[str, Key | type]] = functools.cache(_find_members)
-keys: Callable[[type], Mapping[str, Key]] = functools.cache(_find_keys)
+def unknown_key(section: type[Section], name: str) -> SettingError:
+    known = list(keys(section))
+    hint = nearest(name, [*known, *(key.rpartition(".")[0] for key in known if "." in key)])
+    if elsewhere := [key for key in known if key.rpartition(".")[2] == name.rpartition(".")[2]]:
+        hint = f" Did you mean {' or '.join(elsewhere)}?"
+    return SettingError(name[:80], f"is not a key.{hint}")
+
+
+def _in_words(section: type[Section], error: Any) -> InputError:
+    place, context = ".".join(map(str, error["loc"])), error.get("ctx", {})
+    if error["type"] == "unexpected_keyword_argument":
+        return unknown_key(section, place)
+    if isinstance(cause := context.get("error"), SettingError):
+        return SettingError(f"{place}.{cause.key}".lstrip("."), cause.problem)
+    if not place:
+        return InputError(cause)
+    # The place goes on past the key, to an item of a list or to one side of a union.
+    name = next((key for key in keys(section) if place.startswith(f"{key}.")), place)
+    allowed = ", ".join(keys(section)[name].allowed) if name in keys(section) else ""
+    words = _PROBLEMS.get(error["type"], "cannot be {value}")
+    return SettingError(name, words.format(value=shown(error["input"]), allowed=allowed, **context))

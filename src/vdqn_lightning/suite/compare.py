@@ -1,9 +1,10 @@
 """The suite that says whether σ helps on a task: two σ methods, the baseline and the control."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from pydantic import NonNegativeInt
 
 from vdqn_lightning.config import Config, load_config
 from vdqn_lightning.config.algorithms import ALGORITHMS, CONTROL_LABEL, EPSILON_KEYS
@@ -22,12 +23,11 @@ _NOT_FLAGS = {
 }
 
 
-@dataclass(frozen=True)
 class CompareFlags(Config, LaunchConfig):
     """Every key that a flag of `vdqn compare` may set."""
 
     games: tuple[str, ...] = setting((), "Environments; none is the config's env.id.")
-    seeds: tuple[int, ...] = setting(tuple(range(10)), "The seeds, as a list.", at_least=0)
+    seeds: tuple[NonNegativeInt, ...] = setting(tuple(range(10)), "The seeds, as a list.")
 
 
 def load_task(sources: Iterable[Source], overrides: Mapping[str, Any]) -> Config:

@@ -1,8 +1,10 @@
 """The keys of a suite file."""
 
 import re
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import field
+from typing import Any, Literal
+
+from pydantic import NonNegativeInt
 
 from vdqn_lightning.config import yaml_io
 from vdqn_lightning.config.scalars import Plain, is_null, shown
@@ -16,17 +18,16 @@ _OWN_SBATCH_OPTIONS = {
 }
 
 
-@dataclass(frozen=True)
 class SlurmConfig(Section):
     partition: str | None = setting(None, "Partition; null is the cluster's default.")
     account: str | None = setting(None, "Account to charge; null is your default.")
-    time_minutes: int = setting(1440, "A job's time limit; then it saves and requeues.", at_least=5)
-    max_requeues: int = setting(100, "Requeues of a job at its time limit.", at_least=0)
-    cpus: int = setting(4, "CPUs per run.", at_least=1, at_most=1024)
+    time_minutes: int = setting(1440, "A job's time limit; then it saves and requeues.", ge=5)
+    max_requeues: int = setting(100, "Requeues of a job at its time limit.", ge=0)
+    cpus: int = setting(4, "CPUs per run.", ge=1, le=1024)
     memory_gb: float | None = setting(
-        None, "Memory per run; null is 1.5 times the largest estimate.", at_least=0.1
+        None, "Memory per run; null is 1.5 times the largest estimate.", ge=0.1
     )
-    options: Any = setting(  # noqa: RUF009 - a field, not a shared default
+    options: Any = setting(
         None, "More sbatch options, as in {qos: high, exclusive: true}; false removes one of ours."
     )
 
@@ -52,16 +53,15 @@ def _sbatch_option(name: str, value: object) -> tuple[str, str | bool]:
     return key, {"true": True, "false": False}.get(text.lower(), text)
 
 
-@dataclass(frozen=True)
 class LaunchConfig(Section):
     """The keys that `vdqn suite` and `vdqn compare` share."""
 
-    seeds: tuple[int, ...] = setting((0,), "The seeds, as a list.", at_least=0)
-    launcher: str = setting("local", "Where the runs go.", choices=("local", "slurm"))
+    seeds: tuple[NonNegativeInt, ...] = setting((0,), "The seeds, as a list.")
+    launcher: Literal["local", "slurm"] = setting("local", "Where the runs go.")
     parallel: int | None = setting(
         None,
         "Runs at once; null is one per GPU, or else one per core. On Slurm, null is no limit.",
-        at_least=1,
+        ge=1,
     )
     group_runs: bool | None = setting(
         None,
@@ -77,19 +77,17 @@ class LaunchConfig(Section):
             raise SettingError("seeds", "holds a seed twice; keep one")
 
 
-@dataclass(frozen=True)
 class SuiteConfig(LaunchConfig):
     """Which runs there are, and where they run."""
 
     games: tuple[Any, ...] = setting((), "Environments; as a flag, also names from the file.")
-    methods: Any = setting(  # noqa: RUF009 - a field, not a shared default
+    methods: Any = setting(
         None, "Labels, each with its presets and keys; as a flag, the labels to keep."
     )
-    grid: Any = setting(  # noqa: RUF009 - a field, not a shared default
+    grid: Any = setting(
         None, "Values to try with every method, as in {explore.c: [0.03, 0.1, 0.3]}."
     )
 
 
-@dataclass(frozen=True)
 class SuiteFile(Config, SuiteConfig):
     """Every key that a suite file or a flag may set. Those of `Config` go to all runs."""

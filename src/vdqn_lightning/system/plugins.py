@@ -11,10 +11,15 @@ from vdqn_lightning.config.key import ClassSpec
 from vdqn_lightning.core.errors import InputError, describe, nearest
 
 
-def import_module(key: str, module: str) -> ModuleType:
-    """Import from the installed packages or, after them, the current folder."""
+def search_current_folder() -> None:
+    """Let imports find this folder's modules, even after a simulator has changed folder."""
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
+
+
+def import_module(key: str, module: str) -> ModuleType:
+    """Import from the installed packages or, after them, the current folder."""
+    search_current_folder()
     try:
         return importlib.import_module(module)
     except Exception as error:

@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import field
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import Field, PositiveInt
 
 from vdqn_lightning.config.loading import Source, load_settings
 from vdqn_lightning.config.schema import FolderConfig, share
@@ -11,106 +13,88 @@ from vdqn_lightning.config.section import Section, SettingError, setting
 
 BASELINE = "epsilon_greedy"
 # An arm's place here seeds its runs: reordering changes the results of every seed.
-ARMS = (BASELINE, "warmup", "large_sigma", "combined")
+Arm = Literal["epsilon_greedy", "warmup", "large_sigma", "combined"]
+ARMS = get_args(Arm)
 MAX_STATES = 1_000_000
 MAX_CURVE_ROWS = 2_000_000
+_FOUR = {"min_length": 4, "max_length": 4}
 
 
 def _weight(default: float, arm: str) -> Any:
-    return setting(default, f"Weight of σ when `{arm}` acts.", at_least=0, at_most=1_000_000)
+    return setting(default, f"Weight of σ when `{arm}` acts.", ge=0, le=1_000_000)
 
 
-def _require_distinct(key: str, values: tuple[object, ...], limit: int) -> None:
-    if not 1 <= len(values) <= limit:
-        raise SettingError(key, f"must hold 1 to {limit} values, not {len(values)}")
+def _require_distinct(key: str, values: tuple[object, ...]) -> None:
     if len(set(values)) < len(values):
         raise SettingError(key, "holds a value twice; keep one")
 
 
-@dataclass(frozen=True)
 class CartPoleConfig(Section):
-    bins: tuple[int, ...] = setting(
-        (12, 8, 16, 12), "Intervals of position, velocity, angle and angular velocity.", at_least=1
+    bins: tuple[PositiveInt, ...] = setting(
+        (12, 8, 16, 12), "Intervals of position, velocity, angle and angular velocity.", **_FOUR
     )
-    bounds: tuple[float, ...] = setting(
+    bounds: tuple[Annotated[float, Field(ge=0.001, le=1000)], ...] = setting(
         (2.4, 3.0, 0.21, 2.0),
         "The intervals span ± these; what lies beyond joins the outermost.",
-        at_least=0.001,
-        at_most=1000,
+        **_FOUR,
     )
-    max_episode_steps: int = setting(500, "Time limit.", at_least=1, at_most=10_000)
-    time_limit: str = setting(
+    max_episode_steps: int = setting(500, "Time limit.", ge=1, le=10_000)
+    time_limit: Literal["terminal", "bootstrap"] = setting(
         "terminal",
         "Whether the return ends at the time limit or is bootstrapped from the next state.",
-        choices=("terminal", "bootstrap"),
     )
 
     def check(self) -> None:
-        for key, values in (("bins", self.bins), ("bounds", self.bounds)):
-            if len(values) != 4:
-                raise SettingError(
-                    key,
-                    "must hold 4 values (position, velocity, angle, angular velocity), "
-                    f"not {len(values)}",
-                )
         if (states := math.prod(self.bins)) > MAX_STATES:
             raise SettingError("bins", f"make {states:,} states; the limit is {MAX_STATES:,}")
 
 
-@dataclass(frozen=True)
 class LearningConfig(Section):
-    episodes: int = setting(30_000, "Training episodes per run.", at_least=1)
-    alpha: float = setting(0.1, "Step size of Q and σ.", above=0, at_most=1)
+    episodes: int = setting(30_000, "Training episodes per run.", ge=1)
+    alpha: float = setting(0.1, "Step size of Q and σ.", gt=0, le=1)
     gamma: float = share(1.0, "Discount.")
 
 
-@dataclass(frozen=True)
 class ArmsConfig(Section):
-    epsilon_decay_episodes: int = setting(5000, "Episodes over which ε falls from 1.", at_least=0)
+    epsilon_decay_episodes: int = setting(5000, "Episodes over which ε falls from 1.", ge=0)
     epsilon_end: float = share(0.01, "Final ε of `epsilon_greedy`; the other arms end at 0.")
     sigma_start: float = setting(
-        5000.0, "σ₀ of `large_sigma` and `combined`.", at_least=0, at_most=1_000_000_000
+        5000.0, "σ₀ of `large_sigma` and `combined`.", ge=0, le=1_000_000_000
     )
     c_warmup: float = _weight(0.5, "warmup")
     c_large_sigma: float = _weight(1.5, "large_sigma")
     c_combined: float = _weight(0.5, "combined")
 
 
-@dataclass(frozen=True)
 class EvaluationConfig(Section):
     every_episodes: int = setting(
-        200, "Training episodes between evaluations; one more follows the last.", at_least=1
+        200, "Training episodes between evaluations; one more follows the last.", ge=1
     )
-    episodes: int = setting(10, "Episodes per evaluation, for each ε.", at_least=1, at_most=1000)
-    epsilons: tuple[float, ...] = setting(
-        (0.0, 0.05), "Chances of a random action, one evaluation each.", at_least=0, at_most=1
+    episodes: int = setting(10, "Episodes per evaluation, for each ε.", ge=1, le=1000)
+    epsilons: tuple[Annotated[float, Field(ge=0, le=1)], ...] = setting(
+        (0.0, 0.05), "Chances of a random action, one evaluation each.", min_length=1, max_length=6
     )
 
     def check(self) -> None:
-        _require_distinct("epsilons", self.epsilons, limit=6)
+        _require_distinct("epsilons", self.epsilons)
 
 
-@dataclass(frozen=True)
 class SequencesConfig(Section):
-    count: int = setting(5, "Return sequences in Figs. 5–7.", at_least=1, at_most=7)
-    visits: int = setting(5000, "Their greatest length.", at_least=1, at_most=100_000)
+    count: int = setting(5, "Return sequences in Figs. 5–7.", ge=1, le=7)
+    visits: int = setting(5000, "Their greatest length.", ge=1, le=100_000)
     smoothing_visits: int = setting(
-        50, "Standard deviation of the Gaussian that gives the trend.", at_least=1, at_most=1000
+        50, "Standard deviation of the Gaussian that gives the trend.", ge=1, le=1000
     )
 
 
-@dataclass(frozen=True)
 class TabularConfig(Section):
     """The experiment's settings."""
 
-    seed: int = setting(0, "Seeds everything that is random.", at_least=0)
-    arms: tuple[str, ...] = setting(ARMS, "The arms to run, as a list.", choices=ARMS)
-    runs_per_arm: int = setting(9, "Independent runs of each arm.", at_least=1, at_most=1000)
+    seed: int = setting(0, "Seeds everything that is random.", ge=0)
+    arms: tuple[Arm, ...] = setting(ARMS, "The arms to run, as a list.", min_length=1)
+    runs_per_arm: int = setting(9, "Independent runs of each arm.", ge=1, le=1000)
     threads: int | None = setting(
-        None,
-        "Runs at once; null is one per core. No result depends on it.",
-        at_least=1,
-        at_most=256,
+        None, "Runs at once; null is one per core. No result depends on it.", ge=1, le=256
     )
     run: FolderConfig = field(default_factory=FolderConfig)
     env: CartPoleConfig = field(default_factory=CartPoleConfig)
@@ -126,7 +110,7 @@ class TabularConfig(Section):
         return [*range(every, last, every), last]
 
     def check(self) -> None:
-        _require_distinct("arms", self.arms, limit=len(ARMS))
+        _require_distinct("arms", self.arms)
         evaluations = math.ceil(self.train.episodes / self.eval.every_episodes)
         rows = len(self.arms) * self.runs_per_arm * evaluations * len(self.eval.epsilons)
         if rows > MAX_CURVE_ROWS:
