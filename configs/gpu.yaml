@@ -1,8 +1,6 @@
 # Overlay: CUDA graphs, and emulators to keep them busy. The batch and the updates a step stay.
 env:
   count: 16
-  atari:
-    workers: true
 eval:
   env_count: 16
 trainer:

@@ -1,11 +1,9 @@
 """jsonargparse, with short errors and a flag for every key of a config class."""
 
 import itertools
-import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NoReturn
 
 import shtab
@@ -45,11 +43,6 @@ class Parser(ArgumentParser):
 
     def error(self, message: str, *_: Any, **__: Any) -> NoReturn:
         raise InputError(f"{message.rstrip('.')}. See `{self.prog} --help`.")
-
-
-def path(text: str) -> Path:
-    """The `type` of an argument that is a path: absolute at once, as a simulator may `chdir`."""
-    return Path(os.path.expanduser(text)).absolute()  # noqa: PTH111 - never raises
 
 
 @dataclass(frozen=True)

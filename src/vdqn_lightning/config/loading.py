@@ -12,6 +12,7 @@ from vdqn_lightning.config.overlays import METHOD_OVERLAYS, resets
 from vdqn_lightning.config.scalars import Plain, is_null, shown
 from vdqn_lightning.config.section import Section, SettingError, keys, unknown_key
 from vdqn_lightning.core.errors import InputError, nearest
+from vdqn_lightning.runs import migrations
 
 S = TypeVar("S", bound=Section)
 Source = str | os.PathLike[str]
@@ -60,8 +61,8 @@ def read_layers(
     for path in map(find_config, sources):
         # A failed `--print_config > file` leaves an empty file, which must not start a run.
         tree = yaml_io.read_mapping(path, may_be_empty=False)
-        try:
-            values = flatten(section, tree)
+        try:  # The file may be a whole config that an older release wrote.
+            values = flatten(section, migrations.config_tree(tree))
         except SettingError as error:
             raise InputError(f"{path}: {error}") from None
         if is_method_overlay(path):

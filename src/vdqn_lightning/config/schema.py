@@ -166,7 +166,7 @@ class ExploreConfig(Section):
         None, "c at `explore.c_decay_steps`; null keeps `explore.c`.", ge=0
     )
     c_decay_steps: int | None = setting(
-        None, "Steps over which c moves; null is `train.total_steps` at the start.", ge=1
+        None, "Steps over which c moves; null follows `train.total_steps`.", ge=1
     )
     target_rate: float | None = setting(
         None, "c adapts so that this share of actions is not greedy.", gt=0, le=0.99
@@ -180,9 +180,7 @@ class ExploreConfig(Section):
     epsilon_start: float = share(0.0, "ε at step 0.")
     epsilon_end: float = share(0.0, "ε once it has decayed.")
     epsilon_decay_steps: int | None = setting(
-        250_000,
-        "Steps of linear decay; null is a fifth of `train.total_steps` at the start, up to 250K.",
-        ge=0,
+        250_000, "Steps of linear decay; null is a fifth of `train.total_steps`, up to 250K.", ge=0
     )
     prefill: Literal["random", "policy"] = setting("random", "Who acts during the prefill.")
     count_bonus: float = setting(0.0, "Scale of the bonus b that σ takes on; 0 is off.", ge=0)
@@ -236,7 +234,7 @@ class OptimConfig(Section):
         None, "The learning rate at `optim.lr_decay_steps`; null keeps `optim.lr`.", ge=0
     )
     lr_decay_steps: int | None = setting(
-        None, "Steps of linear decay; null is `train.total_steps` at the start.", ge=1
+        None, "Steps of linear decay; null follows `train.total_steps`.", ge=1
     )
     eps: float = setting(1.5e-4, "The ε of `adam`.", gt=0)
     max_grad_norm: float | None = setting(10.0, "Gradient norm limit; null for none.", gt=0)
@@ -394,7 +392,7 @@ class Config(Section):
             yaml_io.parse(self.to_yaml().encode(), "This run's config.yaml")
 
     def check_prefill(self) -> None:
-        """Refuse n-step returns that leave no time to learn. Older runs may hold such settings."""
+        """Refuse n-step returns that leave no time to learn."""
         count, train = self.env.count or self.trainer.world_size, self.train
         waited = count * (self.loss.n_step - 1)
         last_step = math.ceil(train.total_steps / count) * count
