@@ -35,6 +35,7 @@ class WandbServer(ThreadingHTTPServer):
         self.state = "up"
         self.runs = defaultdict(ServerRun)
         self.requests = 0
+        self.received = bytearray()  # every request's body, files included
         self.sweep = {}  # as in upsertSweep
         self.trials = []  # (run id, values), yet to be handed to an agent
         self.closing = threading.Event()
@@ -132,6 +133,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self._read_body()
         self.server.requests += 1
+        self.server.received += body
         if self.server.state == "silent":
             self.server.closing.wait()
         elif self.server.state != "up":

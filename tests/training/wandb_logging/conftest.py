@@ -3,16 +3,15 @@ import os
 import pytest
 from wandb_runs import sandbox
 
-from vdqn_lightning.training.wandb import sender, settings
+from vdqn_lightning.training.wandb import client
 
 
 @pytest.fixture(autouse=True)
 def server(tmp_path, monkeypatch):
-    for limit in ("START", "SIGNAL", "LOCAL"):  # a loaded machine is no outage
-        monkeypatch.setattr(sender, f"{limit}_SECONDS", 120.0)
-    monkeypatch.setattr(settings, "END_SECONDS", 120.0)
+    monkeypatch.setattr(client, "GRACE_SECONDS", 120.0)  # A loaded machine is no outage.
     monkeypatch.chdir(tmp_path)
     with sandbox(tmp_path / "home") as server:
+        os.environ.update(WANDB_INIT_TIMEOUT="120", WANDB_FINISH_TIMEOUT="120")
         yield server
 
 

@@ -4,7 +4,6 @@ import os
 import random
 import shutil
 import signal
-from pathlib import Path
 
 import av
 import gymnasium as gym
@@ -27,7 +26,7 @@ from wandb_runs import (
     record_of,
 )
 
-from vdqn_lightning import RunError, fit
+from vdqn_lightning import RunError, fit, load_policy
 from vdqn_lightning.core.errors import Stopped
 from vdqn_lightning.sweep.goal import METRICS
 from vdqn_lightning.training.wandb import filming
@@ -98,7 +97,9 @@ def test_videos_and_the_best_checkpoint_are_logged(run_dir):
     (artifact,) = offline_records(run_dir, "artifact")
     (entry,) = artifact.manifest.contents
     assert (artifact.type, entry.path) == ("model", "best.ckpt")
-    assert Path(entry.local_path).read_bytes() == (run_dir / "checkpoints/best.ckpt").read_bytes()
+    best = torch.load(entry.local_path, weights_only=True)
+    assert_same_weights(best["state_dict"], weights(run_dir, "best.ckpt"))
+    assert load_policy(shutil.copy(entry.local_path, "best.ckpt"))
 
 
 def test_logging_and_filming_change_nothing_that_is_learned(online, run_dir, tmp_path):

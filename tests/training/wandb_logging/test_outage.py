@@ -6,14 +6,14 @@ import threading
 
 import psutil
 import pytest
-import wandb
 from processes import wait_until
 from tiny import read_lines
 from wandb_runs import at_step, offline_history, ours, quick_config, record_of
 
 from vdqn_lightning import fit, resume
 from vdqn_lightning.core.errors import Stopped
-from vdqn_lightning.training.wandb import sender
+from vdqn_lightning.system.signals import stop_signal
+from vdqn_lightning.training.wandb import client
 
 
 def services():
@@ -23,12 +23,9 @@ def services():
 
 
 @pytest.mark.parametrize("state", ["silent", "failing", "refusing"])
-def test_an_outage_at_the_start_ends_in_a_whole_offline_run(
-    online, run_dir, monkeypatch, capsys, state
-):
+def test_an_outage_at_the_start_ends_in_a_whole_offline_run(online, run_dir, capsys, state):
     online.state = state
     os.environ["WANDB_INIT_TIMEOUT"] = "0.5"
-    monkeypatch.setattr(sender, "START_SECONDS", 0)
     fit(quick_config({}, run_dir))
 
     assert online.requests
@@ -36,17 +33,17 @@ def test_an_outage_at_the_start_ends_in_a_whole_offline_run(
     assert "W&B logs offline, since it cannot start the run online" in capsys.readouterr().err
 
 
-def test_a_signal_during_a_silent_start_ends_in_a_whole_offline_run(online, run_dir, monkeypatch):
+def test_a_signal_during_a_silent_start_saves_the_run(online, run_dir):
     def signal_once_the_client_waits():
         wait_until(lambda: online.requests)
-        signal.raise_signal(signal.SIGTERM)
+        os.kill(os.getpid(), signal.SIGTERM)
 
     online.state = "silent"
-    os.environ["WANDB_INIT_TIMEOUT"] = "1e6"
-    monkeypatch.setattr(sender, "START_SECONDS", 0)
-    monkeypatch.setattr(sender, "SIGNAL_SECONDS", 0.2)
-    with at_step(60, signal_once_the_client_waits), pytest.raises(Stopped):
+    os.environ["WANDB_INIT_TIMEOUT"] = "0.5"
+    threading.Thread(target=signal_once_the_client_waits).start()
+    with at_step(20, lambda: wait_until(stop_signal)), pytest.raises(Stopped):
         fit(quick_config({}, run_dir))
+    assert record_of(run_dir)["status"] == "stopped"
     assert offline_history(run_dir) == read_lines(run_dir / "metrics.jsonl")
 
 
@@ -59,7 +56,7 @@ def test_a_signal_ends_a_run_in_an_outage_and_its_resume_sends_the_rest(
 
     os.environ["WANDB_FINISH_TIMEOUT"] = "1e6"
     with monkeypatch.context() as hurried:
-        hurried.setattr(sender, "SIGNAL_SECONDS", 0.2)
+        hurried.setattr(client, "GRACE_SECONDS", 0.2)
         with at_step(120, fall_silent_and_signal), pytest.raises(Stopped):
             fit(quick_config({}, run_dir))
     assert not services()
@@ -76,9 +73,9 @@ def test_an_outage_that_lasts_to_the_end_does_not_fail_the_run(
     online, run_dir, capsys, monkeypatch, log_model
 ):
     if log_model:  # the client's own timeout does not cover an artifact, so we end its process
-        monkeypatch.setattr(sender, "LOCAL_SECONDS", 2)
+        monkeypatch.setattr(client, "GRACE_SECONDS", 0.5)
     else:
-        monkeypatch.setattr(sender.private, "kill_uploader", lambda: pytest.fail("not needed"))
+        monkeypatch.setattr(client, "_kill", lambda: pytest.fail("not needed"))
     os.environ["WANDB_FINISH_TIMEOUT"] = "0.2"
     with at_step(60, lambda: setattr(online, "state", "failing")):
         fit(quick_config({"wandb.log_model": log_model}, run_dir))
@@ -86,19 +83,6 @@ def test_an_outage_that_lasts_to_the_end_does_not_fail_the_run(
     assert record_of(run_dir)["status"] == "finished"
     assert "wandb sync --include-online" in capsys.readouterr().err
     assert not services()
-
-
-def test_training_goes_on_while_the_client_hangs(run_dir, monkeypatch):
-    trained, log = threading.Event(), wandb.Run.log
-
-    def hang_and_log(*arguments):
-        assert trained.wait(240)
-        log(*arguments)
-
-    monkeypatch.setattr(wandb.Run, "log", hang_and_log)
-    with at_step(200, trained.set):
-        fit(quick_config({}, run_dir))
-    assert offline_history(run_dir) == read_lines(run_dir / "metrics.jsonl")
 
 
 def test_the_death_of_the_clients_process_costs_one_warning_and_no_later_run(

@@ -3,6 +3,7 @@
 import signal
 
 import pytest
+import torch
 import wandb
 from lightning import Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint
@@ -30,9 +31,11 @@ def train(folder, overrides=None, ckpt_path=None):
 def test_a_checkpoint_carries_the_run_on(run_dir):
     with at_step(140, lambda: 1 / 0), pytest.raises(ZeroDivisionError):
         train(run_dir)
+    best_step = torch.load(run_dir / "best.ckpt")["vdqn"]["clock"]["steps"]
     train(run_dir, {"wandb.log_model": True}, ckpt_path=run_dir / "best.ckpt")
 
-    assert steps_of(offline_history(run_dir)) == EVERY_LINE
+    saved = [*range(20, 141, 20), *(step for step in EVERY_LINE if step > best_step)]
+    assert steps_of(offline_history(run_dir)) == saved
     assert len({run.run_id for run in offline_records(run_dir, "run")}) == 1
     assert [end.exit_code for end in offline_records(run_dir, "exit")] == [1, 0]
     assert [artifact.type for artifact in offline_records(run_dir, "artifact")] == ["model"]

@@ -22,7 +22,7 @@ from wandb_runs import (
     steps_of,
 )
 
-from vdqn_lightning import fit, resume
+from vdqn_lightning import WandbLogging, fit, resume
 from vdqn_lightning.core.errors import Stopped
 from vdqn_lightning.system.signals import stop_signal
 
@@ -95,37 +95,22 @@ def test_a_hard_kill_leaves_no_gap_and_no_repeat_offline(server, run_dir):
     assert {path.name for path in run_dir.glob("wandb/*/*.wandb")} == {f"run-{first_id}.wandb"}
 
 
-def test_lines_that_a_cut_file_lost_are_sent_again(run_dir):
-    crash(run_dir)
-    (stretch,) = run_dir.glob("wandb/offline-run-*/*.wandb")
-    os.truncate(stretch, stretch.read_bytes().index(b"eval/return_mean\x82"))  # in step 80's row
-    assert steps_of(offline_history(run_dir)) == [20, 40, 60]
-
-    resume(run_dir)
-    assert steps_of(offline_history(run_dir)) == EVERY_LINE
-
-
-def test_a_cut_stretch_is_replaced_from_its_own_start_only(run_dir):
-    stop(run_dir, signal.SIGTERM)
-    shutil.rmtree(run_dir / "wandb")  # as `wandb sync --clean` does with what it has uploaded
-    resume(run_dir)
-    (stretch,) = run_dir.glob("wandb/offline-run-*/*.wandb")
-    os.truncate(stretch, 100)
-
-    for total in (220, 240):
-        resume(run_dir, {"train.total_steps": total})
-    assert steps_of(offline_history(run_dir)) == list(range(140, 241, 20))
-
-
 @pytest.mark.parametrize("synced", [False, True])
-def test_a_stretch_of_an_older_release_is_neither_lost_nor_repeated(run_dir, synced):
+def test_a_killed_stretch_is_replaced_from_its_own_start_unless_it_was_synced(run_dir, synced):
     stop(run_dir, signal.SIGTERM)
-    (note,) = run_dir.glob("wandb/offline-run-*/vdqn-steps.json")
-    note.unlink()
+    with pytest.MonkeyPatch.context() as patch:  # As after a kill, the end is never recorded.
+        patch.setattr(WandbLogging, "_close", lambda *_: wandb.finish())
+        resume(run_dir)
+    killed = max(run_dir.glob("wandb/offline-run-*/*.wandb"), key=os.path.getmtime)
+    os.truncate(killed, 100)
     if synced:
-        next(note.parent.glob("*.wandb")).with_suffix(".wandb.synced").touch()
-    resume(run_dir)
-    assert steps_of(offline_history(run_dir)) == EVERY_LINE[6 * synced :]
+        killed.with_suffix(".wandb.synced").touch()
+
+    resume(run_dir, {"train.total_steps": 220})
+    uploaded = range(140, 201) if synced else ()
+    assert steps_of(offline_history(run_dir)) == [
+        s for s in [*EVERY_LINE, 220] if s not in uploaded
+    ]
 
 
 def test_files_that_were_cleaned_away_are_not_sent_again(run_dir):

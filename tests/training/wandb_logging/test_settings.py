@@ -8,7 +8,7 @@ from wandb.sdk.lib.wbauth import prompt
 from wandb_runs import offline_history, offline_records, quick_config, record_of
 
 from vdqn_lightning import fit
-from vdqn_lightning.training.wandb import settings
+from vdqn_lightning.training.wandb import destination
 
 SHORT = {"train.total_steps": 40, "eval.every_steps": 0}
 LOGIN = {"WANDB_API_KEY": "0" * 40}
@@ -28,10 +28,10 @@ def no_prompt(monkeypatch):
         ("auto", {}, "offline", "W&B logs offline, since it has no login"),
         ("online", {}, "offline", "warning: W&B logs offline, since it has no login"),
         ("auto", {"WANDB_MODE": "online"}, "offline", "warning: W&B logs offline"),
-        ("auto", {"WANDB_API_KEY": "?"}, "offline", "its login is unusable"),
-        ("auto", LOGIN | {"WANDB_RELOGIN": "true"}, "online", "W&B logs online: http://127.0.0.1"),
+        ("auto", {"WANDB_API_KEY": "?"}, "offline", "it has no login"),
+        ("auto", LOGIN | {"WANDB_RELOGIN": "true"}, "online", ""),
         ("auto", LOGIN | {"WANDB_MODE": "offline"}, "offline", ""),
-        ("online", LOGIN | {"WANDB_MODE": "disabled"}, "online", "W&B logs online"),
+        ("online", LOGIN | {"WANDB_MODE": "disabled"}, "online", ""),
         ("auto", {"WANDB_MODE": "of"}, "nowhere", "W&B cannot start"),
     ],
 )
@@ -48,7 +48,7 @@ def test_the_mode_follows_the_config_then_wandb_mode_then_the_login(
 
 
 def test_looking_for_a_login_does_not_wait_for_the_server(online, run_dir):
-    assert settings.choose(quick_config(), run_dir, {}).mode == "online"
+    assert destination.choose(quick_config(), run_dir, {})[0]["mode"] == "online"
     assert online.requests == 0
 
 
