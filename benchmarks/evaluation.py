@@ -26,7 +26,7 @@ def steps_per_second(steps: int, count: int, workers: bool | None) -> float:
     torch.set_num_threads(devices.choose_threads(config.trainer, network))
     start = time.perf_counter()
     with opened_envs(config, count) as envs:
-        scores = play_evaluation(QPolicy(network), envs, config.eval, seed=0, evaluation=1)
+        scores = play_evaluation(QPolicy(network, config), envs, config.eval, seed=0, evaluation=1)
     return sum(scores.lengths) / (time.perf_counter() - start)
 
 

@@ -50,8 +50,9 @@ def measure(game: str) -> str:
 
 def batch_seconds(replay: Replay, rng: np.random.Generator) -> float:
     start = time.perf_counter()
-    batch = replay.sample(32, 0.4)
-    replay.sampler.update(batch.slot.numpy(), rng.random(32))
+    (slots,), (weights,) = replay.sampler.sample((1, 32), len(replay), 0.4)
+    replay.batch(slots, weights)
+    replay.sampler.update(slots, rng.random(32))
     return time.perf_counter() - start
 
 

@@ -84,7 +84,7 @@ def test_q_values_near_100_that_differ_by_a_thousandth_are_told_apart(precision,
             stream.output.weight.zero_()
             stream.output.bias.fill_(100)
         network.q.advantage.output.bias[4] += 0.001
-    policy, observation = QPolicy(network), observations(ATARI)[0]
+    policy, observation = QPolicy(network, tiny_config()), observations(ATARI)[0]
     with torch.autocast("cpu", enabled=autocast):
         (q, _), action = policy.values(observation), policy.act(observation)
     assert q[0] == pytest.approx(100, abs=0.001)
@@ -132,7 +132,7 @@ def test_noisy_layer_equals_weights_perturbed_by_the_outer_product():
 def test_noise_is_on_for_the_actor_and_off_for_the_policy():
     network, batch = QNetwork(tiny_config({"network.noisy": True}), VECTOR), observations(VECTOR)
     assert (network.predict(batch)[0] != network.predict(batch)[0]).all()
-    state, policy = network.noise.rng.bit_generator.state, QPolicy(network)
+    state, policy = network.noise.rng.bit_generator.state, QPolicy(network, tiny_config())
     assert (policy.values(batch[0])[0] == policy.values(batch[0])[0]).all()
     assert network.noise.rng.bit_generator.state == state
 

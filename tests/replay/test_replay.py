@@ -159,9 +159,10 @@ def test_stored_stacks_are_those_that_the_actor_saw():
 def test_a_sample_is_the_stored_transitions_of_its_slots(alpha):
     replay = make_replay(VECTOR, 50, **{"replay.alpha": alpha})
     feed([replay], VECTOR, 1, 20, np.random.default_rng(0))
-    batch, stored = replay.sample(200, beta=1.0), contents(replay)
-    assert set(batch.slot.tolist()) == set(range(20))
-    assert rows(batch) == [stored[slot] for slot in batch.slot]
+    (slots,), (weights,) = replay.sampler.sample((1, 200), len(replay), 1.0)
+    stored = contents(replay)
+    assert set(slots.tolist()) == set(range(20))
+    assert rows(replay.batch(slots, weights)) == [stored[slot] for slot in slots]
 
 
 def test_each_head_learns_from_its_own_fixed_share():
@@ -180,7 +181,9 @@ def test_a_restored_replay_goes_on_as_the_first_does(alpha, steps):
     more = {"replay.alpha": alpha, "network.heads": 2}
     first, second = (make_replay(spec, 30, 2, 3, **more) for _ in "ab")
     feed([first], spec, 2, steps, rng)
-    first.sampler.update(first.sample(4, 0.5).slot.numpy(), np.float32([9, 0, 2, 0.5]))
+    first.sampler.update(
+        first.sampler.sample((1, 4), len(first), 0.5)[0][0], np.float32([9, 0, 2, 0.5])
+    )
 
     second.load_state_dict(copy.deepcopy(first.state_dict()))
     feed([first, second], spec, 2, 10, rng, begin=False)

@@ -9,14 +9,14 @@ from tiny import tiny_config
 
 from vdqn_lightning import VDQNModule
 from vdqn_lightning.agents.dqn.policy import QPolicy
-from vdqn_lightning.agents.rules import epsilon_greedy
 from vdqn_lightning.envs.factory import evaluation_env
+from vdqn_lightning.exploration.epsilon import epsilon_greedy
 from vdqn_lightning.rollout.evaluation import opened_envs, play_evaluation
 
 
 def evaluate(settings, envs=1, evaluation=1):
     config = tiny_config({"eval.epsilon": 1.0} | settings)
-    policy = QPolicy(VDQNModule(config).online)
+    policy = QPolicy(VDQNModule(config).online, config)
     seats = [evaluation_env(config) for _ in range(envs)]
     return play_evaluation(policy, seats, config.eval, seed=0, evaluation=evaluation)
 

@@ -68,7 +68,9 @@ def test_status_tells_how_the_work_ended(tmp_path, ending, status):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_record_is_read_as_an_editor_saves_it(tmp_path, encoding):
-    (tmp_path / "run.json").write_text('{\r\n"format_version": 3, "status": "stopped"\r\n}', encoding)
+    (tmp_path / "run.json").write_text(
+        '{\r\n"format_version": 3, "status": "stopped"\r\n}', encoding
+    )
     assert RunFolder(tmp_path).read_record()["status"] == "stopped"
 
 

@@ -7,6 +7,7 @@ from torch.utils._pytree import tree_leaves
 
 from vdqn_lightning.accel.cuda import Cuda
 from vdqn_lightning.agents.learner import in_turn
+from vdqn_lightning.training.callbacks.fast_paths import FastPaths
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 
@@ -66,3 +67,8 @@ class CpuGraphs:
 
 def graph_device(name):
     return CpuGraphs() if name == "cpu" else Cuda(torch.device("cuda", 0))
+
+
+def use_cpu_graphs(monkeypatch):
+    """From now on, `trainer.cuda_graphs` works without a GPU."""
+    monkeypatch.setattr(FastPaths, "graph_device", lambda _: CpuGraphs())

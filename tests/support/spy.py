@@ -29,6 +29,7 @@ class Spy(RunCallback):
             replay = module.dataset.replay
             self._seen |= {
                 "batch": tuple(batch),
+                "slots": torch.from_numpy(module.dataset.slots),
                 "steps": module.clock.steps,
                 "weights_before": copy.deepcopy(module.state_dict()),
                 "priorities": torch.tensor(replay.sampler.state_dict(len(replay))["priorities"]),

@@ -1,20 +1,23 @@
 """Each test with `device` runs on a real GPU, and on a CPU that keeps the rules of graphs."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 import torch
 from box_envs import SAC
-from cpu_graphs import DEVICES, CpuGraphs
+from cpu_graphs import DEVICES, CpuGraphs, use_cpu_graphs
 from faults import TRIPPED
 from lightning import Callback
 from runs import assert_same_run, record
 from tiny import assert_same_weights, tiny_config, weights
 from training import train
 
-from vdqn_lightning import RunError, VDQNModule, fit, resume
-from vdqn_lightning.accel.cuda import Cuda
+from vdqn_lightning import RunError, fit, resume
+from vdqn_lightning.accel.cuda import WARM_UP_CALLS, Cuda, Graph
+from vdqn_lightning.accel.graphed_update import LAG_UPDATES
 from vdqn_lightning.core.errors import Stopped
-from vdqn_lightning.training.updaters import LAG_UPDATES
 
 GRAPHS = {"trainer.cuda_graphs": True}
 # Neither late priorities nor old weights change such a run, so the plain one is the answer.
@@ -33,11 +36,8 @@ BREAKOUT |= {"eval.max_episode_steps": 20, "train.batch_size": 32, "network.hidd
 
 @pytest.fixture(params=DEVICES)
 def device(request, monkeypatch):
-    def stand_in(module):
-        return CpuGraphs() if module.config.trainer.cuda_graphs else None
-
     if request.param == "cpu":
-        monkeypatch.setattr(VDQNModule, "_graph_device", stand_in)
+        use_cpu_graphs(monkeypatch)
     monkeypatch.setattr(torch.backends.cudnn, "deterministic", True)
     return request.param
 
@@ -55,7 +55,7 @@ def test_replayed_kernels_learn_what_plain_updates_learn(device, settings):
     assert graphed.trainer.global_step == plain.trainer.global_step == 20
     assert graphed.dataset.actor.state_dict()["ahead"]
     assert not plain.dataset.actor.state_dict()["ahead"]
-    assert graphed.dataset.device_batches is graphed.dataset.actor.prefetcher is None  # freed
+    assert graphed.dataset.build_batches is graphed.dataset.actor.prefetch is None  # freed
 
 
 def test_a_graph_gets_new_noise_for_each_update_of_sac(device):
@@ -93,7 +93,7 @@ def test_priorities_come_back_in_order_and_equally_late_across_a_checkpoint(devi
             module.dataset.replay.sampler.update = lambda slots, _: self.back.append(list(slots))
 
         def on_train_batch_end(self, trainer, module, outputs, batch, index):
-            self.sent += [batch.slot.tolist()] if batch else []
+            self.sent += [module.dataset.slots.tolist()] if batch else []
             if batch and len(self.sent) == 8:
                 trainer.save_checkpoint(tmp_path / "a.ckpt")
                 self.held = [list(slots) for slots, _ in module.dataset.held_priorities]
@@ -174,3 +174,20 @@ def test_a_run_with_graphs_goes_on_without_them(device, tmp_path, monkeypatch):
 def test_without_cuda_the_key_only_warns(capsys):
     assert train(tiny_config(GRAPHS)).clock.updates == 40
     assert "cuda_graphs has no effect" in capsys.readouterr().err
+
+
+def test_an_earlier_runs_graph_is_collected_before_a_capture():
+    class Recorder(CpuGraphs):
+        def capture(self, work):
+            assert earlier() is None
+            return work
+
+    gc.disable()
+    try:
+        cycle = CpuGraphs()
+        cycle.itself, earlier = cycle, weakref.ref(cycle)
+        del cycle
+        graph = Graph(Recorder(), lambda: torch.ones(1))
+        assert [graph.launch()() for _ in range(WARM_UP_CALLS + 1)][-1] == 1
+    finally:
+        gc.enable()

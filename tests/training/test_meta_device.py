@@ -1,17 +1,19 @@
 """CUDA's code path on the `meta` device, which has no values but shows a tensor left behind."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
+from box_envs import EVERY_PART as SAC
 from cpu_graphs import CpuGraphs
 from tiny import tiny_config
+from torch.nn.parallel import DistributedDataParallel
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from vdqn_lightning import ExperienceDataset, VDQNModule
-from vdqn_lightning.system.ranks import Ranks
-from vdqn_lightning.training.metrics import TrainingMetrics
-from vdqn_lightning.training.updaters import GraphedUpdater
+from vdqn_lightning import VDQNModule
+from vdqn_lightning.accel.graphed_update import GraphedUpdate
 
 META = torch.device("meta")
 COPIES = (torch.ops.aten.copy_.default, torch.ops.aten._to_copy.default)
@@ -29,50 +31,87 @@ class Meta(CpuGraphs):
 
 
 class OneDevice(TorchDispatchMode):
-    """CUDA's rule: only a copy may mix devices, apart from scalars."""
+    """CUDA's rule: only a copy may mix devices, apart from scalars. None may hold up the host."""
 
     def __torch_dispatch__(self, kernel, types, args=(), kwargs=None):
-        tensors = [t for t in tree_leaves((args, kwargs)) if torch.is_tensor(t) and t.ndim]
-        assert kernel in COPIES or len({t.device for t in tensors}) <= 1, kernel
-        return kernel(*args, **(kwargs or {}))
+        kwargs = kwargs or {}
+        result = kernel(*args, **kwargs)
+        tensors = [t for t in tree_leaves((args, kwargs, result)) if torch.is_tensor(t) and t.ndim]
+        if len({t.device for t in tensors}) > 1:
+            assert kernel in COPIES, kernel
+            assert kwargs.get("non_blocking") or args[2:] == (True,), "the copy blocks"
+        return result
 
 
-def run_on_meta(settings, prepare=lambda module: None):
+@pytest.fixture
+def readable(monkeypatch):
+    """What the host asks the device for comes back as ones. `.numpy()` alone fails, as on CUDA."""
+    for name in ("cpu", "tolist", "numpy"):
+        real = getattr(torch.Tensor, name)
+
+        def read(tensor, name=name, real=real, **options):
+            asks = tensor.is_meta and (name != "numpy" or options.get("force"))
+            return real(torch.ones(tensor.shape) if asks else tensor, **options)
+
+        monkeypatch.setattr(torch.Tensor, name, read)
+
+
+def on_meta(settings):
     short = {"train.total_steps": 48, "eval.every_steps": 0}
-    module = VDQNModule(tiny_config(short | settings)).to(META)
-    prepare(module)
+    module = VDQNModule(tiny_config(settings | short)).to(META)
     for network in (module.online, module.target):
         network.set_precision(module.config.trainer.precision)
-    dataset, metrics = ExperienceDataset(module.config, module.online), TrainingMetrics(Ranks())
-    dataset.actor.network_outputs = lambda seen: dataset.actor.prefetcher.start(seen)()
-    updater = GraphedUpdater(module.learner, module.learner.optimizer(), Meta(), dataset, metrics)
+    return module
+
+
+def update_by_graphs(module):
+    dataset, learner = module.dataset, module.learner
+    update = GraphedUpdate(learner, learner.optimizer(), dataset, module.metrics.add_update, Meta())
+    dataset.actor.network_outputs = lambda seen: dataset.actor.prefetch(seen)()
     with OneDevice():
         for batch in filter(None, dataset):
-            updater.update(module.transfer_batch_to_device(batch, META, 0))
-        module.learner.sync_target()
-    updater.finish()
-    return module, dataset
+            learner.follow(dataset.actor.explorer)
+            update(module.transfer_batch_to_device(batch, META, 0))
+        learner.sync_target()
+    update.finish()
 
 
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {},
-        {"env.id": "vdqn/Catch-v0", "trainer.precision": "bf16"},
-        {"env.id": "Taxi", "env.action_mask": True, "loss.sigma_discount": 0.5},
-        {"network": {"quantiles": 3, "heads": 2, "prior_scale": 1.0, "noisy": True}},
-        {"explore.count_bonus": 0.1, "network.normalize_inputs": True},
-    ],
-)
-def test_acting_and_updates_leave_no_tensor_on_the_host(settings):
-    module, dataset = run_on_meta(settings)
-    assert len(dataset.held_priorities) == 2
+SETTINGS = [
+    {},
+    {"env.id": "vdqn/Catch-v0", "trainer.precision": "bf16"},
+    {"env.id": "Taxi", "env.action_mask": True, "loss.sigma_discount": 0.5},
+    {"network": {"quantiles": 3, "heads": 2, "prior_scale": 1.0, "noisy": True}},
+    {"explore.count_bonus": 0.1, "network.normalize_inputs": True},
+    SAC | {"explore": {"candidates": 1, "count_bonus": 1.0}},
+]
+
+
+@pytest.mark.parametrize("settings", SETTINGS)
+def test_graphs_leave_no_tensor_on_the_host_and_never_hold_it_up(settings):
+    update_by_graphs(module := on_meta(settings))
+    assert len(module.dataset.held_priorities) == 2
     assert {w.grad.device for w in module.online.parameters() if w.requires_grad} == {META}
 
 
 def test_a_tensor_on_the_host_is_caught():
-    def leave_on_host(module):
-        module.target.q.value.output.bias = torch.nn.Parameter(torch.zeros(1))
-
+    module = on_meta({})
+    module.target.q.value.output.bias = torch.nn.Parameter(torch.zeros(1))
     with pytest.raises(AssertionError, match="addmm"):
-        run_on_meta({}, leave_on_host)
+        update_by_graphs(module)
+
+
+@pytest.mark.parametrize("settings", SETTINGS)
+def test_a_batch_that_ddp_has_moved_goes_through_the_whole_update(settings, readable, monkeypatch):
+    """On CUDA, Lightning gives DDP `device_ids`, and DDP then moves every tensor of its input."""
+    module = on_meta(settings)
+    optimizer = module.configure_optimizers()
+    monkeypatch.setattr(module, "optimizers", lambda: optimizer)
+    monkeypatch.setattr(module, "manual_backward", torch.Tensor.backward)
+    ddp = SimpleNamespace(use_side_stream_for_tensor_copies=False, device_type="meta")
+    for turn in module.dataset:
+        turn = module.transfer_batch_to_device(turn, META, 0)
+        (inputs,), _ = DistributedDataParallel.to_kwargs(ddp, (turn, 0), {}, 0)
+        module.training_step(*inputs)
+    assert module.metrics.compute()["loss/total"] == 1
+    priorities = module.dataset.replay.sampler.state_dict(48)["priorities"]
+    assert priorities[module.dataset.slots] == pytest.approx((1 + 1e-6) ** 0.6, abs=1e-12)

@@ -86,7 +86,7 @@ class Twin(Callback):
     def on_train_batch_end(self, trainer, module, outputs, batch, _):
         if batch:
             stored = module.dataset.replay.sampler.state_dict(128)["priorities"]
-            assert stored[batch.slot] == pytest.approx(self.priorities, abs=1e-3)
+            assert stored[module.dataset.slots] == pytest.approx(self.priorities, abs=1e-3)
 
 
 @pytest.mark.parametrize("sigma", ["variance", "td"])

@@ -9,7 +9,7 @@ from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint
 from lightning.pytorch.loggers import CSVLogger
 from tiny import assert_same_weights, tiny_config, weights
 from torch.utils.data import DataLoader
-from training import plain_trainer, train
+from training import assert_plays_as, plain_trainer, train
 
 from vdqn_lightning import (
     EpsilonWarmup,
@@ -18,7 +18,6 @@ from vdqn_lightning import (
     TargetSync,
     VDQNModule,
     fit,
-    load_policy,
 )
 
 
@@ -39,7 +38,9 @@ def test_model_checkpoint_keeps_the_best_evaluation_as_a_playable_file(tmp_path)
     train(tiny_config(), best, evaluation, enable_checkpointing=True)
     assert evaluation.count == 4
     assert best.best_model_score.item() == pytest.approx(evaluation.latest["eval/return_best"])
-    assert load_policy(best.best_model_path).act([0, 0, 0, 0]) in (0, 1)
+    assert_plays_as(
+        best.best_model_path, tiny_config(), torch.load(best.best_model_path)["state_dict"]
+    )
 
 
 def test_a_plain_trainer_learns_what_fit_learns(tmp_path, reference):
@@ -103,8 +104,19 @@ def test_new_priorities_come_back_from_the_loss():
         def on_train_batch_end(self, trainer, module, outputs, batch, index):
             if batch:
                 stored = module.dataset.replay.sampler.state_dict(128)["priorities"]
-                assert stored[batch.slot] == pytest.approx((self.expected + 1e-6) ** 0.6)
+                assert stored[module.dataset.slots] == pytest.approx((self.expected + 1e-6) ** 0.6)
                 self.checked += 1
 
     train(tiny_config(), check := Check())
     assert check.checked == 40
+
+
+def test_every_period_within_one_step_of_all_environments_has_its_sync():
+    class Counted(TargetSync):
+        def fire(self):
+            after_updates.append(self.module.clock.updates)
+
+    after_updates = []
+    settings = {"env.count": 40, "train.total_steps": 120, "train.update_every_steps": 2}
+    train(tiny_config(settings | {"eval.every_steps": 0}), Counted(every_steps=4))
+    assert after_updates == [0] * 10 + list(range(2, 41, 2))  # as with one environment

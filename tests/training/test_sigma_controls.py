@@ -2,12 +2,12 @@
 
 import pytest
 import torch
-from cpu_graphs import CpuGraphs
+from cpu_graphs import use_cpu_graphs
 from runs import untimed_metrics
 from tiny import assert_same_weights, tiny_config, weights
-from training import train
+from training import assert_plays_as, train
 
-from vdqn_lightning import InputError, VDQNModule, fit, load_config, load_policy, resume
+from vdqn_lightning import InputError, fit, load_config, resume
 
 AHEAD = {"loss.sigma_discount": 0.9, "eval.every_steps": 0}
 BLIND = {"replay.alpha": 0, "explore.epsilon_start": 1, "explore.epsilon_end": 1}
@@ -19,7 +19,7 @@ ADAPTED = {"explore.target_rate": 0.3, "explore.rule": "thompson"}
 def test_an_extended_run_learns_what_an_unbroken_and_watched_one_does(
     tmp_path, monkeypatch, control
 ):
-    monkeypatch.setattr("vdqn_lightning.training.module.TRACE_FROM_UPDATES", 0)
+    monkeypatch.setattr("vdqn_lightning.accel.traced_update.MIN_UPDATES", 0)
     short = fit(tiny_config(AHEAD | control | {"train.total_steps": 120}, tmp_path / "short"))
     resume(short.dir, {"train.total_steps": 200})
     fixed = dict.fromkeys(short.config.schedule_lengths, 120)
@@ -45,8 +45,8 @@ def test_the_look_ahead_follows_c_in_python_and_in_a_graph(monkeypatch):
     late = {"explore.c": 60, "explore.c_end": 0, "explore.c_decay_steps": 80}
     moving, fixed = learned(late), learned({"explore.c": 60})
     assert not all(map(torch.equal, moving.values(), fixed.values()))
-    monkeypatch.setattr(VDQNModule, "_graph_device", lambda module: CpuGraphs())
-    assert_same_weights(learned(late), moving)
+    use_cpu_graphs(monkeypatch)
+    assert_same_weights(learned(late | {"trainer.cuda_graphs": True}), moving)
 
 
 @pytest.mark.parametrize("overlay", ["ddqn", "control"])
@@ -59,7 +59,7 @@ def test_the_baselines_switch_off_every_control(tmp_path, overlay, control):
 def test_a_stored_rule_needs_trust_to_train_but_not_to_play(tmp_path):
     settings = {"explore.rule": "odd_rules:hopeless", "train.total_steps": 48}
     run = fit(tiny_config(settings, tmp_path / "run"))
-    assert load_policy(run.dir).act([0, 0, 0, 0]) in (0, 1)
+    assert_plays_as(run.dir, run.config, weights(run.dir, "best.ckpt"))
     with pytest.raises(InputError, match=r"explore.rule: odd_rules:hopeless"):
         resume(run.dir, {"train.total_steps": 60})
 

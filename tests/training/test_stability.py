@@ -2,12 +2,12 @@
 
 import pytest
 import torch
-from cpu_graphs import CpuGraphs
+from cpu_graphs import use_cpu_graphs
 from lightning import Callback
 from tiny import assert_same_weights, tiny_config, weights
-from training import train
+from training import assert_plays_as, train
 
-from vdqn_lightning import InputError, VDQNModule, fit, load_policy, resume
+from vdqn_lightning import InputError, VDQNModule, fit, resume
 from vdqn_lightning.nets.layers import LayerNorm
 
 RMSPROP = {"class_path": "torch.optim:RMSprop", "init_args": {"alpha": 0.9, "momentum": 0.5}}
@@ -59,8 +59,9 @@ def test_updates_are_those_of_torchs_optimizer_under_linear_lr():
 def test_a_cuda_graph_follows_the_decay(monkeypatch):
     blind = {"replay.alpha": 0, "explore.epsilon_start": 1, "explore.epsilon_end": 1}
     plain = train(tiny_config(STABLE | blind))
-    monkeypatch.setattr(VDQNModule, "_graph_device", lambda module: CpuGraphs())
-    graphed = train(tiny_config(STABLE | blind))
+    use_cpu_graphs(monkeypatch)
+    graphed = train(tiny_config(STABLE | blind | {"trainer.cuda_graphs": True}))
+    assert graphed.dataset.actor.state_dict()["ahead"]
     torch.testing.assert_close(graphed.state_dict(), plain.state_dict(), rtol=0, atol=1e-6)
 
 
@@ -75,7 +76,7 @@ def test_a_cuda_graph_follows_the_decay(monkeypatch):
 def test_an_extended_run_keeps_its_decay_and_learns_what_a_watched_one_does(
     tmp_path, monkeypatch, parts
 ):
-    monkeypatch.setattr("vdqn_lightning.training.module.TRACE_FROM_UPDATES", 0)
+    monkeypatch.setattr("vdqn_lightning.accel.traced_update.MIN_UPDATES", 0)
     short = fit(tiny_config(STABLE | parts | {"train.total_steps": 120}, tmp_path / "short"))
     resume(short.dir, {"train.total_steps": 200}, trust=True)
     lengths = {"optim.lr_decay_steps": 120, "replay.beta_steps": 120}
@@ -86,7 +87,7 @@ def test_an_extended_run_keeps_its_decay_and_learns_what_a_watched_one_does(
 
 def test_a_stored_optimizer_needs_trust_to_train_but_not_to_play(tmp_path):
     run = fit(tiny_config({"optim.optimizer": "torch.optim.SGD"}, tmp_path / "run"))
-    assert load_policy(run.dir).act([0, 0, 0, 0]) in (0, 1)
+    assert_plays_as(run.dir, run.config, weights(run.dir, "best.ckpt"))
     with pytest.raises(InputError, match=r"optim.optimizer: torch.optim:SGD"):
         resume(run.dir, {"train.total_steps": 220})
 

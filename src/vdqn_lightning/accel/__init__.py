@@ -1,1 +1,1 @@
-"""bf16 weights, the Adam kernel and CUDA graphs: speed, with no change of meaning."""
+"""Fast paths that training attaches to the plain parts: speed, with no change of meaning."""

@@ -7,19 +7,23 @@ paused one of them, the others spin until it is back, and an update takes many t
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from vdqn_lightning.accel.openmp import in_parallel
+from vdqn_lightning.nets.layers import Conv
+
+
+def split_convolutions(network: nn.Module) -> None:
+    """Only for a network that is never traced: a trace would miss the other threads' work."""
+    for layer in network.modules():
+        if isinstance(layer, Conv):
+            layer.convolve = conv2d
 
 
 def conv2d(x: Tensor, weight: Tensor, bias: Tensor, stride: tuple[int, int]) -> Tensor:
-    if (
-        weight.requires_grad
-        and x.is_cpu
-        and torch.is_grad_enabled()
-        and torch.get_num_threads() > 1
-    ):
+    learns = weight.requires_grad and torch.is_grad_enabled()
+    if learns and x.is_cpu and torch.get_num_threads() > 1:
         return _SplitBatch.apply(x, weight, bias, stride)
     return functional.conv2d(x, weight, bias, stride)
 

@@ -1,6 +1,7 @@
 """Work that the host hands to a CUDA device and does not wait for."""
 
 import functools
+import gc
 from collections.abc import Callable
 from typing import Any
 
@@ -89,5 +90,7 @@ class Graph:
         if self._warm_ups < WARM_UP_CALLS:
             self._warm_ups += 1
             return self._cuda.fetch(self._cuda.warm_up(self._work))
-        self._replay = self._replay or self._cuda.capture(self._work)
+        if self._replay is None:
+            gc.collect()  # Freeing an earlier run's graph during the capture would spoil it.
+            self._replay = self._cuda.capture(self._work)
         return self._cuda.fetch(self._replay())

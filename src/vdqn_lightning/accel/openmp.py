@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import torch
 
-from vdqn_lightning.accel.torch_private import openmp
+from vdqn_lightning.system.torch_private import openmp
 
 T = TypeVar("T")
 

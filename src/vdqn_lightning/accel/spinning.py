@@ -17,7 +17,7 @@ from contextlib import contextmanager
 import psutil
 import torch
 
-from vdqn_lightning.accel.torch_private import openmp
+from vdqn_lightning.system.torch_private import openmp
 
 _CHECK_EVERY_SECONDS = 0.2
 _TOLERATED_CORES = 0.3  # of other processes' load, and of the error in measuring it

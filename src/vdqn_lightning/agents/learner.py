@@ -4,18 +4,19 @@ import copy
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
-from vdqn_lightning.agents.explorer import Explorer
 from vdqn_lightning.agents.optimizer import make_optimizer
 from vdqn_lightning.config.schema import Config, EvalConfig
 from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.clock import Clock
+from vdqn_lightning.core.losses import LossOutput
 from vdqn_lightning.core.spec import Array, EnvSpec
+from vdqn_lightning.exploration.explorer import Explorer
 from vdqn_lightning.nets.network import Network
 from vdqn_lightning.system.ranks import Ranks
 
@@ -27,25 +28,29 @@ def in_turn(*passes: Callable[[], Any]) -> list[Any]:
     return [run() for run in passes]
 
 
-class LossOutput(NamedTuple):
-    total: Tensor  # the scalar to minimize
-    priority: Tensor  # [batch], |δ| in the paper
-    metrics: dict[str, Tensor]  # scalars
-
-
 class Policy(Protocol):
     """Plays with a network and never changes it. `load_policy` returns one."""
 
-    def act(self, observation: Any, epsilon: float = 0.0, c: float = 0.0, mask: Any = None) -> Any:
+    def act(
+        self,
+        observation: Any,
+        epsilon: float = 0.0,
+        c: float = 0.0,
+        mask: Any = None,
+        raw: bool | None = None,
+    ) -> Any:
         """The action for one observation, or an array of them for a batch.
 
         Observations may be as `make_env` or the environment itself gives them, and actions are as
         the environment takes them. Under DQN it is the allowed action with the largest Q + `c`·σ
         or, with chance `epsilon`, a random one; `mask` is true for the allowed actions. Under SAC
         it is the actor's mode, and those three arguments are refused.
+
+        A run with `env.action_mask` needs `mask`. `raw` says whether an observation is the
+        environment's own, and is needed only where neither its shape nor its type tells.
         """
 
-    def values(self, observation: Any) -> tuple[Array, Array | None]:
+    def values(self, observation: Any, raw: bool | None = None) -> tuple[Array, Array | None]:
         """Q and σ, with a leading axis for a batch. σ is at least 0, or None without a σ stream.
 
         Under DQN each has one entry for every action. Under SAC each is one number, that of the
@@ -97,18 +102,9 @@ class Learner(ABC):
         """Before each update, take what the loss needs to know of how the explorer now acts."""
 
     @functools.cached_property
-    def target(self) -> nn.Module:
+    def target(self) -> Network:
         shared = {id(part): part for part in self.online.shared_with_target()}
         return copy.deepcopy(self.online, shared).requires_grad_(False)
-
-    def suits_a_trace(self) -> bool:
-        """Whether the network is small, on the CPU, and computes alike whenever it is called."""
-        config, network = self.config, self.online
-        small = not network.convolutional and network.compute_dtype == torch.float32
-        users_code = ":" in config.network.torso + config.loss.sigma
-        if isinstance(optimizer := config.optim.optimizer, dict):
-            users_code |= not optimizer["class_path"].startswith("torch.optim")
-        return small and network.device.type == "cpu" and not (users_code or config.network.noisy)
 
     def optimizer(self) -> torch.optim.Optimizer:
         return make_optimizer(self.online, self.config.optim)

@@ -13,7 +13,6 @@ class Batch(NamedTuple):
     next_observation: Tensor  # [batch, *observation_shape], k steps later
     mask: Tensor  # [batch, heads], 1 where the head learns from the transition
     weight: Tensor  # [batch], importance weights
-    slot: Tensor  # [batch], places in the replay, for the new priorities
     bonus: Tensor  # [batch, actions], b at the observation
     next_bonus: Tensor  # [batch, actions]
     next_allowed: Tensor  # [batch, actions], the next action mask; [batch, 0] without masks

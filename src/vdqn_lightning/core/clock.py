@@ -20,14 +20,21 @@ class Clock:
         self._prefill_steps = prefill_steps
         self._earlier_updates = 0  # those made before `learning_starts`
         # Exact, so that 0.1 owes ten updates a step however long the run is.
-        self._update_every = Fraction(update_every_steps).limit_denominator(1_000_000)
+        ratio = Fraction(update_every_steps).limit_denominator(1_000_000)
+        self._cycle_steps, self._cycle_updates = ratio.as_integer_ratio()
         self._periods: set[int] = set()
 
     @property
     def updates_owed(self) -> int:
         learning_steps = max(self.steps - self.learning_starts, 0)
-        due = learning_steps * self._update_every.denominator // self._update_every.numerator
+        due = learning_steps * self._cycle_updates // self._cycle_steps
         return self._earlier_updates + due - self.updates
+
+    @property
+    def learned_steps(self) -> int:
+        """The step at which the latest update would have come, with one environment."""
+        made = self.updates - self._earlier_updates
+        return self.learning_starts + made * self._cycle_steps // self._cycle_updates
 
     @property
     def in_prefill(self) -> bool:

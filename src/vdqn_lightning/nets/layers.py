@@ -1,7 +1,7 @@
 """Layers that compute in the precision of their input, whatever that of their weights."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -9,14 +9,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from vdqn_lightning.accel.convolution import conv2d
-from vdqn_lightning.accel.precision import cast
+from vdqn_lightning.nets.precision import cast
+from vdqn_lightning.system.transfer import moved
 
 
 class Conv(nn.Conv2d):
     def __init__(self, inputs: int, outputs: int, kernel: int, stride: int) -> None:
         super().__init__(inputs, outputs, kernel, stride)
         self.weight.data = self.weight.data.to(memory_format=torch.channels_last)
+        self.convolve: Callable[..., Tensor] = functional.conv2d
 
     def forward(self, x: Tensor, scale: float = 1.0) -> Tensor:
         """Convolves `scale` × x, by scaling the weights, which are far fewer than the pixels."""
@@ -28,10 +29,10 @@ class Conv(nn.Conv2d):
         if x.device.type == "mps":  # where channels-last tensors have given wrong results
             x, weight = x.contiguous(), weight.contiguous()
         if self.in_channels >= 16 or self.kernel_size[1] % columns or x.device.type == "mps":
-            return conv2d(x, weight, bias, (rows, columns))
+            return self.convolve(x, weight, bias, (rows, columns))
         # The kernels are slow on few channels. Channels-last, a stride's worth of neighbouring
         # pixels can be read as one pixel with more channels: the same sums, and no copy.
-        return conv2d(_fold(x, columns), _fold(weight, columns), bias, (rows, 1))
+        return self.convolve(_fold(x, columns), _fold(weight, columns), bias, (rows, 1))
 
 
 def _fold(x: Tensor, pixels: int) -> Tensor:
@@ -97,7 +98,8 @@ class Noise:
 
     def draw(self, size: int, like: Tensor) -> Tensor:
         normal = self.rng.standard_normal(size, np.float32)
-        return torch.from_numpy(np.sign(normal) * np.sqrt(np.abs(normal))).to(like)
+        noise = torch.from_numpy(np.sign(normal) * np.sqrt(np.abs(normal)))
+        return moved(noise, like.device).to(like.dtype)
 
     @contextmanager
     def off(self) -> Iterator[None]:

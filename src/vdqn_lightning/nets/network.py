@@ -6,16 +6,13 @@ from contextlib import AbstractContextManager, nullcontext
 import torch
 from torch import Tensor, nn
 
-from vdqn_lightning.accel.precision import has_native_bf16
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.seeding import Purpose, generator
 from vdqn_lightning.core.spec import Array, EnvSpec
 from vdqn_lightning.nets.layers import Noise
 from vdqn_lightning.nets.normalizer import Normalizer
-from vdqn_lightning.nets.streams import Stream
+from vdqn_lightning.nets.precision import has_native_bf16
 from vdqn_lightning.nets.torsos import Torso
-
-_LARGE_WEIGHTS = 2**18
 
 
 class Network(nn.Module):
@@ -72,13 +69,6 @@ class Network(nn.Module):
             fast = self.convolutional and has_native_bf16(device or self.device)
             precision = "bf16" if fast else "32"
         self.compute_dtype = torch.bfloat16 if precision == "bf16" else torch.float32
-
-    def large_bf16_weights(self) -> list[nn.Parameter]:
-        if self.compute_dtype != torch.bfloat16:
-            return []
-        hidden = [stream.hidden for stream in self.modules() if isinstance(stream, Stream)]
-        weights = [weight for layer in hidden for weight in layer.parameters()]
-        return [w for w in weights if w.requires_grad and w.numel() >= _LARGE_WEIGHTS]
 
 
 def _unscaled(spec: EnvSpec) -> EnvSpec:

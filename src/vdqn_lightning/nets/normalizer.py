@@ -5,6 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from vdqn_lightning.core.spec import Array
+from vdqn_lightning.system.transfer import send
 
 MAX_DEVIATIONS = 10.0  # bounds the first change of a feature that has been constant so far
 _MIN_DEVIATION = 1e-8
@@ -40,8 +41,8 @@ class Normalizer(nn.Module):
         count, mean, squares = self._moments
         if count.all():
             deviation = np.sqrt(np.maximum(squares / count, _MIN_DEVIATION**2))
-            self.mean.copy_(torch.from_numpy(mean.astype(np.float32)))
-            self.scale.copy_(torch.from_numpy((1 / deviation).astype(np.float32)))
+            send(mean.astype(np.float32), self.mean)
+            send((1 / deviation).astype(np.float32), self.scale)
 
     def get_extra_state(self) -> Tensor:
         return torch.from_numpy(self._moments.copy())

@@ -5,6 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
+from vdqn_lightning.config.key import ClassSpec, code_name
 from vdqn_lightning.config.schema import NetworkConfig
 from vdqn_lightning.core.errors import InputError, locate
 from vdqn_lightning.core.spec import EnvSpec, spans_between
@@ -106,9 +107,9 @@ class MlpTorso(Torso):
 
 
 class UserTorso(Torso):
-    """`module:name`, called with the observation's shape."""
+    """What the config names, called with the observation's shape."""
 
-    def __init__(self, spec: EnvSpec, reference: str) -> None:
+    def __init__(self, spec: EnvSpec, reference: str | ClassSpec) -> None:
         super().__init__(spec.input_scale)
         shape = spec.observation_shape
         build = import_callable("network.torso", reference)
@@ -119,7 +120,7 @@ class UserTorso(Torso):
                     self.features = self(torch.zeros(2, *shape)).shape[1]
         except Exception as error:
             raise InputError(
-                f"network.torso {reference} failed on shape {shape}: {locate(error)}"
+                f"network.torso {code_name(reference)} failed on shape {shape}: {locate(error)}"
             ) from error
         self.convolutional = any(isinstance(m, nn.Conv2d) for m in self.body.modules())
 
@@ -134,7 +135,7 @@ class UserTorso(Torso):
 
 def make_torso(config: NetworkConfig, spec: EnvSpec) -> Torso:
     kind, shape = config.torso, spec.observation_shape
-    if ":" in kind:
+    if code_name(kind):
         return UserTorso(spec, kind)
     if spec.images and kind != "mlp":
         return ImagesTorso(spec, config)

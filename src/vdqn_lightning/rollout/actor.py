@@ -5,9 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import torch
 
-from vdqn_lightning.accel.tracing import Traced
 from vdqn_lightning.agents.learner import Learner
 from vdqn_lightning.core.clock import Clock
 from vdqn_lightning.core.seeding import Purpose, derive_seed
@@ -15,7 +13,6 @@ from vdqn_lightning.core.spec import Array
 from vdqn_lightning.envs.environment import action_masks, observations_of, step_together
 from vdqn_lightning.envs.factory import training_envs
 from vdqn_lightning.replay.buffer import Replay
-from vdqn_lightning.rollout.prefetch import Prefetcher
 from vdqn_lightning.system.ranks import Ranks
 
 
@@ -44,7 +41,8 @@ class Actor:
         self._learned_reward: Callable[[float], float] = _sign if clips else float
         self._tally = Tally()
         self.reward_range = (0.0, 0.0)  # It holds 0 and every reward as learned.
-        self.prefetcher: Prefetcher | None = None
+        # A fast path may set this. It starts the network, and returns what waits for its outputs.
+        self.prefetch: Callable[[Array], Callable[[], Array]] | None = None
         # The next step's observations, and a function that waits for the network's outputs.
         self._prefetched: tuple[Array, Callable[[], Array]] | None = None
         for stream, number in enumerate(self._numbers):
@@ -66,19 +64,9 @@ class Actor:
                     self._tally.successes.append(step.success)
                 self._begin_episode(stream)
         self._prefetched = None
-        if self.prefetcher and not at_random:
+        if self.prefetch and not at_random:
             following = observations_of(self.envs)
-            self._prefetched = following, self.prefetcher.start(following)
-
-    def trace_network(self) -> None:
-        """From now on, act through a trace of the network."""
-        traced = Traced(torch.no_grad()(self._network.acting_outputs))
-
-        @torch.inference_mode()
-        def outputs(observations: Array) -> Array:
-            return np.asarray(traced(torch.from_numpy(observations)).numpy())
-
-        self.network_outputs = outputs
+            self._prefetched = following, self.prefetch(following)
 
     def take_tally(self) -> Tally:
         tally, self._tally = self._tally, Tally()

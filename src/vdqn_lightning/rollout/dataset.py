@@ -5,10 +5,10 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
 from torch import Tensor
 from torch.utils.data import IterableDataset
 
-from vdqn_lightning.accel.cuda import Cuda
 from vdqn_lightning.agents import make_learner
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
@@ -17,14 +17,11 @@ from vdqn_lightning.core.schedules import Linear
 from vdqn_lightning.core.spec import Array
 from vdqn_lightning.nets.network import Network
 from vdqn_lightning.replay.buffer import Replay
-from vdqn_lightning.replay.device_batches import DeviceBatches
 from vdqn_lightning.rollout.actor import Actor
-from vdqn_lightning.rollout.prefetch import Prefetcher
 from vdqn_lightning.system.ranks import Ranks
 
 IDLE: tuple[()] = ()
 _MAX_STEPS_A_TURN = 16  # of each environment; bounds the time it takes to answer a signal
-_MAX_DRAWN_TOGETHER = 4  # batches, with CUDA graphs; the later ones miss the newest priorities
 
 
 class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
@@ -38,34 +35,27 @@ class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
         self.ranks = Ranks.current()
         config.check_shares(self.ranks.size)
         self._config = config
-        self._network = network
         self._env_count = config.env.count or self.ranks.size
         # An n-step window must close before there is anything to sample.
         prefill_steps = max(config.train.prefill_steps, self._env_count * (config.loss.n_step - 1))
         self.clock = Clock(prefill_steps, config.train.update_every_steps)
         self.replay = Replay(config, network.spec, self.ranks)
         self.actor = Actor(make_learner(config, network), self.replay, self.ranks, self.clock)
-        replay, explore = config.replay, config.explore
+        replay = config.replay
         beta_steps = config.train.total_steps if replay.beta_steps is None else replay.beta_steps
         self.beta = Linear(replay.beta_start, replay.beta_end, beta_steps)
-        self.epsilon: Callable[[int], float] = Linear(
-            explore.epsilon_start, explore.epsilon_end, config.epsilon_decay_steps
-        )
+        self.epsilon: Callable[[int], float] = lambda steps: 0.0  # EpsilonWarmup sets it
         self.epoch_steps = config.eval.every_steps
         self._first_pass = True
-        self._turn_end = 0.0
         self._restored = False
-        self.device_batches: DeviceBatches | None = None
-        self.held_priorities: deque[tuple[Array, Array]] = deque()  # slots and TD errors
-        self._drawn_together = 1
-        self._drawn: Iterator[Batch] = iter(())
-
-    def run_ahead_of(self, cuda: Cuda) -> None:
-        """Act and sample so that the device always has work waiting."""
-        self.actor.prefetcher = Prefetcher(self._network, len(self.actor.envs), cuda)
-        self._drawn_together = _MAX_DRAWN_TOGETHER
-        if not self._config.explore.count_bonus:  # which reads each batch's frames on the host
-            self.device_batches = DeviceBatches.if_room(self._config, self.replay, cuda)
+        # Those of the batch last yielded. They stay out of it, since DDP would move them to a GPU.
+        self.slots: Array = np.zeros(0, np.int64)
+        self._drawn: Iterator[tuple[Array, Batch]] = iter(())
+        # A fast path may draw several batches at once, build them itself from their slots and
+        # weights, and hold their slots and TD errors back.
+        self.drawn_together = 1
+        self.build_batches: Callable[[Array, Array], Iterator[Batch]] | None = None
+        self.held_priorities: deque[tuple[Array, Array]] = deque()
 
     @property
     def finished(self) -> bool:
@@ -88,37 +78,32 @@ class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
         end = min(next_multiple(start, self.epoch_steps), self._config.train.total_steps)
         while clock.steps < end or clock.updates_owed:
             latest = clock.steps + _MAX_STEPS_A_TURN * self._env_count
-            self._turn_end = min(end, clock.next_event(), latest)
-            yield next(self.rest_of_turn(), IDLE)
-
-    def rest_of_turn(self) -> Iterator[Batch]:
-        """Act and yield the batches that are owed, up to where the callbacks must have a turn."""
-        clock = self.clock
-        while clock.updates_owed or clock.steps < self._turn_end:
-            if clock.updates_owed:
-                yield self._next_batch()
-                continue
-            random_prefill = self._config.explore.prefill == "random" and not clock.updates
-            self.actor.step(self.epsilon(clock.steps), random_prefill and clock.in_prefill)
-            clock.steps += self._env_count
+            turn_end = min(end, clock.next_event(), latest)  # where the callbacks must have a turn
+            while clock.steps < turn_end and not clock.updates_owed:
+                random_prefill = self._config.explore.prefill == "random" and not clock.updates
+                self.actor.step(self.epsilon(clock.steps), random_prefill and clock.in_prefill)
+                clock.steps += self._env_count
+            yield self._next_batch() if clock.updates_owed else IDLE
 
     def _next_batch(self) -> Batch:
-        if (batch := next(self._drawn, None)) is None:
-            self._drawn = self._draw(min(self.clock.updates_owed, self._drawn_together))
-            batch = next(self._drawn)
+        if (drawn := next(self._drawn, None)) is None:
+            self._drawn = self._draw(min(self.clock.updates_owed, self.drawn_together))
+            drawn = next(self._drawn)
+        self.slots, batch = drawn
         self.clock.updates += 1
         return batch
 
-    def _draw(self, batches: int) -> Iterator[Batch]:
-        shape = (batches, self._config.train.batch_size // self.ranks.size)
+    def _draw(self, count: int) -> Iterator[tuple[Array, Batch]]:
+        shape = (count, self._config.train.batch_size // self.ranks.size)
         drawn = self.replay.sampler.sample(shape, len(self.replay), self.beta(self.clock.steps))
-        if self.device_batches is not None:
-            return self.device_batches.batches(*drawn)
-        return map(self.actor.explorer.with_bonus, map(self.replay.batch, *drawn))
+        if self.build_batches is not None:
+            return zip(drawn[0], self.build_batches(*drawn), strict=True)
+        batches = map(self.actor.explorer.with_bonus, map(self.replay.batch, *drawn))
+        return zip(drawn[0], batches, strict=True)
 
-    def update_priorities(self, slots: Tensor, td_errors: Tensor) -> None:
-        """Take back the TD errors [batch] of the batch last yielded, with its `slot`."""
-        self.replay.sampler.update(slots.numpy(), td_errors.numpy(force=True))
+    def update_priorities(self, td_errors: Tensor) -> None:
+        """Take back the TD errors [batch] of the batch last yielded."""
+        self.replay.sampler.update(self.slots, td_errors.numpy(force=True))
 
     def release_priorities(self, keep: int = 0) -> None:
         """Hand the replay all of `held_priorities` but the newest `keep`."""
@@ -147,11 +132,6 @@ class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
                 env.load_state_dict(saved)
         else:
             self.actor.restart_episodes(self.clock.steps)
-
-    def leave_device(self) -> None:
-        """Undo `run_ahead_of`, which frees its graph and its copy of the frames."""
-        self.actor.prefetcher = self.device_batches = None
-        self._drawn_together = 1
 
     def close(self) -> None:
         for env in self.actor.envs:

@@ -10,6 +10,7 @@ import torch
 from lightning import Callback, Trainer
 from lightning.pytorch.plugins.environments import LightningEnvironment
 
+from vdqn_lightning.accel.convolution import split_convolutions
 from vdqn_lightning.accel.spinning import spinning_only_on_free_cores
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.errors import RunError
@@ -21,6 +22,7 @@ from vdqn_lightning.system.messages import say, warn
 from vdqn_lightning.system.ranks import Ranks
 from vdqn_lightning.training.callbacks.best_checkpoint import BestCheckpoint
 from vdqn_lightning.training.callbacks.divergence import DivergenceWarning
+from vdqn_lightning.training.callbacks.fast_paths import FastPaths
 from vdqn_lightning.training.callbacks.last_checkpoint import LastCheckpoint, resume_command
 from vdqn_lightning.training.callbacks.loggers import UsersLoggers
 from vdqn_lightning.training.callbacks.progress import Progress
@@ -61,15 +63,16 @@ def train(
         if not folder.holds_run():
             warn(f"Rank {rank} does not see {path}. A resume needs it shared by all nodes.")
         global_rng.seed(derive_seed(config.seed, Purpose.GLOBAL, rank))
-        module = VDQNModule(config)
-        if module.online.spec.images and folder.last.exists():  # the threads depend on the torso
-            module.keep_network_of(Checkpoint.read(folder.last).spec)
+        stored = Checkpoint.read(folder.last).spec if folder.last.exists() else None
+        module = VDQNModule(config, spec=stored)
         callbacks = [*users_callbacks(config), *callbacks]
-        module.unobserved = config.trainer.world_size == 1 and not callbacks
+        callbacks.append(FastPaths(may_trace=not callbacks))
         torch.set_num_threads(devices.choose_threads(config.trainer, module.online.convolutional))
         stack.enter_context(spinning_only_on_free_cores())
         if module.online.convolutional:
             memory.keep_freed_memory()
+            split_convolutions(module.online)
+        stack.callback(module.dataset.close)
         trainer = _trainer(config, folder, accelerator, callbacks)
         if rank == 0:
             say(f"{config.label} on {config.env.id}, {accelerator}. Run folder: {folder.path}")
@@ -82,9 +85,6 @@ def train(
                 f"Cannot write {error.filename}: {error.strerror}. "
                 "The last checkpoint, if there is one, is whole: mend the cause and resume."
             ) from error
-        finally:
-            if hasattr(module, "dataset"):
-                module.dataset.close()
     return path
 
 

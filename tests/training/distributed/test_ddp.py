@@ -64,7 +64,7 @@ def test_gradient_equals_one_processs_on_the_joined_batch(seen):
 def test_importance_weights_undo_the_chance_of_being_drawn_from_the_whole_replay(seen):
     batches = [Batch(*rank["batch"]) for rank in seen]
     priorities = [rank["priorities"] for rank in seen]
-    chance = torch.cat([p[b.slot] / p.sum() / 2 for p, b in zip(priorities, batches, strict=True)])
+    chance = torch.cat([r["priorities"][r["slots"]] / r["priorities"].sum() / 2 for r in seen])
     beta = 0.4 + 0.6 * seen[0]["steps"] / 200
     expected = (sum(map(len, priorities)) * chance) ** -beta
     found = torch.cat([batch.weight for batch in batches])

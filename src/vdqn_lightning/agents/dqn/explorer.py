@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from vdqn_lightning.agents import rules
 from vdqn_lightning.agents.dqn.network import QNetwork
-from vdqn_lightning.agents.explorer import Explorer
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.clock import Clock
 from vdqn_lightning.core.seeding import Purpose, generator
 from vdqn_lightning.core.spec import Array
+from vdqn_lightning.exploration.action_rules import greedy_actions
+from vdqn_lightning.exploration.epsilon import epsilon_greedy, random_action
+from vdqn_lightning.exploration.explorer import Explorer
 from vdqn_lightning.system.ranks import Ranks
 
 
@@ -32,22 +33,23 @@ class QExplorer(Explorer):
         if allowed is None:
             actions = self._spec.random_actions(len(observations), self._rng)
         else:
-            actions = np.array([rules.random_action(self._actions, a, self._rng) for a in allowed])
-        self._novelty.observe(observations, actions)
+            actions = np.array([random_action(self._actions, a, self._rng) for a in allowed])
+        self._visit(observations, actions)
         return actions
 
     def choose(
         self, observations: Array, allowed: Array | None, outputs: Array, epsilon: float
     ) -> tuple[Array, int]:
-        outputs = outputs[:, self._environments, self._heads]
-        q, sigma = outputs[0], outputs[1] if len(outputs) > 1 else None
-        if sigma is not None and self._config.explore.count_bonus:
+        playing = outputs[:, self._environments, self._heads]
+        q, sigma = playing[0], None if self._config.loss.sigma == "none" else playing[1]
+        if sigma is not None and self._novelty is not None:
             sigma = np.maximum(sigma, self._bonus(observations))
-        best = rules.greedy_actions(self._scoring(q, sigma, self._weight.c), allowed)
+        best = greedy_actions(self._scoring(q, sigma, self._weight.c), allowed)
         rngs = [self._rng] * len(best)
-        actions = rules.epsilon_greedy(best, epsilon, self._actions, allowed, rngs)
-        self._novelty.observe(observations, actions)
-        nongreedy = int(np.count_nonzero(actions != rules.greedy_actions(q, allowed)))
+        actions = epsilon_greedy(best, epsilon, self._actions, allowed, rngs)
+        self._visit(observations, actions)
+        evaluations_q = outputs[-1 if self._config.network.noisy else 0].sum(1)  # of all heads
+        nongreedy = int(np.count_nonzero(actions != greedy_actions(evaluations_q, allowed)))
         self._weight.observe(len(actions), nongreedy)
         return actions, nongreedy
 

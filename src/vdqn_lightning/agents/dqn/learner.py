@@ -6,13 +6,14 @@ from vdqn_lightning.agents.dqn.explorer import QExplorer
 from vdqn_lightning.agents.dqn.losses import Loss
 from vdqn_lightning.agents.dqn.network import QNetwork
 from vdqn_lightning.agents.dqn.policy import QPolicy
-from vdqn_lightning.agents.explorer import Explorer
-from vdqn_lightning.agents.learner import Learner, LossOutput, RunPasses, in_turn
+from vdqn_lightning.agents.learner import Learner, RunPasses, in_turn
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.clock import Clock
 from vdqn_lightning.core.errors import InputError
+from vdqn_lightning.core.losses import LossOutput
 from vdqn_lightning.core.spec import EnvSpec
+from vdqn_lightning.exploration.explorer import Explorer
 from vdqn_lightning.system.ranks import Ranks
 
 
@@ -34,7 +35,7 @@ class DQN(Learner):
         return QExplorer(self.config, self.online, environments, ranks, clock)
 
     def policy(self) -> QPolicy:
-        return QPolicy(self.online, self.config.seed)
+        return QPolicy(self.online, self.config)
 
     def loss(self, batch: Batch, run: RunPasses = in_turn) -> LossOutput:
         return self._loss(self.online, self.target, batch, run)
@@ -45,5 +46,5 @@ class DQN(Learner):
 
     @functools.cached_property
     def _loss(self) -> Loss:
-        """Built on first use, since playing must not import a σ loss that the config names."""
+        """Built on first use, since playing must not import the code that the config names."""
         return Loss(self.config)

@@ -4,10 +4,13 @@ import torch
 from torch import Tensor
 
 from vdqn_lightning.agents.dqn.network import QNetwork, Values
-from vdqn_lightning.agents.learner import LossOutput, RunPasses, in_turn
-from vdqn_lightning.agents.sigma_loss import PENALTIES, Penalty, SigmaLoss, huber
+from vdqn_lightning.agents.learner import RunPasses, in_turn
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
+from vdqn_lightning.core.errors import RunError
+from vdqn_lightning.core.losses import PENALTIES, LossOutput, Metrics, Penalty, huber, split_metrics
+from vdqn_lightning.exploration.sigma_targets import SigmaLoss
+from vdqn_lightning.system.plugins import import_callable
 
 
 def mean_loss(returns: Tensor, targets: Tensor, penalty: Penalty) -> Tensor:
@@ -39,6 +42,8 @@ class Loss:
             else (mean_loss, PENALTIES[config.loss.kind])
         )
         self._sigma_loss = None if config.loss.sigma == "none" else SigmaLoss(config.loss)
+        target = config.loss.target
+        self._users_target = import_callable("loss.target", target) if target else None
 
     def set_c(self, c: float, device: torch.device) -> None:
         """c becomes a tensor that changes in place, since a trace or a graph records a number."""
@@ -66,6 +71,9 @@ class Loss:
             lambda: online(batch.observation),
         )
         targets, next_sigma = self._targets(next_target, next_online or next_target, batch)
+        metrics: Metrics = {}
+        if self._users_target is not None:
+            targets, metrics = self._users_targets(online, target, batch)
         action = batch.action[:, None]
         returns = _at(values.returns, action)  # [batch, heads, quantiles]
         q = returns.detach().mean(-1)
@@ -75,13 +83,11 @@ class Loss:
 
         total = (weight * self._q_loss(returns, targets, self._q_penalty)).mean()
         td_abs = td_error.abs().mean(1)
-        metrics = {"loss/q": total, "value/q_mean": q.mean(), "value/td_abs_mean": td_abs.mean()}
+        metrics |= {"loss/q": total, "value/q_mean": q.mean(), "value/td_abs_mean": td_abs.mean()}
         if self._sigma_loss is not None and values.sigma is not None:
             sigma, discount = _at(values.sigma, action), batch.discount[:, None]
-            losses = self._sigma_loss(sigma, td_error, bonus, next_sigma, discount)
-            sigma_loss = (weight * losses).mean()
-            total = total + self._config.sigma_weight * sigma_loss
-            metrics |= {"loss/sigma": sigma_loss, "value/sigma_mean": sigma.detach().abs().mean()}
+            term, own = self._sigma_loss(sigma, td_error, bonus, next_sigma, discount, weight)
+            total, metrics = total + term, metrics | own
         # With counts, b² is 1/N: each state and action is replayed alike, however rarely seen.
         priority = td_abs + self._bonus_weight * bonus.squeeze(1) ** 2
         return LossOutput(total, priority, {"loss/total": total, **metrics})
@@ -103,6 +109,21 @@ class Loss:
         floor = batch.next_bonus[:, None]
         action = (q + self._c * online.sigma.abs().maximum(floor)).argmax(-1)  # Eq. 10
         return targets, _at(target.sigma.abs().maximum(floor), action)
+
+    @torch.no_grad()
+    def _users_targets(
+        self, online: QNetwork, target: QNetwork, batch: Batch
+    ) -> tuple[Tensor, Metrics]:
+        assert self._users_target is not None
+        result = self._users_target(
+            batch, lambda x: online(x, with_sigma=False).q, lambda x: target(x, with_sigma=False).q
+        )
+        targets, metrics = split_metrics(result)
+        if not (torch.is_tensor(targets) and targets.shape == batch.mask.shape):
+            raise RunError(
+                f"loss.target must return a tensor [batch, heads], here {list(batch.mask.shape)}."
+            )
+        return targets[..., None], metrics
 
 
 def _at(values: Tensor, action: Tensor) -> Tensor:

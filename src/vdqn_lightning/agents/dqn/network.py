@@ -8,6 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from vdqn_lightning.config.key import code_name
 from vdqn_lightning.config.schema import Config, NetworkConfig
 from vdqn_lightning.core.seeding import Purpose, derive_seed
 from vdqn_lightning.core.spec import Array, EnvSpec
@@ -65,7 +66,9 @@ class QNetwork(Network):
         super().__init__(config, spec)
         shape, spec = config.network, self.input_spec
         self._prior_scale = shape.prior_scale
-        self._acts_on_whole_q = ":" in config.explore.rule  # Ours need only Q's differences.
+        # Our own rules need only Q's differences.
+        self._acts_on_whole_q = code_name(config.explore.rule) is not None
+        self._noisy = shape.noisy
         layer = functools.partial(NoisyDense, noise=self.noise) if shape.noisy else Dense
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(derive_seed(config.seed, Purpose.NETWORK, 0))
@@ -94,9 +97,13 @@ class QNetwork(Network):
             return Values(returns, self.sigma(features) if with_sigma and self.sigma else None)
 
     def acting_outputs(self, observations: Tensor) -> Tensor:
-        """Q and, if there is one, |σ|: [1 or 2, batch, heads, actions]."""
+        """Q, any |σ| and, if noisy, Q without noise: [1 to 3, batch, heads, actions]."""
         values = self.forward(observations, with_value=self._acts_on_whole_q)
-        return torch.stack([values.q] if values.sigma is None else [values.q, values.sigma.abs()])
+        outputs = [values.q] if values.sigma is None else [values.q, values.sigma.abs()]
+        if self._noisy:
+            with self.noise.off():
+                outputs.append(self.forward(observations, with_sigma=False, with_value=False).q)
+        return torch.stack(outputs)
 
     @torch.no_grad()
     def predict(

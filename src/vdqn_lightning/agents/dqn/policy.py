@@ -5,22 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from vdqn_lightning.agents import rules
 from vdqn_lightning.agents.dqn.greedy_model import GreedyModel
 from vdqn_lightning.agents.dqn.network import QNetwork
-from vdqn_lightning.config.schema import EvalConfig
+from vdqn_lightning.config.schema import Config, EvalConfig
 from vdqn_lightning.core.spec import Array
 from vdqn_lightning.envs.raw_observations import ObservationReader
+from vdqn_lightning.exploration.action_rules import greedy_actions, upper_bound
+from vdqn_lightning.exploration.epsilon import epsilon_greedy
 
 
 class QPolicy:
     """Acts on the mean of the heads, with the noise off."""
 
-    def __init__(self, network: QNetwork, seed: int = 0) -> None:
+    def __init__(self, network: QNetwork, config: Config) -> None:
         self._network = network
         self._spec = network.spec
         self._read = ObservationReader(network.spec)
-        self._rng = np.random.default_rng(seed)
+        self._rng = np.random.default_rng(config.seed)
 
     def values(self, observation: Any) -> tuple[Array, Array | None]:
         observations, is_batch = self._read(observation)
@@ -59,8 +60,8 @@ class QPolicy:
         rngs: Sequence[np.random.Generator],
     ) -> list[int]:
         q, sigma = self._values(observations, with_sigma=c > 0, with_value=False)
-        best = rules.greedy_actions(rules.upper_bound(q, sigma, c), allowed)
-        return list(rules.epsilon_greedy(best, epsilon, self._spec.actions, allowed, rngs).tolist())
+        best = greedy_actions(upper_bound(q, sigma, c), allowed)
+        return list(epsilon_greedy(best, epsilon, self._spec.actions, allowed, rngs).tolist())
 
     def _as_masks(self, mask: Any, count: int) -> Array:
         allowed, actions = np.atleast_2d(np.asarray(mask, bool)), self._spec.actions

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from vdqn_lightning.agents.explorer import Explorer
 from vdqn_lightning.agents.sac.network import ActorCritic
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.clock import Clock
 from vdqn_lightning.core.spec import Array
+from vdqn_lightning.exploration.explorer import Explorer
 from vdqn_lightning.system.ranks import Ranks
 
 
@@ -45,4 +45,4 @@ class CandidateExplorer(Explorer):
         return self._rng.standard_normal((*shape, self._network.box.size), np.float32)
 
     def _count(self, observations: Array) -> None:
-        self._novelty.observe(observations, np.zeros(len(observations), np.int64))
+        self._visit(observations, np.zeros(len(observations), np.int64))

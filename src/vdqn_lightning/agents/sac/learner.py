@@ -4,8 +4,7 @@ import functools
 
 import torch
 
-from vdqn_lightning.agents.explorer import Explorer
-from vdqn_lightning.agents.learner import Learner, LossOutput, RunPasses, in_turn
+from vdqn_lightning.agents.learner import Learner, RunPasses, in_turn
 from vdqn_lightning.agents.sac.explorer import CandidateExplorer
 from vdqn_lightning.agents.sac.losses import Loss
 from vdqn_lightning.agents.sac.network import ActorCritic
@@ -14,8 +13,11 @@ from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.clock import Clock
 from vdqn_lightning.core.errors import InputError
+from vdqn_lightning.core.losses import LossOutput
 from vdqn_lightning.core.spec import EnvSpec
+from vdqn_lightning.exploration.explorer import Explorer
 from vdqn_lightning.system.ranks import Ranks
+from vdqn_lightning.system.transfer import send
 
 
 class SAC(Learner):
@@ -42,10 +44,10 @@ class SAC(Learner):
     def follow(self, explorer: Explorer) -> None:
         """The noise changes in place, since a trace or a graph can draw none of its own."""
         assert isinstance(explorer, CandidateExplorer)
-        noise = torch.from_numpy(explorer.update_noise())
+        noise = explorer.update_noise()
         if self._noise is None or self._noise.device != self.online.device:
-            self._noise = torch.empty_like(noise, device=self.online.device)
-        self._noise.copy_(noise)
+            self._noise = torch.empty(noise.shape, device=self.online.device)
+        send(noise, self._noise)
 
     def loss(self, batch: Batch, run: RunPasses = in_turn) -> LossOutput:
         assert self._noise is not None

@@ -1,16 +1,17 @@
 """The losses of the critics, σ, the actor and the temperature, as one sum.
 
-Each weight gets its gradient from its own term alone, so one optimizer serves for all.
+The actor and the temperature learn from their own terms alone, and the critic from Q's and σ's, so
+one optimizer serves for all.
 """
 
 import torch
 from torch import Tensor
 
-from vdqn_lightning.agents.learner import LossOutput
 from vdqn_lightning.agents.sac.network import ActorCritic, squashed_sample
-from vdqn_lightning.agents.sigma_loss import PENALTIES, SigmaLoss
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
+from vdqn_lightning.core.losses import PENALTIES, LossOutput
+from vdqn_lightning.exploration.sigma_targets import SigmaLoss
 
 
 class Loss:
@@ -51,10 +52,8 @@ class Loss:
         }
         if self._sigma_loss is not None:
             discount = batch.discount[:, None]
-            losses = self._sigma_loss(sigma, td_error, batch.bonus, next_sigma, discount)
-            sigma_loss = (weight * losses).mean()
-            total = total + self._config.sigma_weight * sigma_loss
-            metrics |= {"loss/sigma": sigma_loss, "value/sigma_mean": sigma.detach().abs().mean()}
+            term, own = self._sigma_loss(sigma, td_error, batch.bonus, next_sigma, discount, weight)
+            total, metrics = total + term, metrics | own
         priority = td_abs + self._bonus_weight * batch.bonus.squeeze(1) ** 2
         return LossOutput(total, priority, {"loss/total": total, **metrics})
 

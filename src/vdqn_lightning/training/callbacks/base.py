@@ -6,10 +6,19 @@ from lightning import Callback, LightningModule, Trainer
 
 from vdqn_lightning.agents.learner import Learner
 from vdqn_lightning.config.schema import Config
+from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.clock import Clock, Stopwatch
 from vdqn_lightning.rollout.dataset import ExperienceDataset
 from vdqn_lightning.rollout.evaluation import Scores
 from vdqn_lightning.training.metrics import TrainingMetrics
+
+
+class FastUpdate(Protocol):
+    def __call__(self, batch: Batch) -> None:
+        """Change the weights, give the replay its new priorities, and record the metrics."""
+
+    def finish(self) -> None:
+        """Wait for the results of the updates that are still under way."""
 
 
 class TrainingModule(Protocol):
@@ -21,6 +30,7 @@ class TrainingModule(Protocol):
     metrics: TrainingMetrics
     stopwatch: Stopwatch
     clock: Clock
+    fast_update: FastUpdate | None
 
     def finish_updates(self) -> None: ...
 

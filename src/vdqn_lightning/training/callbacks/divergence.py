@@ -28,18 +28,14 @@ class DivergenceWarning(RunCallback):
         self._folder = folder
         self._probes = 0
         # The largest sizes so far of a negative reward, a positive one, and Q before any update.
-        self._largest: list[float] | None = None
+        self._largest = [0.0] * 3
         self._entropy_reward = 0.0  # about the most that an actor's entropy has added to a step
 
-    def on_train_start(self, *_: Any) -> None:
-        if self._largest is None:  # An older run's checkpoint does not say what rewards it saw.
-            self._largest = [math.inf if self.module.clock.steps else 0.0] * 3
-
     def on_train_batch_end(self, *_: Any) -> None:
-        if self._probes < _PROBES and not self.module.clock.updates and self._largest:
+        if self._probes < _PROBES and not self.module.clock.updates:
             self._probes += 1
             observation = self.module.dataset.actor.envs[0].observation
-            q, _sigma = self.module.learner.policy().values(observation)
+            _, q, _sigma = self.module.learner.policy().alternatives(observation)
             self._largest[2] = max(self._largest[2], float(abs(q).max()))
 
     def on_metrics(self, line: dict[str, float]) -> None:
@@ -66,18 +62,17 @@ class DivergenceWarning(RunCallback):
             )
 
     def _largest_on_any_rank(self) -> list[float]:
-        assert self._largest is not None
         dataset, (penalty, reward, start) = self.module.dataset, self._largest
         lowest, highest = dataset.actor.reward_range
         return dataset.ranks.maximum(max(penalty, -lowest), max(reward, highest), start)
 
     def state_dict(self) -> dict[str, Any]:
         return {
-            "largest": self._largest and self._largest_on_any_rank(),
+            "largest": self._largest_on_any_rank(),
             "probes": self._probes,
             "entropy_reward": self._entropy_reward,
         }
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self._largest, self._probes = state_dict["largest"], state_dict["probes"]
-        self._entropy_reward = state_dict.get("entropy_reward", 0.0)
+        self._entropy_reward = state_dict["entropy_reward"]

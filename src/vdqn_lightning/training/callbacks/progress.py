@@ -98,7 +98,7 @@ class Progress(RunCallback):
             f"{_count(steps * module.learner.online.spec.frame_skip)} frames",
             *self._pace(),
         ]
-        if recent := list(module.metrics.recent_returns)[-_RECENT_EPISODES:]:
+        if recent := module.metrics.recent_returns[-_RECENT_EPISODES:]:
             parts.append(f"return {statistics.fmean(recent):.4g}")
         for listener in self.listeners():
             if isinstance(listener, FrozenEvaluation) and listener.latest:

@@ -10,18 +10,22 @@ from vdqn_lightning.training.callbacks.base import RunCallback
 _ONLY_READ = (stock.Checkpoint, stock.EarlyStopping, stock.ModelSummary, stock.ProgressBar)
 
 
+def users_code_may_write(parts: list[object]) -> bool:
+    """Of a module and its callbacks."""
+    writers = (part for part in parts if not isinstance(part, _ONLY_READ))
+    return any(not type(part).__module__.startswith("vdqn_lightning.") for part in writers)
+
+
 class WeightWrites(RunCallback):
     """A write through `.data` leaves no mark on a weight, so its bf16 copy would go stale.
 
-    Where users' code runs, this marks all weights as changed after each of its turns. It comes
-    after the users' callbacks in the Trainer's list.
+    This marks all weights as changed after each turn of the users' callbacks, which come before it
+    in the Trainer's list.
     """
 
-    def on_fit_start(self, trainer: Any, module: Any) -> None:
-        parts = [module, *(c for c in trainer.callbacks if not isinstance(c, _ONLY_READ))]
-        theirs = any(not type(part).__module__.startswith("vdqn_lightning.") for part in parts)
+    def on_train_start(self, trainer: Any, module: Any) -> None:
         has_copies = module.online.compute_dtype != torch.float32
-        self._weights = list(module.parameters()) if theirs and has_copies else []
+        self._weights = list(module.parameters()) if has_copies else []
 
     def on_train_epoch_start(self, *_: Any) -> None:
         self._mark_changed()

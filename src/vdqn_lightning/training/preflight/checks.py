@@ -6,7 +6,6 @@ import torch
 from torch.optim import Optimizer
 
 from vdqn_lightning.agents import make_network
-from vdqn_lightning.agents.bonus import Novelty
 from vdqn_lightning.config.schema import Config, OptimConfig
 from vdqn_lightning.core.errors import InputError, RunError, locate
 from vdqn_lightning.envs.base import USERS_ERRORS
@@ -17,6 +16,7 @@ from vdqn_lightning.envs.factory import (
     training_env,
     training_envs,
 )
+from vdqn_lightning.exploration.novelty.base import Novelty
 from vdqn_lightning.nets.network import Network
 from vdqn_lightning.runs import rank_state, serialization
 from vdqn_lightning.runs.checkpoint import Checkpoint, reading

@@ -7,13 +7,13 @@ import numpy as np
 import torch
 
 from vdqn_lightning.agents import make_network
-from vdqn_lightning.agents.bonus import UserNovelty
 from vdqn_lightning.agents.optimizer import make_optimizer
-from vdqn_lightning.agents.scoring import Scoring
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.errors import InputError, RunError, locate
 from vdqn_lightning.core.spec import EnvSpec
 from vdqn_lightning.envs.environment import Environment
+from vdqn_lightning.exploration.action_rules import Scoring
+from vdqn_lightning.exploration.novelty.users import UserNovelty
 from vdqn_lightning.system.plugins import import_callable
 
 

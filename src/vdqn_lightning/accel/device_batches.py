@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 
 from vdqn_lightning.accel.cuda import Cuda
+from vdqn_lightning.accel.device_frames import DeviceFrames
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.spec import Array
 from vdqn_lightning.replay.buffer import Replay
-from vdqn_lightning.replay.device_frames import DeviceFrames
 from vdqn_lightning.replay.frames import RELEASE_EVERY_FRAMES
 
 _FRAMES_PER_TRANSITION = 1.02  # each episode has one frame more than steps
@@ -43,7 +43,6 @@ class DeviceBatches:
         self._batch = Batch(
             observation=observation,
             next_observation=following,
-            slot=torch.empty(0),
             bonus=no_bonus,
             next_bonus=no_bonus,
             **fields,
@@ -65,7 +64,7 @@ class DeviceBatches:
         raw = self._record[offset : offset + kind.itemsize]
         return raw.view(getattr(torch, kind.base.name)).view(kind.shape)
 
-    def batches(self, slots: Array, weights: Array) -> Iterator[Batch]:
+    def __call__(self, slots: Array, weights: Array) -> Iterator[Batch]:
         """One for each row of `slots` and `weights`, [batches, batch size]."""
         self._frames.catch_up()
         fields, streams, numbers = self._replay.transitions(slots)
@@ -75,7 +74,7 @@ class DeviceBatches:
         for name, values in {**fields, "weight": weights}.items():
             records[name] = values
         sent = self._cuda.pinned(records.view(np.uint8).reshape(len(slots), -1))
-        for record, slot in zip(sent, slots, strict=True):
+        for record in sent:
             self._record.copy_(record, non_blocking=True)
             torch.index_select(self._frames.frames, 0, self._places, out=self._stacks)
-            yield self._batch._replace(slot=torch.from_numpy(slot))
+            yield self._batch

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from vdqn_lightning.agents.bonus import make_novelty
-from vdqn_lightning.agents.scoring import Scoring
-from vdqn_lightning.agents.sigma_weight import SigmaWeight
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.clock import Clock
 from vdqn_lightning.core.seeding import Purpose, generator
 from vdqn_lightning.core.spec import Array, EnvSpec
+from vdqn_lightning.exploration.action_rules import Scoring
+from vdqn_lightning.exploration.novelty import make_novelty
+from vdqn_lightning.exploration.sigma_weight import SigmaWeight
 from vdqn_lightning.system.ranks import Ranks
 
 
@@ -24,9 +24,9 @@ class Explorer(ABC):
     """
 
     def __init__(self, config: Config, spec: EnvSpec, ranks: Ranks, clock: Clock) -> None:
-        self._config, self._spec = config, spec
+        self._config, self._spec, self._ranks = config, spec, ranks
         self._rng = generator(config.seed, Purpose.EXPLORATION, ranks.rank)
-        self._novelty = make_novelty(config.explore, spec, generator(config.seed, Purpose.BONUS, 0))
+        self._novelty = make_novelty(config, spec)
         self._scoring = Scoring(config, ranks.rank)
         self._weight = SigmaWeight(config, clock, ranks)
 
@@ -49,7 +49,7 @@ class Explorer(ABC):
 
     def with_bonus(self, batch: Batch) -> Batch:
         """The batch, with what the loss needs to know of earlier visits."""
-        if not self._config.explore.count_bonus:
+        if self._novelty is None:
             return batch
         return batch._replace(
             bonus=torch.from_numpy(self._bonus(batch.observation.numpy())),
@@ -58,20 +58,27 @@ class Explorer(ABC):
 
     def _bonus(self, observations: Array) -> Array:
         """b, [n, actions]."""
+        assert self._novelty is not None
         scale = self._config.explore.count_bonus
         return np.asarray(scale * self._novelty(observations), np.float32)
+
+    def _visit(self, observations: Array, actions: Array) -> None:
+        """Count the visits of all ranks, which must call this together."""
+        if self._novelty is not None:
+            visits = self._ranks.gather((observations, actions))
+            self._novelty.observe(*map(np.concatenate, zip(*visits, strict=True)))
 
     def state_dict(self) -> dict[str, Any]:
         return {
             "rng": self._rng.bit_generator.state,
-            "novelty": self._novelty.state_dict(),
+            "novelty": {} if self._novelty is None else self._novelty.state_dict(),
             "scoring": self._scoring.state_dict(),
             "weight": self._weight.state_dict(),
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._rng.bit_generator.state = state["rng"]
-        self._novelty.load_state_dict(state["novelty"])
-        if "scoring" in state:  # Older runs had a fixed c and drew nothing.
-            self._scoring.load_state_dict(state["scoring"])
-            self._weight.load_state_dict(state["weight"])
+        if self._novelty is not None:
+            self._novelty.load_state_dict(state["novelty"])
+        self._scoring.load_state_dict(state["scoring"])
+        self._weight.load_state_dict(state["weight"])

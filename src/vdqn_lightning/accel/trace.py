@@ -13,29 +13,54 @@ from torch import Tensor
 from torch.fx import GraphModule
 from torch.fx.experimental.proxy_tensor import make_fx
 
+from vdqn_lightning.core.errors import describe
+from vdqn_lightning.system.messages import say
+
 aten = torch.ops.aten
 
 
 class Traced:
     """`function`, for tensors of the shapes that its first call has. Call it in inference mode.
 
-    It may read other tensors, such as weights, which must then be changed only in place. It must
-    have no effects, draw no random numbers, and neither read a tensor's values nor branch on them.
+    It returns a tuple of tensors. It may read other tensors, such as weights, which must then be
+    changed only in place. It must have no effects, draw no random numbers, and neither read a
+    tensor's values nor branch on them.
+
+    The first call records the trace, and the second compares it with `function` on new inputs. If
+    either fails, `function` itself is called from then on.
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
         self._trace: Callable[..., Any] | None = None
+        self.is_verified = self._has_failed = False
 
     def __call__(self, *tensors: Tensor) -> Any:
-        if self._trace is None:
-            with torch.inference_mode(False):
-                self._trace = _record(self._function, [tensor.clone() for tensor in tensors])
+        if self.is_verified:
+            return self._replay(*tensors)
+        with torch.inference_mode(False):
+            tensors = tuple(tensor.clone() for tensor in tensors)
+            result = self._function(*tensors)
+            try:
+                if self._trace is not None:
+                    with torch.inference_mode():
+                        replayed = self._replay(*tensors)
+                    torch.testing.assert_close(replayed, result, rtol=0, atol=0, equal_nan=True)
+                    self.is_verified = True
+                elif not self._has_failed:
+                    self._trace = _record(self._function, tensors)
+            except Exception as error:  # TorchScript is deprecated, and may break in any way.
+                self._trace, self._has_failed = None, True
+                say(f"This run is slower than usual, since it has no trace ({describe(error)}).")
+        return result
+
+    def _replay(self, *tensors: Tensor) -> Any:
+        assert self._trace is not None
         with torch.jit.optimized_execution(False):  # which could fuse kernels, and round otherwise
             return self._trace(*tensors)
 
 
-def _record(function: Callable[..., Any], examples: list[Tensor]) -> Callable[..., Any]:
+def _record(function: Callable[..., Any], examples: tuple[Tensor, ...]) -> Callable[..., Any]:
     module = make_fx(lambda *tensors: function(*tensors))(*examples)  # sees backward passes too
     for node in module.graph.nodes:
         _simplify(node, module)

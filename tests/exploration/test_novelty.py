@@ -2,8 +2,9 @@ from collections import Counter
 
 import numpy as np
 
-from vdqn_lightning.agents.bonus import Counts, HashedCounts
 from vdqn_lightning.core.spec import EnvSpec
+from vdqn_lightning.exploration.novelty.counts import Counts
+from vdqn_lightning.exploration.novelty.hashed import HashedCounts
 
 
 def test_exact_counts_equal_a_dictionarys():

@@ -5,15 +5,14 @@ actor reads it several times, and the target network's stay the same for thousan
 """
 
 import weakref
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from vdqn_lightning.accel.torch_private import copy_all, version
+from vdqn_lightning.system.torch_private import copy_all, version
 
 
 def has_native_bf16(device: torch.device) -> bool:
@@ -38,7 +37,7 @@ _copies: dict[int, _Copy] = {}  # by the weight's id: a weak dictionary is too s
 
 
 class _Substitute(torch.autograd.Function):
-    """Computes with `copy`, and hands the gradient to `weight`, in that one's `grad_dtype`."""
+    """Computes with `copy`, and hands the gradient to `weight`."""
 
     @staticmethod
     def forward(ctx: Any, weight: Tensor, copy: Tensor) -> Tensor:
@@ -68,15 +67,6 @@ def refresh_copies(weights: Iterable[Tensor]) -> None:
         copy_all([copy.values for copy in copies], [w.detach() for w in stale])
         for copy, weight in zip(copies, stale, strict=True):
             copy.version = version(weight)
-
-
-@contextmanager
-def writing_both(weight: Tensor) -> Iterator[Tensor]:
-    """Yields the bf16 copy, to a caller that rewrites it together with the weight."""
-    copy = _copy_of(weight)
-    yield copy.values
-    torch.autograd.graph.increment_version(weight)
-    copy.version = version(weight)
 
 
 def _copy_of(weight: Tensor) -> _Copy:

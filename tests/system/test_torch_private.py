@@ -5,7 +5,7 @@ import copy
 import pytest
 import torch
 
-from vdqn_lightning.accel import torch_private
+from vdqn_lightning.system import torch_private
 
 
 @pytest.mark.parametrize(
@@ -32,7 +32,7 @@ def test_the_adam_kernel_is_that_of_torchs_fused_adam(options):
 
 def test_operations_on_lists_and_the_version_counter():
     tensors = [torch.tensor([3.0, 4.0]), torch.tensor([[-2.0]])]
-    assert torch.stack(torch_private.norms(tensors)).tolist() == [5, 2]
+    assert torch_private.norms(tensors).tolist() == [5, 2]
     before = torch_private.version(tensors[0])
     torch_private.multiply_all(tensors, 2.0)
     assert torch_private.version(tensors[0]) > before

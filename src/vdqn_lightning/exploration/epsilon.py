@@ -1,22 +1,10 @@
-"""From values to actions. `allowed` is an action mask, or None where all actions are allowed."""
+"""Random actions. `allowed` is an action mask, or None where all actions are allowed."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from vdqn_lightning.core.spec import Array
-
-
-def greedy_actions(scores: Array, allowed: Array | None) -> Array:
-    """[batch, actions] to [batch]."""
-    return np.asarray(
-        (scores if allowed is None else np.where(allowed, scores, -np.inf)).argmax(-1)
-    )
-
-
-def upper_bound(q: Array, sigma: Array | None, c: float) -> Array:
-    """The scores of Eq. 10, from Q and |σ|."""
-    return q if sigma is None else q + c * sigma
 
 
 def random_action(actions: int, allowed: Array | None, rng: np.random.Generator) -> int:

@@ -3,9 +3,9 @@ import torch
 from torch import nn
 
 from vdqn_lightning import RunError
-from vdqn_lightning.accel.adam import ClippedAdam
-from vdqn_lightning.accel.precision import cast
+from vdqn_lightning.agents.adam import ClippedAdam
 from vdqn_lightning.config.schema import OptimConfig
+from vdqn_lightning.nets.precision import cast
 
 
 def parameters():
@@ -14,11 +14,10 @@ def parameters():
 
 
 @pytest.mark.parametrize("max_norm", [None, 10.0])
-@pytest.mark.parametrize("one_pass", [0, 1])
-def test_steps_equal_torchs_clipping_and_adam(one_pass, max_norm):
+def test_steps_equal_torchs_clipping_and_adam(max_norm):
     ours, theirs = parameters(), parameters()
     config = OptimConfig(lr=0.01, max_grad_norm=max_norm)
-    optimizer = ClippedAdam(ours, config, ours[:one_pass])
+    optimizer = ClippedAdam(ours, config)
     twin = torch.optim.Adam(theirs, lr=0.01, eps=config.eps, foreach=False)
     rng = torch.Generator().manual_seed(1)
     for scale in (1e-4, 5.0, 0.1, 0.0, 1.0) * 3:  # with norms on both sides of 10
@@ -40,7 +39,7 @@ def test_steps_equal_torchs_clipping_and_adam(one_pass, max_norm):
 @pytest.mark.parametrize("where", [0, 1])
 def test_a_gradient_that_is_not_finite_never_reaches_the_weights(where, poison):
     weights = parameters()
-    optimizer = ClippedAdam(weights, OptimConfig(), weights[:1])
+    optimizer = ClippedAdam(weights, OptimConfig())
     sum(cast(weight, torch.bfloat16).sum() for weight in weights).backward()
     weights[where].grad[3] = poison
     with pytest.raises(RunError, match="diverged"):

@@ -1,6 +1,6 @@
 """The private parts of torch that vdqn uses. Each has no public form that is as fast.
 
-tests/accel/test_torch_private.py fails when one of them changes.
+tests/system/test_torch_private.py fails when one of them changes.
 """
 
 import ctypes
@@ -15,10 +15,13 @@ from torch import Tensor
 _libraries = ctypes.CDLL(torch._C.__file__)
 openmp = _libraries if hasattr(_libraries, "GOMP_parallel") else None
 
-norms = torch._foreach_norm
 multiply_all = torch._foreach_mul_
 copy_all = torch._foreach_copy_
 version = operator.attrgetter("_version")  # it grows whenever a tensor is changed in place
+
+
+def norms(tensors: list[Tensor]) -> Tensor:
+    return torch.stack(torch._foreach_norm(tensors))
 
 
 def adam_step(

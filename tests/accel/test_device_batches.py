@@ -4,10 +4,10 @@ import torch
 from cpu_graphs import DEVICES, graph_device
 from tiny import tiny_config
 
+from vdqn_lightning.accel.device_batches import DeviceBatches
 from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.spec import EnvSpec
 from vdqn_lightning.replay.buffer import Replay
-from vdqn_lightning.replay.device_batches import DeviceBatches
 from vdqn_lightning.system.ranks import Ranks
 
 STACKED = EnvSpec((1, 20, 20), "uint8", 3, stack=4)
@@ -31,7 +31,7 @@ def assert_device_follows_host(device, spec, settings, ending_chance, steps):
         if step % 37 == 5:
             slots, weights = rng.integers(len(replay), size=(3, 7)), rng.random((3, 7), np.float32)
             expected = map(replay.batch, slots, weights)
-            for found, wanted in zip(batches.batches(slots, weights), expected, strict=True):
+            for found, wanted in zip(batches(slots, weights), expected, strict=True):
                 on_host = Batch(*(tensor.cpu() for tensor in found))
                 torch.testing.assert_close(on_host._asdict(), wanted._asdict(), rtol=0, atol=0)
 

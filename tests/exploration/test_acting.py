@@ -7,9 +7,9 @@ from scipy.stats import norm
 from tiny import tiny_config
 
 from vdqn_lightning import VDQNModule
-from vdqn_lightning.agents.scoring import Scoring
-from vdqn_lightning.agents.sigma_weight import SigmaWeight
 from vdqn_lightning.core.clock import Clock
+from vdqn_lightning.exploration.action_rules import Scoring
+from vdqn_lightning.exploration.sigma_weight import SigmaWeight
 from vdqn_lightning.system.ranks import Ranks
 
 
@@ -60,3 +60,13 @@ def test_c_stops_at_its_bounds_where_the_rate_is_out_of_reach(nongreedy, bound):
     for _ in range(500):
         weight.observe(32, nongreedy)
     assert weight.c == pytest.approx(bound)
+
+
+@pytest.mark.parametrize("part", [{"network.noisy": True}, {"network.heads": 5}])
+def test_the_exploration_rate_is_measured_against_the_policy_that_evaluation_plays(part):
+    learner, acting = explorer({"loss.sigma": "none", "env.id": "Acrobot-v1", **part}, 200)
+    for environment in range(200):
+        acting.begin_episode(environment)
+    seen = 5 * np.random.default_rng(0).standard_normal((200, 6), np.float32)
+    actions, nongreedy = acting.choose(seen, None, learner.online.acting_outputs_on_host(seen), 0)
+    assert nongreedy == np.count_nonzero(actions != learner.policy().act(seen)) > 0

@@ -6,12 +6,24 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vdqn_lightning.agents.rules import upper_bound
+from vdqn_lightning.config.key import code_name
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.errors import RunError
 from vdqn_lightning.core.seeding import Purpose, derive_seed
 from vdqn_lightning.core.spec import Array
 from vdqn_lightning.system.plugins import import_callable
+
+
+def greedy_actions(scores: Array, allowed: Array | None) -> Array:
+    """[batch, actions] to [batch]. `allowed` is an action mask, or None for all actions."""
+    return np.asarray(
+        (scores if allowed is None else np.where(allowed, scores, -np.inf)).argmax(-1)
+    )
+
+
+def upper_bound(q: Array, sigma: Array | None, c: float) -> Array:
+    """The scores of Eq. 10, from Q and |σ|."""
+    return q if sigma is None else q + c * sigma
 
 
 def thompson(q: Tensor, sigma: Tensor, c: float, generator: torch.Generator) -> Tensor:
@@ -23,8 +35,9 @@ class Scoring:
     """One rank's rule, with the generator that it draws from."""
 
     def __init__(self, config: Config, rank: int) -> None:
-        self._name = name = config.explore.rule
-        self._rule = import_callable("explore.rule", name) if ":" in name else thompson
+        rule = config.explore.rule
+        self._name = code_name(rule) or rule
+        self._rule = import_callable("explore.rule", rule) if code_name(rule) else thompson
         self._generator = torch.Generator()
         self._generator.manual_seed(derive_seed(config.seed, Purpose.EXPLORATION, rank, 1))
 

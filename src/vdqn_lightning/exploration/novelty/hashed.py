@@ -1,0 +1,59 @@
+"""Novelty from counts of similar observations."""
+
+from typing import Any
+
+import numpy as np
+
+from vdqn_lightning.core.spec import Array, EnvSpec
+from vdqn_lightning.exploration.novelty.counts import Counts
+
+
+class HashedCounts(Counts):
+    """Counts the side of random hyperplanes that the newest frame lies on (Tang et al., 2017).
+
+    The first frames seen set each feature's centre and scale, and the planes pass near that centre.
+    """
+
+    CALIBRATION_FRAMES = 1000
+
+    def __init__(self, spec: EnvSpec, max_states: int, bits: int, rng: np.random.Generator) -> None:
+        super().__init__(spec.actions, max_states)
+        self._channels = spec.frame_shape[0]
+        features = int(np.prod(spec.frame_shape))
+        self._planes = rng.standard_normal((features, bits), np.float32)
+        self._offsets = rng.standard_normal(bits, np.float32) * np.float32(features**0.5)
+        self._seen = 0
+        self._moments = np.zeros((2, features))  # sums of x and x²
+
+    def _flat(self, observations: Array) -> Array:
+        return observations[:, -self._channels :].reshape(len(observations), -1)
+
+    def _codes(self, observations: Array) -> Array:
+        mean, square = self._moments / self._seen
+        spread = np.sqrt(np.maximum(square - mean**2, 0))
+        varies = spread > 1e-6 * np.abs(mean)
+        spread = np.where(varies, spread, spread.max() or 1.0)
+        standard = (self._flat(observations) - mean.astype(np.float32)) / spread.astype(np.float32)
+        offsets = self._offsets * np.float32(varies.mean() ** 0.5)
+        # einsum, since BLAS would start threads of its own and round differently by batch size.
+        return np.packbits(np.einsum("nf,fb->nb", standard, self._planes) > offsets, axis=1)
+
+    def observe(self, observations: Array, actions: Array) -> None:
+        if self._seen >= self.CALIBRATION_FRAMES:
+            super().observe(observations, actions)
+            return
+        flat = self._flat(observations).astype(np.float64)
+        self._moments += [flat.sum(0), (flat**2).sum(0)]
+        self._seen += len(flat)
+
+    def __call__(self, observations: Array) -> Array:
+        if self._seen >= self.CALIBRATION_FRAMES:
+            return super().__call__(observations)
+        return np.ones((len(observations), self._counts.shape[1]), np.float32)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {**super().state_dict(), "seen": self._seen, "moments": self._moments}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        self._seen, self._moments = state["seen"], state["moments"].copy()
