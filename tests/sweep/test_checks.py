@@ -5,7 +5,6 @@ import yaml
 
 from vdqn_lightning.cli import main
 from vdqn_lightning.config.loading import presets_folder
-from vdqn_lightning.sweep import trials
 
 PRESETS = sorted((presets_folder() / "sweeps").glob("*.yaml"))
 FIT = ["vdqn", "fit", "--config=vdqn_cartpole"]
@@ -37,10 +36,6 @@ def one(name, **spec):
     return {"parameters": {name: spec}}
 
 
-def metric(name):
-    return {"metric": {"name": name, "goal": "maximize"}}
-
-
 @pytest.mark.parametrize("path", PRESETS, ids=lambda path: path.stem)
 def test_a_preset_passes_by_name_and_means_the_same_to_wandb(path, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
@@ -53,19 +48,17 @@ def test_a_preset_passes_by_name_and_means_the_same_to_wandb(path, tmp_path, mon
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"parameters": None}, "at least one config key"),
-        ({"parameters": {}}, "at least one config key"),
-        (one("explore.cc", value=1), "parameters.explore.cc is not a key. Did you mean explore.c"),
-        (one("explore", value=1), "explore is a section"),
-        ({"parameters": {"seed": [0, 1]}}, "parameters.seed needs `value`, `values`"),
+        ({"parameters": None}, "must be config keys"),
+        ({"parameters": {}}, "must be config keys"),
+        (one("explore.cc", value=1), "explore.cc is not a key. Did you mean explore.c"),
+        (one("explore", value=1), "explore must hold keys"),
+        ({"parameters": {"seed": [0, 1]}}, "as in `seed: {values: [0, 1]}`"),
         (one("seed", values=[]), "`values` with a list"),
         (one("explore.c", values=[0.1, -1]), "explore.c must be at least 0"),
         (one("loss.sigma", values=["td", "varience"]), "The trial: loss.sigma='varience'"),
-        (one("loss.sigma", value="no_such_module:loss"), "cannot import no_such_module"),
-        (one("env.id", values=["CartPole-v1", "Brekout"]), "Did you mean Breakout"),
         (one("config", values=["dqn_atari"]), "dqn_atari is neither a config file nor a preset"),
         (one("loss.gamma", min=0.9, max=1.1), "loss.gamma must be at most 1"),
-        (one("loss.gamma", min=0.9), "`min` and `max`; not"),
+        (one("loss.gamma", min=0.9), "`min` and `max` with"),
         (one("loss.gamma", min="low", max=1), "with finite numbers"),
         (one("optim.lr", distribution="log_uniform_values", min=0, max=1), "must be above 0"),
         (one("optim.lr", distribution="normal", mu=0.1, sigma=0.1), "optim.lr must be above 0"),
@@ -83,7 +76,6 @@ def test_a_preset_passes_by_name_and_means_the_same_to_wandb(path, tmp_path, mon
         ),
         (one("run.name", value="mine"), "trials would share a folder"),
         (one("wandb.mode", value="offline"), "the sweep would get no results"),
-        (one("explore.c", min=0.0, max=1.0) | {"method": "grid"}, "for a grid to go through"),
         (
             {"parameters": {"loss.gamma": {"value": 1}, "loss": one("gamma", value=0)}},
             "parameters.loss.gamma is repeated",
@@ -97,17 +89,12 @@ def test_a_preset_passes_by_name_and_means_the_same_to_wandb(path, tmp_path, mon
             },
             "The trial: replay.capacity=6000 train.prefill_steps=7000",
         ),
-        (metric("eval/return"), "not a metric that vdqn logs. Did you mean eval/return_"),
-        (metric("eval/human_normalized"), "CartPole-v1 is not one of the paper's games"),
-        (metric("loss/sigma") | one("config", value="ddqn_atari"), "since loss.sigma is none"),
-        (one("eval.every_steps", values=[100, 0]), "eval/return_mean is never logged"),
         ({"metric": {"name": "eval/return_mean"}}, "needs a name and a goal"),
         ({"metric": "eval/return_mean"}, "needs a name and a goal"),
-        ({"metric": None, "method": "bayes"}, "metric is missing"),
         ({"command": ["vdqn fit ${args}"]}, "must run `vdqn fit`"),
         ({"command": FIT}, "must have ${args} once"),
         ({"command": [*FIT, "${args_no_hyphens}"]}, "must have ${args} once"),
-        ({"command": [*FIT, "--sed=1", "${args}"]}, "command: --sed is not a flag"),
+        ({"command": [*FIT, "--sed=1", "${args}"]}, "--sed is not a flag"),
         ({"command": [*FIT, "--resume=old", "${args}"]}, "command: --resume"),
         ({"command": [*FIT, "--help", "${args}"]}, "--help starts no new run"),
         ({"command": [*FIT, "${args}", "--seed=3"]}, "seed is both a parameter and a flag"),
@@ -128,6 +115,7 @@ def test_a_bad_sweep_is_refused_with_its_cause(check, changes, cause):
         one("loss.gamma", distribution="inv_log_uniform", min=0, max=0.1),
         one("replay.alpha", distribution="beta", a=2, b=2),
         one("optim.lr", distribution="log_normal", mu=-8),
+        {"metric": {"name": "mine/reach", "goal": "maximize"}},
         one("optim.max_grad_norm", values=[None, 10]),
         one("network.mlp_units", values=[[64], [64, 64]]),
         one("env.kwargs.sutton_barto_reward", values=[True, False]),
@@ -147,7 +135,7 @@ def test_a_later_overlay_beats_the_trials_preset(check):
 
 
 def test_one_bad_value_is_found_among_too_many_combinations(check, monkeypatch):
-    monkeypatch.setattr(trials, "MAX_COMBINATIONS", 20)
+    monkeypatch.setattr("vdqn_lightning.sweep.file.MAX_COMBINATIONS", 20)
     many = {key: {"values": list(range(1, 50))} for key in ("seed", "explore.c", "loss.n_step")}
     many["loss.n_step"]["values"][37] = 0
     code, _, message = check({"parameters": many})
@@ -155,10 +143,14 @@ def test_one_bad_value_is_found_among_too_many_combinations(check, monkeypatch):
     assert "loss.n_step must be at least 1" in message
 
 
-def test_choosing_ddqn_by_its_loss_gets_a_warning(check):
-    code, _, message = check(one("loss.sigma", values=["variance", "none"]))
-    assert code == 0
-    assert "Choose a method by its preset" in message
+def test_the_arguments_of_code_reach_wandb_as_numbers(check):
+    content = """
+command: [vdqn, fit, '${args}']
+parameters:
+  explore.rule: {values: [ucb, {class_path: absent:rule, init_args: {size: 1K}}]}
+"""
+    _, printed, _ = check(content=content.encode())
+    assert printed["parameters"]["explore.rule"]["values"][1]["init_args"] == {"size": 1000}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -3,8 +3,7 @@
 import itertools
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import shtab
 from jsonargparse import SUPPRESS, ArgumentParser, capture_parser
@@ -45,8 +44,7 @@ class Parser(ArgumentParser):
         raise InputError(f"{message.rstrip('.')}. See `{self.prog} --help`.")
 
 
-@dataclass(frozen=True)
-class Invocation:
+class Invocation(NamedTuple):
     sources: list[str]  # each --config, in order
     overrides: dict[str, Any]  # each --section.key
     options: Any  # the command's own arguments

@@ -1,18 +1,15 @@
 """`vdqn sweep`"""
 
-import os
 import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from vdqn_lightning.cli.parser import Parser, parse_settings
+from vdqn_lightning.cli.parser import Invocation, Parser, parse_settings
 from vdqn_lightning.config import Config, yaml_io
 from vdqn_lightning.core.errors import InputError, RunError
 from vdqn_lightning.sweep.file import load_sweep
-from vdqn_lightning.sweep.trials import Command
 from vdqn_lightning.system.messages import say
 
 
@@ -21,12 +18,18 @@ def main(arguments: Sequence[str]) -> int:
     parser.usage = "%(prog)s FILE|PRESET [--dry_run]"
     parser.add_argument("source", metavar="FILE|PRESET", help="A sweep in W&B's format.")
     parser.add_argument("--dry_run", action="store_true", help="Only check it and print it.")
-    options = parser.parse_args(list(arguments))
+    options = parser.parse_args(arguments)
     sweep = load_sweep(options.source, _parse_fit)
     if options.dry_run:
         print(yaml_io.dump(sweep), end="")
         return 0
-    _create(sweep)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "sweep.yaml")
+        path.write_text(yaml_io.dump({"project": "vdqn", **sweep}), "utf-8")
+        # W&B's own command prints how to start an agent. Without stdin it cannot ask for a login.
+        command = [sys.executable, "-P", "-X", "utf8", "-m", "wandb", "sweep", str(path)]
+        if subprocess.call(command, stdin=subprocess.DEVNULL):
+            raise RunError("W&B did not create the sweep; its reason is above.")
     if "early_terminate" in sweep:
         say(
             "An agent counts a trial that is stopped early as failed. So that it keeps going, set\n"
@@ -35,25 +38,8 @@ def main(arguments: Sequence[str]) -> int:
     return 0
 
 
-def _parse_fit(arguments: list[str]) -> Command:
-    try:
-        if refused := {"-h", "--help", "--print_config", "--resume"}.intersection(arguments):
-            raise InputError(f"{min(refused)} starts no new run.")
-        call = parse_settings(Parser("fit", ""), Config, arguments)
-    except InputError as error:
-        raise InputError(f"command: {error}") from None
-    return Command(call.sources, call.overrides)
-
-
-def _create(sweep: dict[str, Any]) -> None:
-    """By W&B's own command, which prints the one that starts an agent."""
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "sweep.yaml")
-        path.write_text(yaml_io.dump({"project": "vdqn", **sweep}), "utf-8")
-        code = subprocess.call(
-            [sys.executable, "-P", "-m", "wandb", "sweep", path],
-            stdin=subprocess.DEVNULL,  # so it cannot ask for a login
-            env={**os.environ, "PYTHONUTF8": "1"},
-        )
-    if code:
-        raise RunError("W&B did not create the sweep; its reason is above.")
+def _parse_fit(arguments: list[str]) -> Invocation:
+    flags = {argument.partition("=")[0] for argument in arguments}
+    if refused := flags & {"-h", "--help", "--print_config", "--resume"}:
+        raise InputError(f"command: {min(refused)} starts no new run.")
+    return parse_settings(Parser("fit", ""), Config, arguments)

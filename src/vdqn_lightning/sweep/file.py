@@ -1,52 +1,119 @@
-"""From a sweep file to the checked sweep that W&B is given."""
+"""From a sweep file to the sweep that W&B is given. Only its trials' configs are checked."""
 
+import itertools
+import math
 from collections.abc import Callable
 from pathlib import PurePath
 from typing import Any
 
-from vdqn_lightning.config import yaml_io
+from vdqn_lightning.config import Config, load_config, yaml_io
 from vdqn_lightning.config.loading import Source, find_config
-from vdqn_lightning.config.scalars import infer
+from vdqn_lightning.config.scalars import Plain, infer, shown
+from vdqn_lightning.config.section import keys
 from vdqn_lightning.core.errors import InputError
-from vdqn_lightning.sweep.goal import metric_name
-from vdqn_lightning.sweep.parameters import read_parameters
-from vdqn_lightning.sweep.trials import ARGUMENTS, Command, check_trials
 
+MAX_COMBINATIONS = 1_000
+_ARGUMENTS = "${args}"
 _AS_WRITTEN = ("name", "description", "project", "entity", "program", "command", "parameters")
+_TEXT = {"config", *(name for name, key in keys(Config).items() if key.choices or str in key.kinds)}
 
 
-def load_sweep(source: Source, parse_fit: Callable[[list[str]], Command]) -> dict[str, Any]:
-    """The sweep, with its numbers as numbers. `parse_fit` reads the arguments of `vdqn fit`.
-
-    Only the trials are checked. Whether the rest is a valid sweep is for W&B to say.
-    """
-    path = find_config(source, "sweeps")
-    sweep = yaml_io.read_mapping(path)
+def load_sweep(source: Source, parse_fit: Callable[[list[str]], Any]) -> dict[str, Any]:
+    """`parse_fit` gives the `sources` and `overrides` in arguments of `vdqn fit`."""
+    sweep = yaml_io.read_mapping(path := find_config(source, "sweeps"))
     try:
         sweep |= {field: infer(value) for field, value in sweep.items() if field not in _AS_WRITTEN}
-        parameters = read_parameters(sweep.get("parameters"))
-        for parameter in parameters:
-            if sweep.get("method") == "grid" and not parameter.suits_a_grid:
-                raise InputError(
-                    f"parameters.{parameter.name} has no list of values for a grid to go through. "
-                    "Give it `values`, or use the method random or bayes."
-                )
-        check_trials(parse_fit(_fit_arguments(sweep)), parameters, metric_name(sweep))
+        sweep["parameters"] = parameters = _parameters(sweep.get("parameters"))
+        if "metric" in sweep and not (type(sweep["metric"]) is dict and "goal" in sweep["metric"]):
+            raise InputError("metric needs a name and a goal, or W&B would seek the worst agent.")
+        command = parse_fit(_fit_arguments(sweep))
+        if both := parameters.keys() & command.overrides.keys():
+            raise InputError(f"{min(both)} is both a parameter and a flag of the command.")
+        columns = {name: _values_to_check(name, spec) for name, spec in parameters.items()}
+        first = {name: values[0] for name, values in columns.items()}
+        for name, values in columns.items():
+            for value in values:
+                _check_trial(command, first | {name: value})
+        for row in itertools.islice(itertools.product(*columns.values()), MAX_COMBINATIONS):
+            _check_trial(command, dict(zip(columns, row, strict=True)))
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
-    return sweep | {"parameters": {parameter.name: parameter.spec for parameter in parameters}}
+    return sweep
+
+
+def _parameters(given: object, prefix: str = "") -> dict[str, dict[str, Any]]:
+    """By dotted name, as W&B is to get them."""
+    if not (given and isinstance(given, dict) and all(type(s) is dict for s in given.values())):
+        raise InputError("parameters must be config keys, as in `seed: {values: [0, 1]}`.")
+    found: dict[str, dict[str, Any]] = {}
+    for name, spec in ((prefix + part, spec) for part, spec in given.items()):
+        nested = spec.get("parameters")
+        inner = _parameters(nested, f"{name}.") if nested else {name: _typed(name, spec)}
+        if repeated := found.keys() & inner.keys():
+            raise InputError(f"parameters.{min(repeated)} is repeated; keep one.")
+        found |= inner
+    return found
+
+
+def _typed(name: str, given: dict[str, Any]) -> dict[str, Any]:
+    """Numbers as numbers. Under a key that holds text, `none` and `007` stay as written."""
+    spec = infer(given)
+    if name in _TEXT and "init_args" not in str(given):
+        spec |= {field: given[field] for field in ("value", "values") if field in given}
+    if spec.keys() == {"min", "max"}:  # Naming it keeps W&B's trials to those that are checked.
+        whole = type(spec["min"]) is type(spec["max"]) is int
+        spec["distribution"] = "int_uniform" if whole else "uniform"
+    return spec
+
+
+def _values_to_check(name: str, spec: dict[str, Any]) -> list[Any]:
+    """Each listed value, or the ends of a range and a draw between them."""
+    listed = [spec["value"]] if "value" in spec else spec.get("values")
+    if listed and isinstance(listed, list):
+        return listed
+    words = str(spec.get("distribution")).split("_")  # as in q_log_uniform_values
+    try:
+        if "normal" in words:  # It has no ends, so these are four deviations out.
+            ends = [spec.get("mu", 0) + z * spec.get("sigma", 1) for z in (-4, 4)]
+        else:
+            ends = [0, 1] if "beta" in words else [spec["min"], spec["max"]]
+        if "log" in words and "values" not in words:
+            ends = [math.exp(-end if "inv" in words else end) for end in ends]
+        low, high = sorted(ends)
+        if "q" not in words and "int" not in words:
+            return [low, low + (high - low) / math.pi, high]  # A draw is no round number.
+        first, last = (round(end / spec.get("q", 1)) for end in (low, high))
+        return [count * spec.get("q", 1) for count in (first, min(first + 1, last), last)]
+    except (KeyError, TypeError, ArithmeticError):
+        raise InputError(
+            f"parameters.{name} needs `values` with a list, or `min` and `max` with finite "
+            f"numbers, which in `log_uniform` are logarithms; not {shown(spec)}."
+        ) from None
 
 
 def _fit_arguments(sweep: dict[str, Any]) -> list[str]:
     """Those after `vdqn fit`, whatever wrappers stand in front of it."""
     command = sweep["command"] if isinstance(sweep.get("command"), list) else []
     words = [str(sweep.get("program") if word == "${program}" else word) for word in command]
-    for index, word in enumerate(words):
-        if PurePath(word).name in ("vdqn", "vdqn_lightning") and words[index + 1 :][:1] == ["fit"]:
-            arguments = words[index + 2 :]
-            break
-    else:
-        raise InputError("command must run `vdqn fit`, with one word an item.")
-    if [word for word in arguments if "${" in word] != [ARGUMENTS]:
-        raise InputError(f"command must have {ARGUMENTS} once after `fit`, and no other macro.")
-    return [f"--config={word}" if word == ARGUMENTS else word for word in arguments]
+    for index, (program, verb) in enumerate(itertools.pairwise(words)):
+        if PurePath(program).name in ("vdqn", "vdqn_lightning") and verb == "fit":
+            if [word for word in words[index + 2 :] if "${" in word] != [_ARGUMENTS]:
+                raise InputError("command must have ${args} once after `fit`, and no other macro.")
+            return [f"--config={w}" if w == _ARGUMENTS else w for w in words[index + 2 :]]
+    raise InputError("command must run `vdqn fit`, with one word an item.")
+
+
+def _check_trial(command: Any, values: dict[str, Any]) -> None:
+    flags = {name: Plain(value) for name, value in values.items()}  # as the agent writes them
+    preset = flags.pop("config", None)
+    sources = [preset if source == _ARGUMENTS else source for source in command.sources]
+    try:
+        config = load_config(filter(None, sources), overrides=command.overrides | flags)
+        config.check_prefill()
+        if config.run.name is not None:
+            raise InputError("run.name is set, so trials would share a folder. Set run.root.")
+        if config.wandb.mode in ("offline", "disabled"):
+            raise InputError("wandb.mode is not online, so the sweep would get no results.")
+    except InputError as error:
+        trial = " ".join(f"{name}={shown(value)}" for name, value in values.items())
+        raise InputError(f"{error}\nThe trial: {trial}") from None

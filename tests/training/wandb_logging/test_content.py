@@ -28,7 +28,6 @@ from wandb_runs import (
 
 from vdqn_lightning import RunError, fit, load_policy
 from vdqn_lightning.core.errors import Stopped
-from vdqn_lightning.sweep.goal import METRICS
 from vdqn_lightning.training.wandb import filming
 
 
@@ -70,9 +69,6 @@ def test_the_offline_run_holds_the_config_and_the_lines_of_metrics_jsonl(run_dir
     axes = {m.glob_name: m.step_metric for m in offline_records(run_dir, "metric") if m.glob_name}
     assert axes == {"*": "agent_steps"}
     assert [end.exit_code for end in offline_records(run_dir, "exit")] == [0]
-    elsewhere = {"train/success_rate", "eval/human_normalized"}  # not on CartPole
-    elsewhere |= {"loss/actor", "policy/entropy", "policy/temperature"}  # SAC's
-    assert set().union(*lines) | elsewhere == set(METRICS)
 
 
 def test_the_summary_holds_the_best_evaluation_not_the_last(online, run_dir):
