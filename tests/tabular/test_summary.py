@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from vdqn_lightning.tabular.curves import Curves
-from vdqn_lightning.tabular.summary import half_width, summarize
+from vdqn_lightning.tabular.curves import Curves, half_width, summarize
 
 
 def test_intervals_match_scipys_t_tests():

@@ -1,21 +1,23 @@
-"""Learning curves: measuring one, and writing them all as `curves.csv`."""
+"""Learning curves: as `curves.csv`, and as the table of mean returns and gains."""
 
 import itertools
+import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.special import stdtrit
 
-from vdqn_lightning.tabular.config import TabularConfig
-from vdqn_lightning.tabular.learner import Learner
-from vdqn_lightning.tabular.pool import Advance
+from vdqn_lightning.tabular.config import BASELINE
+from vdqn_lightning.tabular.kernel import Floats
+
+FINAL_EVALUATIONS = 10
 
 
 @dataclass(frozen=True)
 class Curves:
     episodes: list[int]  # training episodes before each evaluation
     epsilons: tuple[float, ...]
-    returns: dict[str, NDArray[np.float64]]  # by arm: [runs, evaluations, epsilons]
+    returns: dict[str, Floats]  # by arm: [runs, evaluations, epsilons]
 
     def to_csv(self) -> str:
         lines = ["arm,run,episode,eval_epsilon,return_mean"]
@@ -26,15 +28,30 @@ class Curves:
         return "\n".join(lines) + "\n"
 
 
-def measure_curve(
-    config: TabularConfig, arm: str, run: int, advance: Advance
-) -> tuple[NDArray[np.float64], int]:
-    """Train one run. Gives its mean returns [evaluations, epsilons] and its training steps."""
-    learner = Learner(config, arm, run)
-    returns, steps = [], 0
-    for episodes in config.evaluated_after:
-        for stretch in learner.train_until(episodes):
-            steps += len(stretch.pairs)
-            advance(stretch.episodes)
-        returns.append([learner.evaluate(config.eval.episodes, e) for e in config.eval.epsilons])
-    return np.array(returns), steps
+def half_width(*samples: Floats) -> float:
+    """Half the 95% t interval of one sample's mean, or (Welch's) of the difference of two."""
+    squared_errors = np.array([sample.var(ddof=1) / len(sample) for sample in samples])
+    if (total := squared_errors.sum()) == 0:
+        return 0.0
+    freedom = total**2 / (squared_errors**2 / [len(sample) - 1 for sample in samples]).sum()
+    return float(stdtrit(freedom, 0.975) * math.sqrt(total))
+
+
+def summarize(curves: Curves) -> str:
+    final = min(FINAL_EVALUATIONS, len(curves.episodes))
+    rows = [["arm", "eval ε", "all evaluations", "gain", f"last {final}", "gain"]]
+    for column, epsilon in enumerate(curves.epsilons):
+        for arm in curves.returns:
+            rows.append(row := [arm, f"{epsilon:g}"])
+            for first in (0, -final):
+                means = {a: r[:, first:, column].mean(axis=1) for a, r in curves.returns.items()}
+                own, base = means[arm], means.get(BASELINE, means[arm])
+                gain = f"{own.mean() - base.mean():+z.0f}{_interval(own, base)}"
+                row += [f"{own.mean():.0f}{_interval(own)}", "" if own is base else gain]
+    lines = [f"{row[0]:15}{row[1]:>7}" + "".join(f"{x:>17}" for x in row[2:]) for row in rows]
+    caption = f"Mean return and its gain over {BASELINE}, ± half a 95% interval over runs:"
+    return "\n".join([caption, *map(str.rstrip, lines)])
+
+
+def _interval(*samples: Floats) -> str:
+    return f" ± {half_width(*samples):.0f}" if len(samples[0]) > 1 else ""

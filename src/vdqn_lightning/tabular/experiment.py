@@ -1,19 +1,23 @@
 """The whole experiment: every run of every arm, into one run folder."""
 
+import threading
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from tqdm import tqdm
 
 from vdqn_lightning.runs.folder import RunFolder
+from vdqn_lightning.system.cores import usable_cores
 from vdqn_lightning.system.files import replace_text
 from vdqn_lightning.system.messages import say
 from vdqn_lightning.tabular.config import TabularConfig
-from vdqn_lightning.tabular.curves import Curves, measure_curve
+from vdqn_lightning.tabular.curves import Curves, summarize
 from vdqn_lightning.tabular.figures import save_figures
-from vdqn_lightning.tabular.pool import job_pool
+from vdqn_lightning.tabular.kernel import Floats
+from vdqn_lightning.tabular.learner import Advance, Learner
 from vdqn_lightning.tabular.sequences import Sequences, record_sequences
-from vdqn_lightning.tabular.summary import summarize
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,16 @@ def _measure(config: TabularConfig) -> tuple[Curves, Sequences, int]:
     """Also gives the training steps of all runs together."""
     runs = range(config.runs_per_arm)
     plays = len(config.arms) * len(runs) + 2  # recording the sequences takes two
-    with job_pool(config.threads, plays * config.train.episodes) as (pool, advance):
+    bar = tqdm(total=plays * config.train.episodes, unit=" episodes", unit_scale=True, disable=None)
+    pool, closing = ThreadPoolExecutor(config.threads or usable_cores()), threading.Event()
+
+    def advance(episodes: int) -> None:
+        if closing.is_set():  # So every job ends soon after an error or a signal.
+            raise CancelledError
+        with bar.get_lock():
+            bar.update(episodes)
+
+    try:
         recording = pool.submit(record_sequences, config, advance)
         jobs = {
             arm: [pool.submit(measure_curve, config, arm, run, advance) for run in runs]
@@ -58,4 +71,22 @@ def _measure(config: TabularConfig) -> tuple[Curves, Sequences, int]:
             returns[arm] = np.stack(curves)
             steps += sum(counts)
             say(f"Finished {arm}, arm {number} of {len(jobs)}")
+    finally:
+        closing.set()
+        pool.shutdown(cancel_futures=True)
+        bar.close()
     return Curves(config.evaluated_after, config.eval.epsilons, returns), sequences, steps
+
+
+def measure_curve(
+    config: TabularConfig, arm: str, run: int, advance: Advance
+) -> tuple[Floats, int]:
+    """Train one run. Gives its mean returns [evaluations, epsilons] and its training steps."""
+    learner = Learner(config, arm, run)
+    returns, steps = [], 0
+    for episodes in config.evaluated_after:
+        for stretch in learner.train_until(episodes):
+            steps += len(stretch.pairs)
+            advance(stretch.episodes)
+        returns.append([learner.evaluate(config.eval.episodes, e) for e in config.eval.epsilons])
+    return np.array(returns), steps

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
 from vdqn_lightning.system.files import replacing
 from vdqn_lightning.tabular.config import ARMS
 from vdqn_lightning.tabular.curves import Curves
+from vdqn_lightning.tabular.kernel import Floats
 from vdqn_lightning.tabular.sequences import Sequences
 from vdqn_lightning.tabular.variance import weighted_sigma
 
@@ -49,7 +49,7 @@ def draw_curves(curves: Curves) -> Figure:
     return figure
 
 
-def draw_sequences(returns: NDArray[np.float64], alpha: float, kind: str) -> Figure:
+def draw_sequences(returns: Floats, alpha: float, kind: str) -> Figure:
     """Figs. 5–7: `returns` [count, visits] on the left, and their σ on the right."""
     figure, (left, right) = _panels(2, share_y=False)
     visits = np.arange(1, returns.shape[1] + 1)

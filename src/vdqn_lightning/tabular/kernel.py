@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 from vdqn_lightning.tabular.cartpole import ACTIONS, Grid, cell, failed, reset, step
 from vdqn_lightning.tabular.variance import update
 
 Q, SIGMA = 0, 1
+Floats, Ints = NDArray[np.float64], NDArray[np.int64]
 
 
 class Rules(NamedTuple):
@@ -27,12 +29,7 @@ class Rules(NamedTuple):
 
 @njit(nogil=True)
 def train(
-    table: NDArray[np.float64],
-    rules: Rules,
-    epsilons: NDArray[np.float64],
-    rng: np.random.Generator,
-    pairs: NDArray[np.int64],
-    targets: NDArray[np.float64],
+    table: Floats, rules: Rules, epsilons: Floats, rng: Generator, pairs: Ints, targets: Floats
 ) -> int:
     """Play one episode of Q-learning for each of `epsilons`, and return the steps taken.
 
@@ -64,13 +61,7 @@ def train(
 
 
 @njit(nogil=True)
-def evaluate(
-    table: NDArray[np.float64],
-    rules: Rules,
-    episodes: int,
-    epsilon: float,
-    rng: np.random.Generator,
-) -> float:
+def evaluate(table: Floats, rules: Rules, episodes: int, epsilon: float, rng: Generator) -> float:
     """The mean return of acting by Q alone, with no learning."""
     steps = 0
     for _ in range(episodes):
@@ -84,9 +75,7 @@ def evaluate(
 
 
 @njit(inline="always")
-def _act(
-    table: NDArray[np.float64], here: int, c: float, epsilon: float, rng: np.random.Generator
-) -> int:
+def _act(table: Floats, here: int, c: float, epsilon: float, rng: Generator) -> int:
     """Eq. 5, ε-greedily, with ties broken at random."""
     if epsilon > 0 and rng.random() < epsilon:
         return int(rng.random() * ACTIONS)

@@ -3,25 +3,23 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
 from vdqn_lightning.tabular.config import TabularConfig
-from vdqn_lightning.tabular.kernel import Q
-from vdqn_lightning.tabular.learner import Learner, Stream
-from vdqn_lightning.tabular.pool import Advance
+from vdqn_lightning.tabular.kernel import Floats, Ints, Q
+from vdqn_lightning.tabular.learner import Advance, Learner, Stream
 
 CANDIDATES = 100  # "often visited" is being among this many most visited pairs
 
 
 @dataclass(frozen=True)
 class Sequences:
-    pairs: NDArray[np.int64]  # [count]: cell × actions + action
-    raw: NDArray[np.float64]  # [count, visits]
-    smoothed: NDArray[np.float64]
+    pairs: Ints  # [count]: cell × actions + action
+    raw: Floats  # [count, visits]
+    smoothed: Floats
 
     @property
-    def residual(self) -> NDArray[np.float64]:
+    def residual(self) -> Floats:
         return self.raw - self.smoothed
 
 
