@@ -1,7 +1,15 @@
 """Variance-guided exploration: V-DQN, TD-DQN and DDQN on Lightning."""
 
 import importlib
+import sys
+from pathlib import PureWindowsPath
 from typing import TYPE_CHECKING, Any
+
+if sys.platform == "win32":  # Run folders need POSIX locks and signals.
+    _is_command = PureWindowsPath(sys.argv[0]).stem in ("vdqn", "-m")
+    raise (SystemExit if _is_command else ImportError)(
+        "vdqn does not run on Windows itself, so install it inside WSL (`wsl --install`)."
+    )
 
 from vdqn_lightning.config import Config, load_config
 from vdqn_lightning.core.errors import InputError, RunError

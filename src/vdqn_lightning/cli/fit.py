@@ -1,21 +1,17 @@
 """`vdqn fit`"""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import shtab
 
 from vdqn_lightning.cli.parser import Parser, parse_settings
-from vdqn_lightning.config import Config, load_config
+from vdqn_lightning.config import Config, load_config, yaml_io
 from vdqn_lightning.config.loading import find_config, presets_folder
-from vdqn_lightning.config.overlays import METHOD_OVERLAYS
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.runs import stored
 from vdqn_lightning.runs.folder import RunFolder
 from vdqn_lightning.system.messages import warn
 from vdqn_lightning.system.signals import deferring_stops
-
-_OVERLAYS = ("author_code", "gpu", "short", "sticky", *METHOD_OVERLAYS)
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -31,7 +27,7 @@ def main(arguments: Sequence[str]) -> int:
         plan = stored.plan_resume(folder, call.sources, call.overrides, call.options.trust)
         config = plan.config
     elif arguments:
-        _check_presets([find_config(source) for source in call.sources])
+        _check_order(call.sources)
         config = load_config(call.sources, overrides=call.overrides)
     else:
         raise InputError("Say what to train, as in `vdqn fit --config vdqn_atari` (or `smoke`).")
@@ -47,12 +43,13 @@ def main(arguments: Sequence[str]) -> int:
     return 0
 
 
-def _check_presets(files: Sequence[Path]) -> None:
+def _check_order(sources: Sequence[str]) -> None:
+    """Of the shipped files, a preset names its environment and an overlay does not."""
     overlay = None
-    for name in (file.stem for file in files if file.resolve().parent == presets_folder()):
-        if name == "cartpole_tabular":
-            raise InputError(f"{name} is a preset of `vdqn tabular`.")
-        if name in _OVERLAYS:
-            overlay = name
+    for file in (f for f in map(find_config, sources) if f.resolve().parent == presets_folder()):
+        if file.stem == "cartpole_tabular":
+            raise InputError(f"{file.stem} is a preset of `vdqn tabular`.")
+        if "id" not in yaml_io.read_mapping(file).get("env", {}):
+            overlay = file.stem
         elif overlay:
-            warn(f"{name} overrides the overlay {overlay}. Put --config {overlay} after it.")
+            warn(f"{file.stem} overrides the overlay {overlay}. Put --config {overlay} after it.")
