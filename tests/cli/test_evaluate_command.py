@@ -117,8 +117,8 @@ def test_filming_cartpole_changes_no_score(run, result, tmp_path, monkeypatch):
     assert decoded(tmp_path / "cartpole.mp4")[0].shape == (filmed["lengths"][0], 400, 600, 3)
 
 
-@pytest.mark.parametrize("own", [None, "offscreen"])
-def test_filming_opens_no_screen_and_keeps_the_users_driver(run, tmp_path, monkeypatch, own):
+@pytest.mark.parametrize("own", [None, "dummy", "offscreen"])
+def test_filming_draws_off_the_screen_and_gives_the_users_driver_back(run, tmp_path, monkeypatch, own):
     monkeypatch.delenv("SDL_VIDEODRIVER", raising=False)
     if own:
         monkeypatch.setenv("SDL_VIDEODRIVER", own)
@@ -127,7 +127,7 @@ def test_filming_opens_no_screen_and_keeps_the_users_driver(run, tmp_path, monke
         pygame.display, "quit", lambda: (drivers.append(pygame.display.get_driver()), close())
     )
     evaluate(run.dir, 1, video=tmp_path / "cartpole.mp4")
-    assert drivers == [own or "dummy"]
+    assert drivers == ["offscreen"]
     assert os.environ.get("SDL_VIDEODRIVER") == own
 
 

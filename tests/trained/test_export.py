@@ -18,7 +18,8 @@ from vdqn_lightning import fit, load_policy, make_env
 from vdqn_lightning.agents import make_learner, make_network
 from vdqn_lightning.cli import main
 from vdqn_lightning.envs.factory import env_spec
-from vdqn_lightning.trained.agent import open_checkpoint, restore_learner
+from vdqn_lightning.runs.checkpoint import Checkpoint
+from vdqn_lightning.trained.agent import restore_learner
 
 BRIEF = {"train.total_steps": 48, "eval.every_steps": 0, "trainer.precision": "32"}
 PLAIN = {"network.dueling": False}
@@ -96,7 +97,7 @@ def test_onnxruntime_gives_what_the_policy_gives(case, tmp_path, capfd, recwarn)
         assert str(place).encode() not in content
 
     if run.config.trainer.precision == "bf16":  # the model computes in float32 all the same
-        policy = restore_learner(open_checkpoint(run.dir), trust=True).policy()
+        policy = restore_learner(Checkpoint.find(run.dir), trust=True).policy()
     else:
         policy = load_policy(run.dir, trust=True)
     session = onnxruntime.InferenceSession(content)

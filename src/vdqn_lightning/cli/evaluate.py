@@ -1,11 +1,9 @@
 """`vdqn evaluate`"""
 
 import json
-import os
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
-from pathlib import Path
 
 import shtab
 from tqdm import tqdm
@@ -41,18 +39,13 @@ def main(arguments: Sequence[str]) -> int:
         raise InputError(f"--{str(error).removeprefix('eval.')}") from None
     if checked.eval.episodes is None:
         raise SettingError("--episodes", "must be a whole number")
-    if not os.path.exists(os.path.expanduser(options.source)):  # noqa: PTH110, PTH111 - never raise
-        raise InputError(f"{options.source} does not exist.")
     if options.show_values and options.video is None:
         raise InputError("--show_values needs --video FILE to draw in.")
-    if options.video is not None:
-        from vdqn_lightning.rollout.video import check_video_path
 
-        check_video_path(Path(options.video))
+    from vdqn_lightning.runs.checkpoint import Checkpoint
+    from vdqn_lightning.trained.agent import play
 
-    from vdqn_lightning.trained.agent import open_checkpoint, play
-
-    checkpoint = open_checkpoint(options.source)
+    checkpoint = Checkpoint.find(options.source)
     with (
         redirect_stdout(sys.stderr),  # what an environment prints is no part of the result
         tqdm(total=1.0, disable=None, leave=False, bar_format="{l_bar}{bar}| {remaining}") as bar,

@@ -1,9 +1,7 @@
 """`vdqn export`"""
 
-import os
 from collections.abc import Sequence
 from importlib.util import find_spec
-from pathlib import Path
 
 import shtab
 
@@ -28,12 +26,10 @@ def main(arguments: Sequence[str]) -> int:
             "Exporting needs the extra `onnx`. "
             "Install its packages with:\n  pip install onnx onnxscript"
         )
-    if not os.path.exists(os.path.expanduser(options.source)):  # noqa: PTH110, PTH111 - never raise
-        raise InputError(f"{options.source} does not exist.")
-    path = check_output_path(Path(options.out), "model", [".onnx"])
+    path = check_output_path(options.out, "model", [".onnx"])
 
-    from vdqn_lightning.trained.agent import open_checkpoint
+    from vdqn_lightning.runs.checkpoint import Checkpoint
     from vdqn_lightning.trained.export import export_onnx
 
-    export_onnx(open_checkpoint(options.source), path, options.trust)
+    export_onnx(Checkpoint.find(options.source), path, options.trust)
     return 0

@@ -65,36 +65,51 @@ class ObservationReader:
                 self._space = _build_space(spec.raw["space"])
                 self._encode = Encoder(self._space, spec.raw["channels"]).encode
 
-    def __call__(self, given: Any) -> tuple[Array, bool]:
+    def __call__(self, given: Any, raw: bool | None = None) -> tuple[Array, bool]:
         """[n, *observation_shape] as float32, and whether a batch was given."""
         shape, array = self._spec.observation_shape, _as_array(given)
-        fits = array is not None and shape in (array.shape, array.shape[1:])
+        encoded = None
+        if array is not None and shape in (array.shape, array.shape[1:]) and not raw:
+            encoded = np.array(array, np.float32).reshape(-1, *shape), array.shape != shape
+            raw = self._raw_by_type(given, array) if raw is None else raw
         problem = f"not {'this' if array is None else array.shape}."
-        if self._space is not None and (not fits or self._looks_raw(given, array)):
+        if self._space is not None and raw is not False:
             try:
-                return self._encode(given).astype(np.float32)[None], False
+                read = self._read_raw(given)
             except ValueError as error:
                 problem = f"or the environment's own, but it got {error}"
-            with suppress(ValueError, LookupError, TypeError):
-                batch = (
-                    given if isinstance(given, list) else iterate(batch_space(self._space), given)
-                )
-                return np.stack([self._encode(one) for one in batch]).astype(np.float32), True
-        if array is None or not fits:
+            else:
+                if raw or not encoded:
+                    return read
+                if not np.array_equal(read[0], encoded[0]):
+                    raise ValueError(
+                        "This observation could be the environment's own, or one from make_env(), "
+                        "whose axes are in another order. Pass raw=True or raw=False."
+                    )
+        if not encoded:
             raise ValueError(
                 f"The policy takes observations of shape {shape}, as make_env() gives them, "
                 + problem
             )
-        return np.array(array, np.float32).reshape(-1, *shape), array.shape != shape
+        return encoded
 
-    def _looks_raw(self, given: Any, array: Any) -> bool:
-        """For what has the shape of `make_env`'s observations, and could still be raw."""
-        if isinstance(self._space, spaces.Box):  # such as Seaquest's 10×10×10 booleans
-            return bool(self._space.dtype == array.dtype != self._spec.dtype)
+    def _read_raw(self, given: Any) -> tuple[Array, bool]:
+        try:
+            return self._encode(given).astype(np.float32)[None], False
+        except ValueError:
+            with suppress(ValueError, LookupError, TypeError):
+                many = given if type(given) is list else iterate(batch_space(self._space), given)
+                return np.stack([self._encode(one) for one in many]).astype(np.float32), True
+            raise
+
+    def _raw_by_type(self, given: Any, array: Array) -> bool | None:
+        """For what has the shape of `make_env`'s observations. None if its type does not tell."""
         if isinstance(self._space, spaces.Discrete):  # a batch as long as the one-hot vector
-            one_hot = np.count_nonzero(array) == array.sum() == 1
-            return array.ndim == 1 and array.dtype.kind in "iu" and not one_hot
-        return isinstance(given, tuple)
+            return array.dtype.kind in "iu"
+        if isinstance(self._space, spaces.Box) and len(self._space.shape) > 2:  # a cube
+            is_raw, is_encoded = array.dtype == self._space.dtype, array.dtype == self._spec.dtype
+            return None if is_raw == is_encoded else bool(is_raw)
+        return isinstance(given, tuple) and isinstance(self._space, spaces.Tuple)
 
 
 def _as_array(given: Any) -> Array | None:

@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
-from pathlib import Path
 from typing import Any
 
 import av
@@ -24,14 +23,10 @@ _CODECS = {
     ".gif": ("gif", "pal8"),
 }
 _TINY_PIXELS, _ENLARGED_PIXELS = 32, 320  # of the longer side
+_MAX_GIF_RATE = Fraction(50)  # A GIF counts in hundredths of a second, and browsers need two.
 
 # Adds to a picture of the environment. The result has even sizes, the same at every step.
 Annotate = Callable[[Environment, Array], Array]
-
-
-def check_video_path(path: Path) -> Path:
-    """The path with `~` written out, if a video can be written there."""
-    return check_output_path(path, "video", _CODECS)
 
 
 class Recorder:
@@ -51,6 +46,7 @@ class Recorder:
             picture = self._annotate(env, picture)
         if self._stream is None:
             rate = Fraction(env.simulator.steps_per_second).limit_denominator(100)
+            rate = min(rate, _MAX_GIF_RATE) if self._codec == "gif" else rate
             self._stream = self._container.add_stream(self._codec, rate=rate)
             self._stream.pix_fmt = self._pixel_format
             self._stream.height, self._stream.width = picture.shape[:2]
@@ -72,8 +68,9 @@ def _picture(env: Environment) -> Array:
         raise env.failure("render", error) from error
     if picture is None:
         raise InputError(f"{env.name} cannot draw itself (render mode rgb_array): no video.")
-    if picture.ndim != 3 or picture.shape[2] != 3:
-        raise InputError(f"{env.name} draws shape {picture.shape}, not [height, width, 3].")
+    if picture.ndim != 3 or picture.shape[2] not in (3, 4):
+        raise InputError(f"{env.name} draws shape {picture.shape}, not [height, width, 3 or 4].")
+    picture = picture[..., :3]
     if (side := max(picture.shape[:2])) <= _TINY_PIXELS:
         factor = 2 * math.ceil(_ENLARGED_PIXELS / side / 2)  # even, as colour is stored per 2×2
         picture = picture.repeat(factor, 0).repeat(factor, 1)
@@ -96,18 +93,22 @@ def _indexed(picture: Array) -> tuple[Array, Array]:
 @contextmanager
 def _without_screen() -> Iterator[None]:
     """Keeps pygame from looking for a screen and speakers, and complaining where there are none."""
-    unset = [name for name in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER") if name not in os.environ]
-    os.environ.update(dict.fromkeys(unset, "dummy"))
+    drivers = {"SDL_AUDIODRIVER": os.environ.get("SDL_AUDIODRIVER", "dummy")}
+    if os.environ.get("SDL_VIDEODRIVER", "dummy") == "dummy":  # under which some draw nothing
+        drivers["SDL_VIDEODRIVER"] = "offscreen"
+    before = {name: os.environ[name] for name in drivers if name in os.environ}
+    os.environ.update(drivers)
     try:
         yield
     finally:
-        for name in unset:
+        for name in drivers:
             os.environ.pop(name, None)
+        os.environ.update(before)
 
 
 @contextmanager
-def recording(path: Path, annotate: Annotate | None = None) -> Iterator[Recorder]:
-    path = check_video_path(path)
+def recording(name: str | os.PathLike[str], annotate: Annotate | None = None) -> Iterator[Recorder]:
+    path = check_output_path(name, "video", _CODECS)
     suffix = path.suffix.lower()
     with (
         _without_screen(),

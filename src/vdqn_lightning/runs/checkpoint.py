@@ -1,5 +1,6 @@
 """The format of `last.ckpt` and `best.ckpt`."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ from vdqn_lightning.config import Config, load_config
 from vdqn_lightning.core.errors import InputError, describe
 from vdqn_lightning.core.spec import EnvSpec
 from vdqn_lightning.runs import migrations, serialization
+from vdqn_lightning.runs.folder import RunFolder
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,19 @@ class Checkpoint:
             migrations.checkpoint(content, path)
             config, spec = load_config(overrides=ours["config"]), EnvSpec.from_dict(ours["spec"])
             return cls(path, content, config, spec, int(ours["clock"]["steps"]))
+
+    @classmethod
+    def find(cls, source: str | os.PathLike[str]) -> Self:
+        """The file `source` or, in a run's folder, `best.ckpt`, else `last.ckpt`."""
+        folder = RunFolder(source)
+        if not os.path.exists(folder.path):  # noqa: PTH110 - never raises
+            raise InputError(f"{source} does not exist.")
+        if not folder.path.is_dir():
+            return cls.read(folder.path)
+        folder.read_record()  # refuses a newer format
+        for path in filter(Path.exists, (folder.best, folder.last)):
+            return cls.read(path)
+        raise InputError(f"{folder.path} has no checkpoints/best.ckpt or checkpoints/last.ckpt.")
 
     def online_weights(self) -> dict[str, Any]:
         weights = self.content["state_dict"].items()

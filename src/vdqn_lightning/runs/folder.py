@@ -15,9 +15,11 @@ from vdqn_lightning.core.errors import InputError, RunError, Stopped, describe
 from vdqn_lightning.runs import migrations
 from vdqn_lightning.runs.migrations import FORMAT_VERSION
 from vdqn_lightning.system.files import PARTIAL_SUFFIX, absolute, replace_text
+from vdqn_lightning.system.messages import warned
 from vdqn_lightning.system.versions import package_versions
 
 MAX_RECORD_BYTES = 1 << 20
+_MAX_WARNINGS, _MAX_WARNING_LENGTH = 50, 1000  # so that a record stays below that
 
 
 class RunFolder:
@@ -108,8 +110,12 @@ class RunFolder:
         return lines
 
     def update_record(self, **fields: object) -> None:
+        """Each update also adds the warnings so far."""
         self.require_held()
-        record = {**self.read_record(), "format_version": FORMAT_VERSION, **fields}
+        record: dict[str, Any] = {"format_version": FORMAT_VERSION, "source_hashes": {}}
+        record |= self.read_record() | fields
+        texts = [*record.get("warnings", ()), *(w[:_MAX_WARNING_LENGTH] for w in list(warned))]
+        record["warnings"] = list(dict.fromkeys(texts))[:_MAX_WARNINGS]
         replace_text(self.record, json.dumps(record, indent=2) + "\n")
 
     @contextmanager

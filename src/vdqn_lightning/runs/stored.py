@@ -5,7 +5,7 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -227,7 +227,7 @@ def without_config(folder: RunFolder) -> str:
     )
 
 
-def require_trust(config: Config, trust: bool, origin: object, ignore: Iterable[str] = ()) -> None:
+def require_trust(config: Config, trust: bool, origin: object, ignore: Container[str]) -> None:
     names = [f"{k}: {', '.join(v)}" for k, v in named_code(config).items() if k not in ignore]
     if names and not trust:
         raise InputError(

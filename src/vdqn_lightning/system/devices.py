@@ -4,7 +4,7 @@ import functools
 import platform
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import torch
 
 from vdqn_lightning.config.schema import TrainerConfig
 from vdqn_lightning.core.errors import InputError, describe
+from vdqn_lightning.system.cores import usable_cores
 from vdqn_lightning.system.messages import warn
 from vdqn_lightning.system.versions import package_versions
 
@@ -58,23 +59,23 @@ def _why_cuda_is_unusable() -> str:
 def exact_cudnn() -> Iterator[None]:
     """By default, cuDNN adds in any order, and rounds float32 inputs to TF32's 10-bit mantissa."""
     cudnn: Any = torch.backends.cudnn
-    with ExitStack() as stack:
-        for owner, name, value in (
-            (cudnn, "deterministic", True),
-            (cudnn.conv, "fp32_precision", "ieee"),
-            (cudnn.rnn, "fp32_precision", "ieee"),
-        ):
-            stack.callback(setattr, owner, name, getattr(owner, name))
-            setattr(owner, name, value)
+
+    def assign(deterministic: bool, conv: str, rnn: str) -> None:
+        # Torch has an old flag and new ones. Where they disagree, cudnn.flags() raises.
+        cudnn.deterministic, cudnn.allow_tf32 = deterministic, conv == "tf32"
+        cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision = conv, rnn
+
+    before = cudnn.deterministic, cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision
+    assign(True, "ieee", "ieee")
+    try:
         yield
+    finally:
+        assign(*before)
 
 
 def choose_threads(config: TrainerConfig, convolutional: bool) -> int:
-    if config.threads:
-        return config.threads
-    if not convolutional:
-        return 1
-    return min(max(torch.get_num_threads() // config.devices, 1), _MAX_THREADS)
+    share = max(min(torch.get_num_threads(), usable_cores()) // config.devices, 1)
+    return config.threads or (min(share, _MAX_THREADS) if convolutional else 1)
 
 
 def describe_machine(device: torch.device, precision: torch.dtype) -> dict[str, str]:

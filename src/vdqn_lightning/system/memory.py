@@ -2,9 +2,10 @@
 
 import ctypes
 import platform
-from pathlib import Path
 
 import psutil
+
+from vdqn_lightning.system import cgroups
 
 
 def keep_freed_memory() -> None:
@@ -19,15 +20,11 @@ def keep_freed_memory() -> None:
 
 def memory_bytes() -> int:
     """What is free for this process: the machine's, or less under a container's or job's limit."""
-    limits = [psutil.virtual_memory().available]
-    membership = Path("/proc/self/cgroup")
-    for line in membership.read_text().splitlines() if membership.exists() else ():
-        _, controllers, group = line.split(":", 2)
-        if controllers in ("", "memory"):  # version 2, version 1
-            root = Path("/sys/fs/cgroup", controllers)
-            name = "memory.limit_in_bytes" if controllers else "memory.max"
-            for level in (Path(group), *Path(group).parents):
-                file = root / level.relative_to("/") / name
-                if file.exists() and (limit := file.read_text().strip()).isdigit():
-                    limits.append(int(limit))
-    return int(min(limits))
+    limits = cgroups.limits("memory", "memory.max", "memory.limit_in_bytes")
+    return min([psutil.virtual_memory().available, *map(min, limits)])
+
+
+def in_units(size: float) -> str:
+    """Bytes for a message, in a unit that never rounds them to nothing."""
+    units = {"GB": 1e9, "MB": 1e6, "kB": 1e3}
+    return next((f"{size / n:,.1f} {u}" for u, n in units.items() if size >= n), f"{size:.0f} B")

@@ -5,6 +5,8 @@ from contextlib import suppress
 
 from tqdm import tqdm
 
+warned: dict[str, None] = {}  # the distinct warnings since the current run began, in order
+
 
 def say(message: str) -> None:
     """Print a line, above the progress bar if there is one."""
@@ -13,4 +15,5 @@ def say(message: str) -> None:
 
 
 def warn(message: str) -> None:
+    warned[message] = None
     say(f"vdqn: warning: {message}")

@@ -3,8 +3,9 @@
 import dataclasses
 import os
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, chdir
 from pathlib import Path
+from typing import Any
 
 from vdqn_lightning.agents import make_learner, make_network
 from vdqn_lightning.agents.learner import Learner, Policy
@@ -13,21 +14,14 @@ from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.seeding import Purpose, derive_seed
 from vdqn_lightning.envs.gym_making import EnvFunction, using
 from vdqn_lightning.rollout.evaluation import Scores, opened_envs, play_evaluation
-from vdqn_lightning.rollout.value_panel import ValuePanel
-from vdqn_lightning.rollout.video import recording
 from vdqn_lightning.runs.checkpoint import Checkpoint
-from vdqn_lightning.runs.folder import RunFolder
 from vdqn_lightning.runs.stored import require_trust
 from vdqn_lightning.system import devices, global_rng
 
 Source = str | os.PathLike[str]
 _TRAINING_ONLY = (
-    "loss.sigma",
-    "explore.bonus",
-    "explore.rule",
-    "optim.optimizer",
-    "trainer.callbacks",
-    "trainer.loggers",
+    *("env.train_wrappers", "loss.sigma", "loss.target", "explore.bonus", "explore.rule"),
+    *("optim.optimizer", "trainer.callbacks", "trainer.loggers"),
 )
 
 
@@ -36,7 +30,7 @@ def load_policy(source: Source, *, trust: bool = False) -> Policy:
 
     `trust` allows importing a torso that the file names.
     """
-    return _policy(open_checkpoint(source), trust)
+    return _policy(Checkpoint.find(source), trust)
 
 
 def evaluate(
@@ -58,20 +52,9 @@ def evaluate(
     """
     if show_values and not video:
         raise InputError("show_values needs video, the file to draw in.")
-    checkpoint = open_checkpoint(source)
+    checkpoint = Checkpoint.find(source)
     with using(env, checkpoint.config.env.id):
         return play(checkpoint, episodes, epsilon, seed, video, trust, show_values=show_values)
-
-
-def open_checkpoint(source: Source) -> Checkpoint:
-    folder = RunFolder(source)
-    if not folder.path.is_dir():
-        return Checkpoint.read(folder.path)
-    folder.read_record()  # refuses a newer format
-    for path in (folder.best, folder.last):
-        if path.exists():
-            return Checkpoint.read(path)
-    raise InputError(f"{folder.path} has no checkpoints/best.ckpt or checkpoints/last.ckpt.")
 
 
 def play(
@@ -85,35 +68,32 @@ def play(
     show_values: bool = False,
 ) -> Scores:
     require_trust(checkpoint.config, trust, checkpoint.path, ignore=_TRAINING_ONLY)
-    chosen = {"eval.episodes": episodes, "eval.epsilon": epsilon, "seed": seed}
-    config = with_overrides(checkpoint.config, {k: v for k, v in chosen.items() if v is not None})
+    given = {"eval.episodes": episodes, "eval.epsilon": epsilon, "seed": seed}
+    asked = with_overrides(checkpoint.config, {k: v for k, v in given.items() if v is not None})
+    # The run's own seed still builds the environment, whose map may follow it.
+    config, seed = dataclasses.replace(checkpoint.config, eval=asked.eval), asked.seed
     policy = _policy(checkpoint, trust)
-    panel = ValuePanel(policy, config.explore.c) if show_values else None
-    with ExitStack() as stack:
-        stack.enter_context(global_rng.isolated())
-        global_rng.seed(derive_seed(config.seed, Purpose.GLOBAL, 0, 1))  # no rank's own seed
+    hooks: dict[str, Any] = {"on_progress": on_progress}
+    # The caller gets its generators and its working folder back, whatever the environment does.
+    with global_rng.isolated(), chdir(Path.cwd()), ExitStack() as stack:
+        if video is not None:  # FFmpeg is loaded only now, since it clashes with OpenCV's on macOS.
+            from vdqn_lightning.rollout.value_panel import ValuePanel
+            from vdqn_lightning.rollout.video import recording
+
+            panel = ValuePanel(policy, config.explore.c) if show_values else None
+            hooks["on_step"] = stack.enter_context(recording(video, panel))
+        global_rng.seed(derive_seed(seed, Purpose.GLOBAL, 0, 1))  # no rank's own seed
         count = min(config.eval.env_count or 1, config.eval.episodes or 1)
-        envs = stack.enter_context(opened_envs(config, count, render=bool(video)))
+        envs = stack.enter_context(opened_envs(config, count, render=video is not None))
         checkpoint.require_spec(envs[0].spec)
-        return play_evaluation(
-            policy,
-            envs,
-            config.eval,
-            seed=config.seed,
-            evaluation=0,  # training counts its evaluations from 1
-            on_progress=on_progress,
-            on_step=stack.enter_context(recording(Path(video), panel))
-            if video
-            else lambda *_: None,
-        )
+        # Training counts its evaluations from 1.
+        return play_evaluation(policy, envs, config.eval, seed=seed, evaluation=0, **hooks)
 
 
 def restore_learner(checkpoint: Checkpoint, trust: bool) -> Learner:
     """With the checkpoint's network, on the CPU and computing in float32."""
     config = checkpoint.config
-    require_trust(
-        config, trust, checkpoint.path, ignore=("env.id", "env.wrappers", *_TRAINING_ONLY)
-    )
+    require_trust(config, trust, checkpoint.path, ("env.id", "env.wrappers", *_TRAINING_ONLY))
     network = make_network(config, checkpoint.spec)
     checkpoint.load_into(network)
     return make_learner(config, network)

@@ -6,6 +6,7 @@ A config goes one way: `config` reads it, `runs.stored` merges it with the folde
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,13 +20,14 @@ from vdqn_lightning.runs.folder import RunFolder
 from vdqn_lightning.runs.stored import Plan, plan_fit, plan_resume
 from vdqn_lightning.system import global_rng
 from vdqn_lightning.system.files import replace_text
-from vdqn_lightning.system.messages import say
+from vdqn_lightning.system.messages import say, warned
 from vdqn_lightning.system.signals import deferring_stops, stop_signal
 from vdqn_lightning.training import session
 from vdqn_lightning.training.callbacks.users import checked_callbacks
 from vdqn_lightning.training.distributed import launcher
 from vdqn_lightning.training.distributed.placement import Placement
 from vdqn_lightning.training.preflight import checks
+from vdqn_lightning.training.source_hashes import record_sources
 
 
 @dataclass(frozen=True)
@@ -67,9 +69,11 @@ def resume(
 
 def run_plan(plan: Plan, env: EnvFunction | None = None, callbacks: Sequence[Callback] = ()) -> Run:
     """Check the plan, and train what is left of it."""
-    path = plan.folder.path
-    with deferring_stops(), global_rng.isolated(), using(env, plan.config.env.id):
-        place = Placement.find(plan.config.trainer)
+    path, config = plan.folder.path, plan.config
+    warned.clear()
+    # The caller gets its generators and its working folder back, whatever the environment does.
+    with global_rng.isolated(), chdir(Path.cwd()), deferring_stops(), using(env, config.env.id):
+        place = Placement.find(config.trainer)
         callbacks = checked_callbacks("callbacks", callbacks)
         if place.starts_ranks and (env or callbacks):
             raise InputError(
@@ -80,31 +84,35 @@ def run_plan(plan: Plan, env: EnvFunction | None = None, callbacks: Sequence[Cal
             if place.rank == 0:
                 say(f"{path} has finished. Raise train.total_steps to extend it.")
         elif place.rank == 0:
-            path = _train_as_owner(plan, place, callbacks)
+            path = _train_as_owner(plan, place, env, callbacks)
         else:  # Rank 0 checks and keeps the folder, and may be filling it at this moment.
-            checks.check_config(plan.config, resumes=plan.folder.last.exists())
+            checks.check_config(config, resumes=plan.folder.last.exists())
             path = _train(plan, place, callbacks)
-        if (
-            number := stop_signal()
-        ):  # It is too late to stop this run, but a caller's loop must end.
+        # It is too late to stop this run, but a caller's loop must end.
+        if number := stop_signal():
             say(f"Stopped. {path} has finished, so there is nothing to resume.")
             raise Stopped(number)
-    return Run(path, plan.config)
+    return Run(path, config)
 
 
-def _train_as_owner(plan: Plan, place: Placement, callbacks: Sequence[Callback]) -> Path:
+def _train_as_owner(
+    plan: Plan, place: Placement, env: EnvFunction | None, callbacks: Sequence[Callback]
+) -> Path:
     """Train as rank 0, which holds the folder's lock and keeps its config and status."""
-    folder, config = plan.folder, plan.config
-    network = checks.check_config(config, resumes=folder.last.exists())
-    checks.check_warm_start(config, folder, network)
+    folder, config, stored = plan.folder, plan.config, plan.stored
+    spec = checks.check_config(config, resumes=folder.last.exists())
     with folder.locked() as lock:
         plan.require_unchanged()
-        checks.check_resumable(config, folder, network)
+        checks.check_resumable(config, folder, spec)
         checks.warn_of_oddities(config)
-        if plan.stored is None:
+        if stored is None:
             replace_text(folder.config, config.to_yaml())
         with folder.running("fit"):
+            record_sources(folder, config, env)
             folder.update_record(wandb_vouched=plan.vouched)
+            if stored and folder.last.exists() and stored.train != config.train:
+                earlier = folder.read_record().get("extended_from", [])
+                folder.update_record(extended_from=[*earlier, stored.train.total_steps])
             # An extended run's config is written only once its status is no longer `finished`.
             replace_text(folder.config, config.to_yaml())
             return _train(plan, place, callbacks, lock)

@@ -2,19 +2,18 @@
 
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.nets.network import Network
-from vdqn_lightning.runs.checkpoint import reading
-from vdqn_lightning.trained.agent import open_checkpoint
+from vdqn_lightning.runs.checkpoint import Checkpoint, reading
 
 
 def warm_start(network: Network, source: str) -> str:
     """Give `network` the source's layers that fit it. Returns a message that says which did not."""
     try:
-        checkpoint = open_checkpoint(source)
+        checkpoint = Checkpoint.find(source)
     except InputError as error:
         raise InputError(f"network.init_from: {error}") from error
-    ours = network.state_dict()
+    ours = _layers_only(network.state_dict())
     with reading(checkpoint.path):
-        theirs = checkpoint.online_weights()
+        theirs = _layers_only(checkpoint.online_weights())
         shared = [name for name in ours if name in theirs]
         # A layer is taken whole or not at all, since a bias means nothing without its weights.
         misfits = {_layer(name) for name in shared if _shape(ours[name]) != _shape(theirs[name])}
@@ -24,7 +23,7 @@ def warm_start(network: Network, source: str) -> str:
                 f"network.init_from: no layer of {checkpoint.path} fits this run's network. "
                 "Use that run's network settings."
             )
-        network.load_state_dict(ours | taken)
+        network.load_state_dict(network.state_dict() | taken)
     fitting, own = set(map(_layer, taken)), set(map(_layer, ours))
     message = f"Starting from the weights in {checkpoint.path}."
     if fresh := own - fitting:
@@ -32,6 +31,11 @@ def warm_start(network: Network, source: str) -> str:
     if unused := set(map(_layer, theirs)) - own:
         message += f" These have no place in this network: {', '.join(sorted(unused))}."
     return message
+
+
+def _layers_only(weights: dict[str, object]) -> dict[str, object]:
+    """SAC's temperature lies among its weights, but `loss.temperature` says where it starts."""
+    return {name: entry for name, entry in weights.items() if name != "actor.log_temperature"}
 
 
 def _layer(name: str) -> str:

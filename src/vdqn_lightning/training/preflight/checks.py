@@ -6,8 +6,11 @@ import torch
 from torch.optim import Optimizer
 
 from vdqn_lightning.agents import make_network
+from vdqn_lightning.config.algorithms import CONTROL_LABEL
+from vdqn_lightning.config.key import code_name
 from vdqn_lightning.config.schema import Config, OptimConfig
 from vdqn_lightning.core.errors import InputError, RunError, locate
+from vdqn_lightning.core.spec import EnvSpec
 from vdqn_lightning.envs.base import USERS_ERRORS
 from vdqn_lightning.envs.environment import Environment
 from vdqn_lightning.envs.factory import (
@@ -29,12 +32,14 @@ from vdqn_lightning.training.preflight import footprint, plugin_checks
 from vdqn_lightning.training.warm_start import warm_start
 
 
-def check_config(config: Config, resumes: bool = False) -> Network:
-    """Refuse what cannot run on this machine. Returns the network, untrained."""
+def check_config(config: Config, resumes: bool = False) -> EnvSpec:
+    """Refuse what cannot run on this machine."""
     on_gpu = devices.choose_accelerator(config.trainer) == "cuda"
     shapes = check_parts(config, resumes)
     _check_memory(config, shapes, on_gpu)
-    return make_network(config, shapes.spec)
+    if config.network.init_from and not resumes:  # A checkpoint needs the source no longer.
+        warm_start(make_network(config, shapes.spec), config.network.init_from)
+    return shapes.spec
 
 
 def check_parts(config: Config, resumes: bool = False) -> Network:
@@ -70,9 +75,10 @@ def check_parts(config: Config, resumes: bool = False) -> Network:
 
 def warn_of_oddities(config: Config) -> None:
     explore, network, optim = config.explore, config.network, config.optim
-    by_sigma = config.loss.sigma != "none" and (explore.c or explore.c_end or ":" in explore.rule)
+    weighted = explore.c or explore.c_end or code_name(explore.rule)
+    by_sigma = config.loss.sigma != "none" and weighted
     by_chance = explore.epsilon_start or explore.epsilon_end or network.noisy or network.heads > 1
-    if not (by_sigma or by_chance or config.has_actor):
+    if not (by_sigma or by_chance or config.has_actor or config.label == CONTROL_LABEL):
         warn(
             "This agent has no way to explore: ε is 0, and σ is off or has no weight. "
             "For the ε-greedy baseline, start from the preset ddqn_atari or set explore.epsilon_*."
@@ -82,22 +88,14 @@ def warn_of_oddities(config: Config) -> None:
     if optim.lr_end == 0 and 0 < (optim.lr_decay_steps or 0) < config.train.total_steps:
         warn(
             f"The learning rate is 0 from step {optim.lr_decay_steps:,} on (optim.lr_end, "
-            "optim.lr_decay_steps), so the steps after that learn nothing. To train an agent "
-            "further, start a new run with --network.init_from and its folder."
+            "optim.lr_decay_steps), so the steps after that learn nothing. With "
+            "optim.lr_decay_steps null, it falls over the whole run."
         )
     if config.train.prefill_steps == config.train.total_steps:
         warn("train.prefill_steps takes up all of train.total_steps, so this run learns nothing.")
-    if config.eval.every_steps > config.train.total_steps:
-        warn("eval.every_steps exceeds train.total_steps, so this run is never evaluated.")
 
 
-def check_warm_start(config: Config, folder: RunFolder, network: Network) -> None:
-    """A run that has a checkpoint of its own no longer needs the source."""
-    if config.network.init_from is not None and not folder.last.exists():
-        warm_start(network, config.network.init_from)
-
-
-def check_resumable(config: Config, folder: RunFolder, network: Network) -> None:
+def check_resumable(config: Config, folder: RunFolder, spec: EnvSpec) -> None:
     """Refuse a checkpoint that is not whole, or not this config's."""
     if not folder.last.exists():
         if (steps := folder.read_record().get("checkpoint_steps")) is not None:
@@ -108,16 +106,14 @@ def check_resumable(config: Config, folder: RunFolder, network: Network) -> None
         require_same_run(checkpoint.config, config)
     except InputError as error:  # The plan agrees with config.yaml, so that was edited or cut.
         raise InputError(f"{error}\n{without_config(folder)}") from None
-    checkpoint.require_spec(network.spec)
+    checkpoint.require_spec(spec)
     total_steps = config.train.total_steps
     if total_steps < min(checkpoint.agent_steps, checkpoint.config.train.total_steps):
         raise InputError(
             f"train.total_steps ({total_steps:,}) is below the {checkpoint.agent_steps:,} steps "
             "that the run has already made."
         )
-    if checkpoint.spec != network.spec:  # format 1 had other torsos
-        network = make_network(config, checkpoint.spec)
-    checkpoint.load_into(network)
+    checkpoint.load_into(make_network(config, checkpoint.spec))
     with reading(folder.last):
         manifests = checkpoint.content["callbacks"]["LastCheckpoint"]["manifests"]
     for rank, manifest in enumerate(manifests):

@@ -14,6 +14,7 @@ from vdqn_lightning.envs.factory import training_env
 from vdqn_lightning.nets.network import Network
 from vdqn_lightning.replay.buffer import row_dtype
 from vdqn_lightning.replay.frames import FrameCodec
+from vdqn_lightning.system.memory import in_units
 
 _PROBE_STEPS = 300
 _FRAME_OVERHEAD_BYTES = 56  # a bytes object's header, its alignment and its place in a list
@@ -55,6 +56,7 @@ def estimate(
     spec, ranks = network.spec, config.trainer.world_size
     frame = _stored_frame_bytes(config, spec) if probe else spec.frame_bytes
     stored = frame + row_dtype(spec).itemsize + _PRIORITY_BYTES + config.network.heads
+    stored += spec.actions * config.env.action_mask
     replay = int(config.replay.capacity * (stored + _FRAME_OVERHEAD_BYTES))
     weights = 4 * sum(weight.numel() for weight in network.parameters())
     counts = config.explore.count_states * (4 * spec.actions + 100)
@@ -71,6 +73,10 @@ def estimate(
         Need(batch * (pair_bytes + 5 * 4 * math.prod(spec.observation_shape)), batch_keys),
         Need(batch * _activation_bytes(config, network), ("train.batch_size", *size_keys)),
     ]
+    if spec.box:  # Each candidate action is drawn, squashed, and passed through both critics.
+        candidates = (config.env.count or ranks) // ranks * config.explore.candidates
+        each = 6 * 4 * spec.box.size + _activation_bytes(config, network) // 3
+        learning.append(Need(candidates * each, ("explore.candidates", "env.count")))
     # For a GPU, the host still gathers the batches, and holds a checkpoint while it is written.
     staging = [Need(6 * weights, size_keys), Need(batch * pair_bytes, batch_keys)]
     each_rank = [
@@ -96,8 +102,8 @@ def require_room(config: Config, needs: list[Need], available: int, where: str =
     flat = config.to_flat()
     values = (f"{k} {flat[k]:,}" if type(flat[k]) is int else f"{k} {flat[k]}" for k in keys)
     raise InputError(
-        f"{', '.join(values)} would take about {size / 1e9:,.1f} GB of {where} and the whole run "
-        f"{total / 1e9:,.1f} GB, but {available / 1e9:,.1f} GB are available. "
+        f"{', '.join(values)} would take about {in_units(size)} of {where} and the whole run "
+        f"{in_units(total)}, but {in_units(available)} are available. "
         f"Lower {'one of these' if len(keys) > 1 else keys[0]}."
     )
 
