@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from lightning import Callback
 from tiny import tiny_config
 from training import train
 from wandb_runs import at_step
@@ -57,6 +58,30 @@ def test_tf32_is_off_under_fit_and_only_there(tmp_path):
         train(tiny_config({"train.total_steps": 60}))
     assert seen == [("ieee", True), ("tf32", False)]
     assert cudnn.allow_tf32
+
+
+@pytest.mark.parametrize("users_choice", ["tf32", "ieee"])
+def test_cudnns_flags_can_be_read_under_ours_and_the_users_come_back(users_choice):
+    cudnn = torch.backends.cudnn
+    with cudnn.flags():
+        cudnn.conv.fp32_precision = users_choice
+        with devices.exact_cudnn():
+            with cudnn.flags(enabled=False):  # as torch.export does
+                assert cudnn.allow_tf32
+            assert not cudnn.allow_tf32
+        assert (cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision) == (users_choice, "tf32")
+
+
+@pytest.mark.slow
+def test_a_users_callback_may_export_a_network(tmp_path):
+    exported = []
+
+    class Export(Callback):
+        def on_train_end(self, *_):
+            exported.append(torch.export.export(torch.nn.ReLU(), (torch.ones(2),)))
+
+    fit(tiny_config({"train.total_steps": 40}, tmp_path / "run"), callbacks=[Export()])
+    assert exported[0].module()(torch.tensor([-1.0, 2.0])).tolist() == [0, 2]
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Settings that are in range but cannot fit are refused before their memory is allocated."""
 
+import tracemalloc
 from types import SimpleNamespace
 
 import pytest
@@ -63,3 +64,23 @@ def test_on_a_gpu_an_update_must_fit_the_device_and_not_the_host(refusal, monkey
     message = refusal(WIDE | {"env.id": "CartPole-v1", "network.hidden_units": 8})
     assert "GB of GPU memory" in message
     assert "16.0 GB are available" in message
+
+
+def test_candidates_that_cannot_fit_are_refused_with_their_memory(refusal):
+    arm = {"env.id": "box_envs:Arm-v0", "env.kwargs": {"low": [0] * 4096, "high": [1] * 4096}}
+    many = {"explore.candidates": 1024, "env.count": 1024, "replay.capacity": 50_000}
+    message = refusal({"algorithm": "sac", "eval.env_count": 1} | arm | many)
+    assert message.startswith("explore.candidates 1,024, env.count 1,024 would take")
+    one_copy = 1024 * 1024 * 4096 * 4 / GB
+    assert 3 * one_copy < gigabytes(message) < 10 * one_copy
+
+
+def test_checking_many_actions_takes_memory_in_proportion():
+    lamp = {"env.id": "export_parts:Lamp-v0", "env.kwargs.actions": 4000, "explore.count_bonus": 1}
+    config = load_config(overrides=lamp | {"explore.rule": "thompson"})
+    checks.check_parts(config)  # imports what it needs
+    tracemalloc.start()
+    checks.check_parts(config)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4000 * 1000

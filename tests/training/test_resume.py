@@ -131,6 +131,46 @@ def test_extended_run_equals_one_that_was_long_from_the_start(train):
     assert_same_run(train("run"), train("long", {"replay.beta_steps": 120}))
 
 
+DECAYS = {"optim.lr_end": 0, "explore.c_end": 0, "explore.epsilon_start": 1}
+DECAYS |= {"explore.epsilon_decay_steps": None, "train.total_steps": 60, "eval.every_steps": 0}
+
+
+@pytest.mark.parametrize("same_command", [False, True])
+def test_an_extension_stretches_the_decays_that_followed_the_length(train, same_command):
+    before = weights(run := train("run", DECAYS))
+    if same_command:
+        train("run", DECAYS | {"train.total_steps": 400})
+    else:
+        resume(run, {"train.total_steps": 400}, trust=True)
+    assert not weights(run)["online.q.value.output.bias"].equal(
+        before["online.q.value.output.bias"]
+    )
+    lines = {line["agent_steps"]: line for line in untimed_metrics(run)}
+    assert lines[200]["explore/c"] == pytest.approx(0.05)
+    assert lines[200]["replay/beta"] == 1
+    assert record(run)["extended_from"] == [60]
+
+
+def test_the_learning_rate_and_epsilon_go_on_as_in_a_run_of_the_new_length(train):
+    run = train("run", DECAYS)
+    train("run", DECAYS | {"train.total_steps": 1000}, "SIGTERM batch 100")
+    (group,) = checkpoint(run)["optimizer_states"][0]["param_groups"]
+    assert group["lr"] == pytest.approx(1e-3 * 0.9)
+    assert untimed_metrics(run)[-1]["explore/epsilon"] == pytest.approx(0.5)
+
+
+def test_a_length_that_the_user_gave_is_kept_until_it_is_set_to_null(train, capsys):
+    before = weights(run := train("run", DECAYS | {"optim.lr_decay_steps": 60}))
+    assert resume(run, {"train.total_steps": 80}, trust=True).config.optim.lr_decay_steps == 60
+    online = [name for name in before if name.startswith("online.")]
+    assert all(weights(run)[name].equal(before[name]) for name in online)
+    assert "The learning rate is 0 from step 60" in capsys.readouterr().err
+    with pytest.raises(InputError, match=r"lr_decay_steps \(from 60 to 70\)"):
+        resume(run, {"train.total_steps": 100, "optim.lr_decay_steps": 70}, trust=True)
+    resume(run, {"train.total_steps": 100, "optim.lr_decay_steps": None}, trust=True)
+    assert not all(weights(run)[name].equal(before[name]) for name in online)
+
+
 def test_extension_off_the_schedule_adds_only_its_closing_line(train):
     train("run", {"train.total_steps": 130})
     run, long = train("run"), train("long", {"replay.beta_steps": 130})

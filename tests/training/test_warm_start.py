@@ -38,7 +38,19 @@ def test_a_resume_needs_no_source(source, tmp_path):
     copy.unlink()
     resume(halves.dir, {"train.total_steps": 100})
     assert_same_weights(weights(halves.dir), weights(whole.dir))
-    assert load_policy(halves.dir).act([0, 0, 0, 0]) in (0, 1)
+    ours, theirs = (load_policy(run.dir / "checkpoints/last.ckpt") for run in (halves, whole))
+    assert ours.values([0, 0, 0, 0])[0].tolist() == theirs.values([0, 0, 0, 0])[0].tolist()
+
+
+def test_the_temperature_is_the_keys_and_not_the_sources(tmp_path):
+    sac = NO_UPDATE | {"algorithm": "sac", "env.id": "Pendulum-v1"}
+    source = fit(tiny_config(sac | {"seed": 1}, tmp_path / "source")).dir
+    warm = sac | {"network.init_from": source, "loss.temperature": 0.05}
+    found, expected = weights(fit(tiny_config(warm, tmp_path / "warm")).dir), weights(source)
+    for network in ("online", "target"):
+        name = f"{network}.actor.log_temperature"
+        assert (found.pop(name).exp(), expected.pop(name).exp()) == (pytest.approx(0.05), 1)
+    assert_same_weights(found, expected)
 
 
 def test_a_source_that_is_missing_or_does_not_fit_is_refused(source, tmp_path):

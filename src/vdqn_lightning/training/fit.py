@@ -13,7 +13,7 @@ from typing import Any
 
 from lightning import Callback
 
-from vdqn_lightning.config import Config
+from vdqn_lightning.config.schema import Config, named_code
 from vdqn_lightning.core.errors import InputError, Stopped
 from vdqn_lightning.envs.gym_making import EnvFunction, using, with_function
 from vdqn_lightning.runs.folder import RunFolder
@@ -21,6 +21,7 @@ from vdqn_lightning.runs.stored import Plan, plan_fit, plan_resume
 from vdqn_lightning.system import global_rng
 from vdqn_lightning.system.files import replace_text
 from vdqn_lightning.system.messages import say, warned
+from vdqn_lightning.system.plugins import search_current_folder
 from vdqn_lightning.system.signals import deferring_stops, stop_signal
 from vdqn_lightning.training import session
 from vdqn_lightning.training.callbacks.users import checked_callbacks
@@ -71,6 +72,8 @@ def run_plan(plan: Plan, env: EnvFunction | None = None, callbacks: Sequence[Cal
     """Check the plan, and train what is left of it."""
     path, config = plan.folder.path, plan.config
     warned.clear()
+    if named_code(config):
+        search_current_folder()
     # The caller gets its generators and its working folder back, whatever the environment does.
     with global_rng.isolated(), chdir(Path.cwd()), deferring_stops(), using(env, config.env.id):
         place = Placement.find(config.trainer)
