@@ -118,7 +118,9 @@ def test_filming_cartpole_changes_no_score(run, result, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("own", [None, "dummy", "offscreen"])
-def test_filming_draws_off_the_screen_and_gives_the_users_driver_back(run, tmp_path, monkeypatch, own):
+def test_filming_draws_off_the_screen_and_gives_the_users_driver_back(
+    run, tmp_path, monkeypatch, own
+):
     monkeypatch.delenv("SDL_VIDEODRIVER", raising=False)
     if own:
         monkeypatch.setenv("SDL_VIDEODRIVER", own)

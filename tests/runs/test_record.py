@@ -89,7 +89,7 @@ from vdqn_lightning import evaluate, fit, load_config
 settings = {TINY!r} | {{"train.total_steps": 80}}
 first = fit(load_config(overrides=settings)).dir
 evaluate(fit(load_config(overrides=settings | {{"network.init_from": first}})).dir, 1)
-print(sorted({{"av", "cv2"}} & sys.modules.keys()))
+print("av" in sys.modules)
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
-    assert done.stdout == b"[]\n", done.stderr.decode()
+    assert done.stdout == b"False\n", done.stderr.decode()

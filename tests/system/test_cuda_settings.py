@@ -61,15 +61,15 @@ def test_tf32_is_off_under_fit_and_only_there(tmp_path):
 
 
 @pytest.mark.parametrize("users_choice", ["tf32", "ieee"])
-def test_cudnns_flags_can_be_read_under_ours_and_the_users_come_back(users_choice):
+def test_cudnns_flags_can_be_read_under_ours_and_the_users_come_back(users_choice, monkeypatch):
     cudnn = torch.backends.cudnn
-    with cudnn.flags():
-        cudnn.conv.fp32_precision = users_choice
-        with devices.exact_cudnn():
-            with cudnn.flags(enabled=False):  # as torch.export does
-                assert cudnn.allow_tf32
-            assert not cudnn.allow_tf32
-        assert (cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision) == (users_choice, "tf32")
+    monkeypatch.setattr(cudnn, "allow_tf32", True)
+    cudnn.conv.fp32_precision = users_choice
+    with devices.exact_cudnn():
+        with cudnn.flags(enabled=False):  # as torch.export does
+            assert cudnn.allow_tf32
+        assert not cudnn.allow_tf32
+    assert (cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision) == (users_choice, "tf32")
 
 
 @pytest.mark.slow

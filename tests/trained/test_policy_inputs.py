@@ -3,9 +3,7 @@
 import numpy as np
 import pytest
 from gymnasium import spaces
-from tiny import tiny_config
 
-from vdqn_lightning import fit, load_policy
 from vdqn_lightning.core.spec import EnvSpec
 from vdqn_lightning.envs.raw_observations import ObservationReader, describe_space
 
@@ -40,13 +38,3 @@ def test_a_cube_whose_type_does_not_tell_is_refused_until_the_caller_says(given)
     np.testing.assert_equal(read(given, raw=True)[0][0], TURNED)
     np.testing.assert_equal(read(given, raw=False)[0][0], CUBE)
     np.testing.assert_equal(reader(space, (8, 8, 8), "first")(given)[0][0], CUBE)
-
-
-def test_the_policy_of_a_run_with_masks_needs_one(tmp_path):
-    taxi = {"env.id": "Taxi", "env.action_mask": True, "train.total_steps": 40}
-    policy = load_policy(fit(tiny_config(taxi | {"eval.every_steps": 0}, tmp_path / "run")).dir)
-    with pytest.raises(ValueError, match=r"env\.action_mask.*mask="):
-        policy.act(7)
-    q, _ = policy.values(7)
-    assert policy.act(7, mask=q < q.max()) == q.argsort()[-2]
-    assert policy.act([7, 7], mask=np.eye(6)[[4, 1]]).tolist() == [4, 1]

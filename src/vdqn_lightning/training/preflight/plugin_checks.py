@@ -27,6 +27,11 @@ def _trial(subject: str, expected: str) -> Iterator[None]:
         raise InputError(f"{subject} failed in a trial: {locate(error)}.\n{expected}") from error
 
 
+def _rows(actions: int) -> int:
+    """Few, and unlike `actions`, so that a transposed result shows."""
+    return 2 if actions == 3 else 3
+
+
 @torch.enable_grad()
 def check_sigma_loss(config: Config) -> None:
     name, (batch, heads) = config.loss.sigma, (config.train.batch_size, config.network.heads)
@@ -46,7 +51,7 @@ def check_sigma_loss(config: Config) -> None:
 
 
 def check_rule(config: Config, actions: int) -> None:
-    q = np.linspace(-1, 1, (actions + 1) * actions, dtype=np.float32).reshape(-1, actions)
+    q = np.linspace(-1, 1, _rows(actions) * actions, dtype=np.float32).reshape(-1, actions)
     with _trial(
         f"explore.rule {config.explore.rule}", "It is called with (q, sigma, c, generator)."
     ):
@@ -54,7 +59,7 @@ def check_rule(config: Config, actions: int) -> None:
 
 
 def tried_bonus(config: Config, env: Environment) -> UserNovelty:
-    observations = np.stack([env.observation] * (env.spec.actions + 1))  # shows a transposition
+    observations = np.stack([env.observation] * _rows(env.spec.actions))
     expected = (
         "It is built with (observation_shape, actions), and needs the methods observe, __call__, "
         "state_dict and load_state_dict."
