@@ -3,8 +3,11 @@
 import numpy as np
 import pytest
 from gymnasium import spaces
+from tiny import tiny_config
 
-from vdqn_lightning.core.spec import EnvSpec
+from vdqn_lightning import fit, load_policy
+from vdqn_lightning.agents import make_learner, make_network
+from vdqn_lightning.core.spec import ActionBox, EnvSpec
 from vdqn_lightning.envs.raw_observations import ObservationReader, describe_space
 
 CUBE = np.arange(512).reshape(8, 8, 8)
@@ -38,3 +41,29 @@ def test_a_cube_whose_type_does_not_tell_is_refused_until_the_caller_says(given)
     np.testing.assert_equal(read(given, raw=True)[0][0], TURNED)
     np.testing.assert_equal(read(given, raw=False)[0][0], CUBE)
     np.testing.assert_equal(reader(space, (8, 8, 8), "first")(given)[0][0], CUBE)
+
+
+@pytest.mark.parametrize("algorithm", ["dqn", "sac"])
+def test_a_policy_asks_which_cube_it_is_given(algorithm):
+    box = ActionBox((0,), (1,), (1,), "float32") if algorithm == "sac" else None
+    raw = {"space": describe_space(spaces.Box(0, 1, (8, 8, 8))), "channels": "last"}
+    spec = EnvSpec((8, 8, 8), "float32", 1 if box else 5, box=box, raw=raw)
+    config = tiny_config({"algorithm": algorithm})
+    policy = make_learner(config, make_network(config, spec)).policy()
+    cube, turned = np.float32(CUBE / 512), np.float32(TURNED / 512)
+    with pytest.raises(ValueError, match="raw=True or raw=False"):
+        policy.act(cube)
+    assert policy.act(cube, raw=True) == policy.act(turned, raw=False)
+    np.testing.assert_equal(policy.values(cube, raw=True), policy.values(turned, raw=False))
+    assert np.all(policy.values(cube, raw=True)[0] != policy.values(cube, raw=False)[0])
+    assert len(policy.alternatives(turned)[0]) == (7 if box else 5)
+
+
+def test_the_policy_of_a_run_with_masks_needs_one(tmp_path):
+    taxi = {"env.id": "Taxi", "env.action_mask": True, "train.total_steps": 40}
+    policy = load_policy(fit(tiny_config(taxi | {"eval.every_steps": 0}, tmp_path / "run")).dir)
+    with pytest.raises(ValueError, match=r"env\.action_mask.*mask="):
+        policy.act(7)
+    q, _ = policy.values(7)
+    assert policy.act(7, mask=q < q.max()) == q.argsort()[-2]
+    assert policy.act([7, 7], mask=np.eye(6)[[4, 1]]).tolist() == [4, 1]

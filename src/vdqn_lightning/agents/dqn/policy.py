@@ -21,22 +21,35 @@ class QPolicy:
         self._network = network
         self._spec = network.spec
         self._read = ObservationReader(network.spec)
+        self._needs_mask = config.env.action_mask
         self._rng = np.random.default_rng(config.seed)
 
-    def values(self, observation: Any) -> tuple[Array, Array | None]:
-        observations, is_batch = self._read(observation)
+    def values(self, observation: Any, raw: bool | None = None) -> tuple[Array, Array | None]:
+        observations, is_batch = self._read(observation, raw)
         q, sigma = self._values(observations, with_sigma=True)
         return (q, sigma) if is_batch else (q[0], None if sigma is None else sigma[0])
 
-    def act(self, observation: Any, epsilon: float = 0.0, c: float = 0.0, mask: Any = None) -> Any:
-        observations, is_batch = self._read(observation)
+    def act(
+        self,
+        observation: Any,
+        epsilon: float = 0.0,
+        c: float = 0.0,
+        mask: Any = None,
+        raw: bool | None = None,
+    ) -> Any:
+        if mask is None and self._needs_mask:
+            raise ValueError(
+                "This agent was trained with env.action_mask, so its values of forbidden actions "
+                'mean nothing. Pass mask=info["action_mask"].'
+            )
+        observations, is_batch = self._read(observation, raw)
         allowed = None if mask is None else self._as_masks(mask, len(observations))
         indices = self._actions(observations, allowed, epsilon, c, [self._rng] * len(observations))
         actions = [self._spec.env_action(index) for index in indices]
         return np.array(actions) if is_batch else actions[0]
 
     def alternatives(self, observation: Array) -> tuple[list[Any], Array, Array | None]:
-        q, sigma = self.values(observation)
+        q, sigma = self.values(observation, raw=False)
         return [self._spec.env_action(index) for index in range(len(q))], q, sigma
 
     def as_module(self) -> GreedyModel:

@@ -20,15 +20,22 @@ class ModePolicy:
         self._network = network
         self._read = ObservationReader(network.spec)
 
-    def act(self, observation: Any, epsilon: float = 0.0, c: float = 0.0, mask: Any = None) -> Any:
+    def act(
+        self,
+        observation: Any,
+        epsilon: float = 0.0,
+        c: float = 0.0,
+        mask: Any = None,
+        raw: bool | None = None,
+    ) -> Any:
         if epsilon or c or mask is not None:
             raise ValueError("A SAC policy takes the actor's mode, with no epsilon, c or mask.")
-        observations, is_batch = self._read(observation)
+        observations, is_batch = self._read(observation, raw)
         actions = [self._network.box.from_unit(action) for action in self._modes(observations)]
         return np.array(actions) if is_batch else actions[0]
 
-    def values(self, observation: Any) -> tuple[Array, Array | None]:
-        observations, is_batch = self._read(observation)
+    def values(self, observation: Any, raw: bool | None = None) -> tuple[Array, Array | None]:
+        observations, is_batch = self._read(observation, raw)
         q, sigma = self._network.predict(observations, self._modes(observations)[:, None])
         place = np.s_[:, 0] if is_batch else np.s_[0, 0]
         return q[place], None if sigma is None else sigma[place]
