@@ -1,13 +1,17 @@
 """The method overlays, and the ε schedule that follows the length of a run."""
 
+import inspect
+import runpy
+
 import pytest
 from presets import OVERLAYS, PRESETS
 from tiny import read_lines, tiny_config
 
-from vdqn_lightning import fit, load_config, resume
+from vdqn_lightning import Config, fit, load_config, resume
 from vdqn_lightning.config import with_overrides
-from vdqn_lightning.config.loading import find_config
-from vdqn_lightning.config.overlays import METHOD_OVERLAYS
+from vdqn_lightning.config.loading import find_config, flatten
+from vdqn_lightning.config.overlays import METHOD_OVERLAYS, resets
+from vdqn_lightning.config.section import keys
 from vdqn_lightning.results.methods import learning_settings
 from vdqn_lightning.runs import stored
 
@@ -16,7 +20,8 @@ TASKS = [
     for name, tree in PRESETS.items()
     if name not in OVERLAYS and tree.get("algorithm", "dqn") == "dqn"
 ]
-DECAY = {"explore.epsilon_start": 1, "explore.epsilon_end": 0, "explore.epsilon_decay_steps": None}
+EPSILON_DECAY = "explore.epsilon_decay_steps"
+DECAY = {"explore.epsilon_start": 1, "explore.epsilon_end": 0, EPSILON_DECAY: None}
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -42,8 +47,9 @@ def test_vdqn_plus_replaces_any_presets_way_of_acting(task):
 @pytest.mark.parametrize("method", ["tddqn", "ddqn"])
 def test_on_the_papers_presets_an_overlay_gives_the_papers_method(task, method):
     wanted = load_config(f"{method}_atari")
-    assert stored.resolved(load_config(task, method)) == stored.resolved(wanted)
-    assert learning_settings(load_config(task, method)) == learning_settings(wanted)
+    found = load_config(task, method)
+    assert with_overrides(found, {EPSILON_DECAY: found.epsilon_decay_steps}) == wanted
+    assert learning_settings(found) == learning_settings(wanted)
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -66,7 +72,21 @@ def test_a_new_overlay_is_one_file_and_one_line(tmp_path, monkeypatch):
     rival = load_config("task", "rival")
     assert (rival.network.noisy, rival.loss.sigma, rival.loss.sigma_discount) == (True, "none", 0)
     assert (rival.explore.count_bonus, rival.replay.bonus_weight) == (0, 0)
-    assert (rival.explore.prefill, rival.loss.gamma) == ("policy", 0.95)  # the task's own
+    assert (rival.explore, rival.replay.alpha) == (Config().explore, 0.6)
+    assert rival.loss.gamma == 0.95  # the task's own
+
+
+@pytest.mark.parametrize("overlay", METHOD_OVERLAYS)
+def test_an_overlay_states_only_what_makes_its_method(overlay):
+    stated = flatten(Config, {k: v for k, v in PRESETS[overlay].items() if k != "tune"})
+    values, defaults = load_config(overlay).to_flat(), Config().to_flat()
+    assert {key for key in stated if values[key] == defaults[key]} <= {"loss.sigma"}
+
+
+def test_a_new_key_of_explore_is_reset_by_every_overlay_without_a_line_in_any(monkeypatch):
+    monkeypatch.setitem(keys(Config), "explore.new", keys(Config)["explore.count_bonus"])
+    overlays = runpy.run_path(inspect.getfile(resets))
+    assert {overlays["resets"](name, {})["explore.new"] for name in METHOD_OVERLAYS} == {0}
 
 
 def test_a_later_overlay_replaces_the_label_of_an_earlier_one():
@@ -75,19 +95,18 @@ def test_a_later_overlay_replaces_the_label_of_an_earlier_one():
 
 @pytest.mark.parametrize(("total", "decay"), [("100K", 20_000), ("1M", 200_000), ("2M", 250_000)])
 def test_a_null_decay_is_a_fifth_of_the_run_up_to_the_papers(total, decay):
-    config = stored.resolved(load_config("ddqn", overrides={"train.total_steps": total}))
-    assert config.explore.epsilon_decay_steps == decay
+    assert load_config("ddqn", overrides={"train.total_steps": total}).epsilon_decay_steps == decay
 
 
-def test_a_null_decay_is_fixed_at_the_start(tmp_path):
+def test_a_null_decay_stretches_with_the_run(tmp_path):
     config = tiny_config(DECAY | {"log.every_steps": 5, "train.total_steps": 50}, tmp_path / "run")
     config = with_overrides(config, {"train.prefill_steps": 8, "run.if_exists": "resume"})
     run = fit(config)
     lines = read_lines(run.dir / "metrics.jsonl")
     assert [line["explore/epsilon"] for line in lines[:3]] == [0.5, 0, 0]
     longer = fit(with_overrides(config, {"train.total_steps": 60}))
-    assert longer.config.explore.epsilon_decay_steps == 10
-    assert resume(run.dir, {"train.total_steps": 70}).config.explore.epsilon_decay_steps == 10
+    assert longer.config.epsilon_decay_steps == 12
+    assert resume(run.dir, {"train.total_steps": 70}).config.epsilon_decay_steps == 14
 
 
 def test_a_games_name_is_no_part_of_what_finds_or_continues_a_run():

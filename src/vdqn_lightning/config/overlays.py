@@ -1,7 +1,7 @@
 """The method overlays, which turn any task's preset into another method.
 
 An overlay's file states only what it turns on. The other keys of `METHOD_KEYS` go back to their
-defaults, but for those that the overlay keeps from the task.
+defaults, but for those that the overlay keeps from the task. A new key of `explore` is one of them.
 """
 
 from collections.abc import Mapping
@@ -17,15 +17,21 @@ _SIGMA = {"loss.sigma", "loss.sigma_discount", "explore.candidates"}
 _BONUS = {"explore.count_bonus", "explore.bonus", "replay.bonus_weight"}
 _ACTING = {f"explore.{key}" for key in ("c", "c_end", "c_decay_steps", "target_rate", "rule")}
 _EPSILON = set(EPSILON_KEYS)
-_NOISE = {"network.noisy", "network.heads", "network.mask_prob", "network.prior_scale"}
-METHOD_KEYS = _SIGMA | _BONUS | _ACTING | _EPSILON | _NOISE | {"eval.c", "run.label"}
+_SHARED = {  # A task's preset chooses these for σ and for the paper's baselines alike.
+    *("network.noisy", "network.heads", "network.mask_prob", "network.prior_scale"),
+    *("explore.prefill", "explore.hash_bits", "explore.count_states"),
+    *("replay.alpha", "replay.beta_start", "replay.beta_end"),
+}
+_EXPLORE = {name for name in keys(Config) if name.startswith("explore.")}
+METHOD_KEYS = _EXPLORE | _SIGMA | _BONUS | _SHARED | {"eval.c", "run.label"}
+_CONTROL = _SHARED | _SIGMA | _BONUS | _EPSILON
 METHOD_OVERLAYS = {  # each with the keys that it keeps
-    "vdqn": METHOD_KEYS - {"run.label"},
-    "tddqn": METHOD_KEYS - {"run.label"},
-    "vdqn_plus": METHOD_KEYS - _ACTING,
-    "ddqn": _NOISE,
-    "sac": _NOISE,
-    "control": _SIGMA | _BONUS | _EPSILON | _NOISE,
+    "vdqn": _CONTROL | _ACTING | {"eval.c"},
+    "tddqn": _CONTROL | _ACTING | {"eval.c"},
+    "vdqn_plus": _CONTROL | {"eval.c"},
+    "ddqn": _SHARED,
+    "sac": _SHARED,
+    "control": _CONTROL,
 }
 
 
@@ -40,5 +46,5 @@ def resets(overlay: str, task: Mapping[str, Any]) -> dict[str, Any]:
         )
     kept = METHOD_OVERLAYS[overlay]
     if is_null(Plain(task.get("loss.sigma", "variance"))):
-        kept = kept & _NOISE  # Its c of 0, and its ε or single draw, would leave no use for σ.
+        kept = kept & _SHARED  # Its c of 0, and its ε or single draw, would leave no use for σ.
     return {key: keys(Config)[key].default for key in sorted(METHOD_KEYS - kept)}
