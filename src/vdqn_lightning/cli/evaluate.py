@@ -5,21 +5,18 @@ import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 
-import shtab
 from tqdm import tqdm
 
 from vdqn_lightning.cli.parser import Parser
 from vdqn_lightning.config import load_config
 from vdqn_lightning.config.section import SettingError
 from vdqn_lightning.core.errors import InputError
+from vdqn_lightning.system.files import check_output_path
 
 
 def main(arguments: Sequence[str]) -> int:
     parser = Parser("evaluate", "Play whole episodes with a trained agent.")
     parser.usage = "%(prog)s RUN_DIR|CHECKPOINT [options]"
-    parser.add_argument(
-        "source", metavar="RUN_DIR|CHECKPOINT", help="A folder gives its best.ckpt, else last.ckpt."
-    ).complete = shtab.FILE
     parser.add_argument("--episodes", default="10", metavar="N", help="How many to play.")
     parser.add_argument("--epsilon", metavar="E", help="ε, in place of the run's eval.epsilon.")
     parser.add_argument("--seed", metavar="S", help="In place of the run's seed.")
@@ -27,7 +24,7 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument("--show_values", action="store_true", help="Draw Q ± σ in the video.")
     parser.add_argument("--json", action="store_true", help="Print the result as JSON.")
     parser.add_argument("--trust", action="store_true", help="Import the code that the run names.")
-    options = parser.parse_args(list(arguments))
+    options = parser.parse_with_agent(arguments)
     flags = {
         "eval.episodes": options.episodes,
         "eval.epsilon": options.epsilon,
@@ -41,6 +38,10 @@ def main(arguments: Sequence[str]) -> int:
         raise SettingError("--episodes", "must be a whole number")
     if options.show_values and options.video is None:
         raise InputError("--show_values needs --video FILE to draw in.")
+    if options.video is not None:
+        from vdqn_lightning.rollout.video import CODECS
+
+        check_output_path(options.video, "video", CODECS)
 
     from vdqn_lightning.runs.checkpoint import Checkpoint
     from vdqn_lightning.trained.agent import play

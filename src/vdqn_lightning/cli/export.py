@@ -14,13 +14,10 @@ def main(arguments: Sequence[str]) -> int:
     parser = Parser("export", "Write a trained agent as one ONNX file.")
     parser.usage = "%(prog)s RUN_DIR|CHECKPOINT --out FILE.onnx [--trust]"
     parser.add_argument(
-        "source", metavar="RUN_DIR|CHECKPOINT", help="A folder gives its best.ckpt, else last.ckpt."
-    ).complete = shtab.FILE
-    parser.add_argument(
         "--out", required=True, metavar="FILE.onnx", help="The file to write, or to replace."
     ).complete = shtab.FILE
     parser.add_argument("--trust", action="store_true", help="Import the torso that the run names.")
-    options = parser.parse_args(list(arguments))
+    options = parser.parse_with_agent(arguments)
     if not all(map(find_spec, ("onnx", "onnx_ir", "onnxscript"))):
         raise InputError(
             "Exporting needs the extra `onnx`. "

@@ -1,6 +1,7 @@
 """jsonargparse, with short errors and a flag for every key of a config class."""
 
 import itertools
+import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn
@@ -13,6 +14,7 @@ from vdqn_lightning.config.loading import flatten
 from vdqn_lightning.config.scalars import Plain
 from vdqn_lightning.config.section import Section, SettingError, keys
 from vdqn_lightning.core.errors import HelpShown, InputError, nearest
+from vdqn_lightning.system.files import absolute
 
 _NEGATIVE = re.compile(r"-\.?(\d|inf|nan)", re.I)
 
@@ -36,6 +38,18 @@ class Parser(ArgumentParser):
             else:
                 words.append(word)
         return super().parse_args(words)
+
+    def parse_with_agent(self, arguments: Sequence[str]) -> Any:
+        """Parse with `source` added, a trained agent. A typo in it need not wait for torch."""
+        self.add_argument(
+            "source",
+            metavar="RUN_DIR|CHECKPOINT",
+            help="A folder gives its best.ckpt, else last.ckpt.",
+        ).complete = shtab.FILE
+        options = self.parse_args(arguments)
+        if not os.path.exists(absolute(options.source)):  # noqa: PTH110 - never raises
+            raise InputError(f"{options.source} does not exist.")
+        return options
 
     def exit(self, status: int = 0, message: str | None = None) -> NoReturn:
         raise HelpShown(status)

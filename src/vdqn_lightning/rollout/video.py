@@ -17,7 +17,7 @@ from vdqn_lightning.envs.base import USERS_ERRORS
 from vdqn_lightning.envs.environment import Environment
 from vdqn_lightning.system.files import check_output_path, replacing
 
-_CODECS = {
+CODECS = {
     ".mp4": ("libx264", "yuv420p"),
     ".webm": ("libvpx-vp9", "yuv420p"),
     ".gif": ("gif", "pal8"),
@@ -35,7 +35,7 @@ class Recorder:
     def __init__(self, container: Any, suffix: str, annotate: Annotate | None) -> None:
         self._annotate = annotate
         self._container = container
-        self._codec, self._pixel_format = _CODECS[suffix]
+        self._codec, self._pixel_format = CODECS[suffix]
         self._stream: Any = None
 
     def __call__(self, env: Environment, episode: int) -> None:
@@ -108,7 +108,7 @@ def _without_screen() -> Iterator[None]:
 
 @contextmanager
 def recording(name: str | os.PathLike[str], annotate: Annotate | None = None) -> Iterator[Recorder]:
-    path = check_output_path(name, "video", _CODECS)
+    path = check_output_path(name, "video", CODECS)
     suffix = path.suffix.lower()
     with (
         _without_screen(),
