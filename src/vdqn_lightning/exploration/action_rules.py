@@ -11,7 +11,7 @@ from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.errors import RunError
 from vdqn_lightning.core.seeding import Purpose, derive_seed
 from vdqn_lightning.core.spec import Array
-from vdqn_lightning.system.plugins import import_callable
+from vdqn_lightning.system.plugins import import_function
 
 
 def greedy_actions(scores: Array, allowed: Array | None) -> Array:
@@ -37,7 +37,7 @@ class Scoring:
     def __init__(self, config: Config, rank: int) -> None:
         rule = config.explore.rule
         self._name = code_name(rule) or rule
-        self._rule = import_callable("explore.rule", rule) if code_name(rule) else thompson
+        self._rule = import_function("explore.rule", rule) if code_name(rule) else thompson
         self._generator = torch.Generator()
         self._generator.manual_seed(derive_seed(config.seed, Purpose.EXPLORATION, rank, 1))
 

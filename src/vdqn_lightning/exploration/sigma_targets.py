@@ -7,7 +7,7 @@ from torch import Tensor
 from vdqn_lightning.config.key import code_name
 from vdqn_lightning.config.schema import LossConfig
 from vdqn_lightning.core.losses import PENALTIES, Metrics, split_metrics
-from vdqn_lightning.system.plugins import import_callable
+from vdqn_lightning.system.plugins import import_function
 
 
 def variance_residual(sigma: Tensor, td_error: Tensor, bonus: Tensor, ahead: Tensor) -> Tensor:
@@ -29,7 +29,7 @@ class SigmaLoss:
     def __init__(self, config: LossConfig) -> None:
         self._config, self._penalty, name = config, PENALTIES[config.kind], config.sigma
         self._residual = (
-            import_callable("loss.sigma", name) if code_name(name) else RESIDUALS[str(name)]
+            import_function("loss.sigma", name) if code_name(name) else RESIDUALS[str(name)]
         )
 
     def __call__(

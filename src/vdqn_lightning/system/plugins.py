@@ -7,8 +7,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from vdqn_lightning.config.key import ClassSpec
-from vdqn_lightning.core.errors import InputError, describe, nearest
+from vdqn_lightning.config.key import ClassSpec, code_name
+from vdqn_lightning.core.errors import InputError, describe, locate, nearest
 
 
 def search_current_folder() -> None:
@@ -40,3 +40,14 @@ def import_callable(key: str, reference: str | ClassSpec) -> Any:
             f"{key}: {module_name} has no function or class {name}.{nearest(name, dir(module))}"
         )
     return found
+
+
+def import_function(key: str, reference: str | ClassSpec) -> Any:
+    """As `import_callable`, but a class is built, and its instance is the function."""
+    found = import_callable(key, reference)
+    if not isinstance(getattr(found, "func", found), type):
+        return found
+    try:
+        return found()
+    except Exception as error:
+        raise InputError(f"{key}: cannot build {code_name(reference)}: {locate(error)}") from error

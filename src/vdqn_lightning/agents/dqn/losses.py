@@ -10,7 +10,7 @@ from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.errors import RunError
 from vdqn_lightning.core.losses import PENALTIES, LossOutput, Metrics, Penalty, huber, split_metrics
 from vdqn_lightning.exploration.sigma_targets import SigmaLoss
-from vdqn_lightning.system.plugins import import_callable
+from vdqn_lightning.system.plugins import import_function
 
 
 def mean_loss(returns: Tensor, targets: Tensor, penalty: Penalty) -> Tensor:
@@ -43,7 +43,7 @@ class Loss:
         )
         self._sigma_loss = None if config.loss.sigma == "none" else SigmaLoss(config.loss)
         target = config.loss.target
-        self._users_target = import_callable("loss.target", target) if target else None
+        self._users_target = import_function("loss.target", target) if target else None
 
     def set_c(self, c: float, device: torch.device) -> None:
         """c becomes a tensor that changes in place, since a trace or a graph records a number."""

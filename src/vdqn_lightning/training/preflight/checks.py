@@ -58,6 +58,7 @@ def check_parts(config: Config, resumes: bool = False) -> Network:
     with torch.device("meta"):
         network = make_network(config, env.spec)
     plugin_checks.check_sigma_loss(config)
+    plugin_checks.check_target(config, env.spec)
     plugin_checks.check_rule(
         config, config.explore.candidates if env.spec.box else env.spec.actions
     )
@@ -66,8 +67,8 @@ def check_parts(config: Config, resumes: bool = False) -> Network:
 
         users.users_callbacks(config)
         loggers.check_loggers(config)
-    if ":" in config.explore.bonus:
-        _check_savable(config.explore.bonus, plugin_checks.tried_bonus(config, env))
+    if name := code_name(config.explore.bonus):
+        _check_savable(name, plugin_checks.tried_bonus(config, env))
     if config.optim.optimizer != "adam":
         _check_savable("optim.optimizer", plugin_checks.tried_optimizer(config))
     return network
