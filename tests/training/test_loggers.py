@@ -1,6 +1,7 @@
 """`trainer.loggers`, read back by TensorBoard's own reader and from CSV files."""
 
 import csv
+import json
 import time
 from collections import defaultdict
 
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 from lightning.pytorch.loggers import CSVLogger
 from processes import finish, start_ranks, wait_until
-from runs import command
+from runs import command, record
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tiny import assert_same_weights, read_lines, tiny_config, weights
 from trackers import Tracker
@@ -104,6 +105,19 @@ def test_a_tracker_goes_on_in_its_run(folder, monkeypatch):
     resume(folder, {"train.total_steps": 160}, trust=True)
     resume(folder, entry("trackers:Tracker", server="other") | {"train.total_steps": 200})
     assert Tracker.runs == {"0": EVERY_LINE[:8], "1": EVERY_LINE}
+
+
+def test_a_trackers_password_stays_out_of_the_record_and_leaves_an_older_one(folder, monkeypatch):
+    monkeypatch.setattr(Tracker, "runs", {})
+    tracker = entry("trackers:Tracker", server="https://ada:hunter2@localhost")
+    fit(quick_config(tracker | {"train.total_steps": 60}, folder))
+    assert "hunter2" not in (folder / "run.json").read_text()
+    in_clear = json.dumps(tracker["trainer.loggers"][0], sort_keys=True)
+    older = record(folder) | {"format_version": 2, "logger_ids": {in_clear: "0"}}
+    (folder / "run.json").write_text(json.dumps(older))
+    resume(folder, {"train.total_steps": 80}, trust=True)
+    assert Tracker.runs == {"0": EVERY_LINE[:4]}
+    assert "hunter2" not in (folder / "run.json").read_text()
 
 
 def test_a_relative_directory_is_in_the_run_folder_and_an_absolute_one_is_shared(folder, tmp_path):

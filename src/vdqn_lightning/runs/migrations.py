@@ -4,6 +4,7 @@ Release 0.1.0 wrote format 1, and 0.2.0 format 2. What is current passes through
 """
 
 import copy
+import hashlib
 import math
 from typing import Any
 
@@ -54,7 +55,9 @@ def naming_settings(settings: Tree) -> list[Tree]:
 
 def record(stored: Any, origin: object) -> Tree:
     """The contents of `run.json`."""
-    _version(stored, origin)
+    if _version(stored, origin) < 3 and isinstance(ids := stored.get("logger_ids"), dict):
+        # Their keys were a logger's settings as text, with any password in clear.
+        stored["logger_ids"] = {hashlib.sha256(k.encode()).hexdigest(): ids[k] for k in ids}
     return {"source_hashes": {}, "warnings": [], **stored, "format_version": FORMAT_VERSION}
 
 

@@ -1,5 +1,6 @@
 """The Lightning loggers that `trainer.loggers` names."""
 
+import hashlib
 import inspect
 import json
 import os
@@ -57,7 +58,9 @@ class UsersLoggers(RunCallback):
             arguments.setdefault("purge_step", steps + 1)
         # A tracker such as MLflow finds its run again by an id, which run.json keeps.
         needs_id = "run_id" in inspect.signature(kind).parameters and "run_id" not in arguments
-        ids, key = folder.read_record().get("logger_ids", {}), json.dumps(entry, sort_keys=True)
+        ids = folder.read_record().get("logger_ids", {})
+        # A digest, since the arguments may hold a password.
+        key = hashlib.sha256(json.dumps(entry, sort_keys=True).encode()).hexdigest()
         logger = kind(**arguments | ({"run_id": ids.get(key)} if needs_id else {}))
 
         if isinstance(logger, TensorBoardLogger):
