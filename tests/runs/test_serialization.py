@@ -1,4 +1,4 @@
-from collections import deque, namedtuple
+from collections import Counter, OrderedDict, deque, namedtuple
 
 import numpy as np
 import pytest
@@ -11,7 +11,7 @@ from vdqn_lightning.runs import serialization
 @pytest.fixture
 def round_trip(tmp_path):
     def round_trip(value):
-        serialization.write(tmp_path / "state.pt", serialization.pack(value))
+        serialization.write(tmp_path / "state.pt", value)
         return serialization.unpack(torch.load(tmp_path / "state.pt", weights_only=True))
 
     return round_trip
@@ -24,6 +24,7 @@ def round_trip(tmp_path):
         [b"", b"\x00\xff", {3}, deque([1, 2], maxlen=5)],
         {b"\xff": 1, (np.int64(1), b"x"): 2, np.float32(0.5): 3},
         {"__vdqn__": "array"},
+        [OrderedDict({2: b"", 1: None}), OrderedDict({(2,): 0}), Counter("aab"), Counter([(1,)])],
         [np.float32(0.1), np.bool_(True), np.uint64(2**64 - 1), np.str_("a")],
         [np.zeros((0, 3), np.uint32), np.array(7), np.array(["ab", "c"]), np.array([1j])],
         [np.arange(12, dtype=">i2").reshape(3, 4).T[::2], np.broadcast_to(np.float16(1), (2, 2))],

@@ -31,8 +31,7 @@ def save(path: Path, state: dict[str, Any]) -> Manifest:
         with replacing(path / _FRAMES) as file:
             for frames in streams:
                 file.writelines(frames)
-        versioned = state | {"format_version": migrations.FORMAT_VERSION}
-        serialization.write(path / _STATE, serialization.pack(versioned))
+        serialization.write(path / _STATE, state | {"format_version": migrations.FORMAT_VERSION})
         sync(path.parent)
     except OSError:
         shutil.rmtree(path, ignore_errors=True)  # on a full disk, give the space back
@@ -41,7 +40,7 @@ def save(path: Path, state: dict[str, Any]) -> Manifest:
 
 
 def load(path: Path, config: Config) -> dict[str, Any]:
-    state: dict[str, Any] = serialization.unpack(serialization.read(path / _STATE))
+    state: dict[str, Any] = serialization.read(path / _STATE)
     migrations.rank_state(state, config.to_dict())
     store = _frame_store(state)
     with (path / _FRAMES).open("rb") as file:

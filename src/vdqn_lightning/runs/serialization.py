@@ -1,8 +1,9 @@
 """States as files that `torch.load(weights_only=True)` reads, and that run no code."""
 
+import copy
 import io
 import zipfile
-from collections import OrderedDict, deque
+from collections import Counter, OrderedDict, deque
 from collections.abc import Callable
 from enum import Enum
 from pathlib import Path
@@ -16,16 +17,8 @@ from vdqn_lightning.system.files import replacing
 
 _TAG = "__vdqn__"
 _PLAIN = (type(None), bool, int, float, str)
-_BIT_GENERATORS = {
-    kind.__name__: kind
-    for kind in (
-        np.random.PCG64,
-        np.random.PCG64DXSM,
-        np.random.MT19937,
-        np.random.Philox,
-        np.random.SFC64,
-    )
-}
+_MAPPINGS = (OrderedDict, Counter)  # Other subclasses of dict come back as plain ones.
+_BIT_GENERATORS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
 
 
 def pack(value: Any) -> Any:
@@ -40,12 +33,11 @@ def pack(value: Any) -> Any:
         }
     if type(value) in _PLAIN or isinstance(value, torch.Tensor | torch.Size | torch.dtype):
         return value
-    if isinstance(value, OrderedDict):  # That of a module has its layers' versions as an attribute.
-        return {_TAG: "ordered", "items": pack(list(value.items())), "vars": pack(vars(value))}
     if isinstance(value, dict):
         if all(type(key) in _PLAIN for key in value) and _TAG not in value:
-            return {key: pack(item) for key, item in value.items()}
-        return {_TAG: "dict", "items": pack(list(value.items()))}
+            return _with_values(pack, value)
+        kind = type(value) if type(value) in _MAPPINGS else dict
+        return {_TAG: kind.__name__, "items": pack(list(value.items()))}
     if type(value) in (list, tuple):
         return type(value)(map(pack, value))
     if isinstance(value, Enum):  # such as the state of Lightning's Timer
@@ -69,8 +61,16 @@ def unpack(value: Any) -> Any:
         return type(value)(map(unpack, value))
     if not isinstance(value, dict):
         return value
-    fields = {key: unpack(item) for key, item in value.items()}
+    fields = _with_values(unpack, value)
     return _UNPACKERS[fields[_TAG]](fields) if _TAG in fields else fields
+
+
+def _with_values(convert: Callable[[Any], Any], mapping: dict[Any, Any]) -> dict[Any, Any]:
+    """A copy keeps the attribute in which a module's state has the versions of its layers."""
+    result = copy.copy(mapping) if type(mapping) in _MAPPINGS else {}
+    for key, item in mapping.items():
+        result[key] = convert(item)
+    return result
 
 
 def _array(fields: dict[str, Any]) -> Any:
@@ -79,15 +79,10 @@ def _array(fields: dict[str, Any]) -> Any:
 
 
 def _generator(fields: dict[str, Any]) -> np.random.Generator:
-    bits = _BIT_GENERATORS[fields["items"]["bit_generator"]]()
+    kinds = {name: getattr(np.random, name) for name in _BIT_GENERATORS}
+    bits = kinds[fields["items"]["bit_generator"]]()
     bits.state = fields["items"]
     return np.random.Generator(bits)
-
-
-def _ordered(fields: dict[str, Any]) -> OrderedDict[Any, Any]:
-    ordered = OrderedDict(fields["items"])
-    vars(ordered).update(fields["vars"])
-    return ordered
 
 
 _UNPACKERS: dict[str, Callable[[dict[str, Any]], Any]] = {
@@ -95,17 +90,18 @@ _UNPACKERS: dict[str, Callable[[dict[str, Any]], Any]] = {
     "scalar": lambda fields: _array(fields)[()],
     "bytes": lambda fields: fields["items"].tobytes(),
     "dict": lambda fields: dict(fields["items"]),
-    "ordered": _ordered,
+    "OrderedDict": lambda fields: OrderedDict(fields["items"]),
+    "Counter": lambda fields: Counter(dict(fields["items"])),
     "set": lambda fields: set(fields["items"]),
     "deque": lambda fields: deque(fields["items"], fields["maxlen"]),
     "generator": _generator,
 }
 
 
-def write(path: Path, packed: Any) -> None:
+def write(path: Path, state: Any) -> None:
     # Through memory, since torch.save would hide a full disk behind an error of its own.
     content = io.BytesIO()
-    torch.save(packed, content)
+    torch.save(pack(state), content)
     with replacing(path) as file:
         file.write(content.getbuffer())
 
@@ -115,7 +111,7 @@ def read(path: Path) -> Any:
         with path.open("rb") as file:
             _check_archive(file, path)
             file.seek(0)
-            return torch.load(file, map_location="cpu", weights_only=True)
+            return unpack(torch.load(file, map_location="cpu", weights_only=True))
     except InputError:
         raise
     except OSError as error:

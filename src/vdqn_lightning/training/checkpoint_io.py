@@ -15,16 +15,13 @@ class SafeCheckpointIO(CheckpointIO):
     def save_checkpoint(
         self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None
     ) -> None:
-        if "callbacks" in checkpoint:  # users' callbacks may keep NumPy values
-            checkpoint = {**checkpoint, "callbacks": serialization.pack(checkpoint["callbacks"])}
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         serialization.write(Path(path), checkpoint)
 
     def load_checkpoint(
         self, path: Any, map_location: Any = None, weights_only: bool | None = None
     ) -> dict[str, Any]:
-        content = Checkpoint.read(Path(path)).content
-        return {**content, "callbacks": serialization.unpack(content.get("callbacks", {}))}
+        return Checkpoint.read(Path(path)).content
 
     def remove_checkpoint(self, path: Any) -> None:
         Path(path).unlink(missing_ok=True)
