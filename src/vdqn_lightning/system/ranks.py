@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
+from weakref import WeakKeyDictionary
 
 import torch
 import torch.distributed as dist
 
 T = TypeVar("T")
+_gloo_groups: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()  # by the default group
 
 
 @dataclass(frozen=True)
@@ -22,8 +24,9 @@ class Ranks:
         if not (dist.is_available() and dist.is_initialized()):
             return cls()
         # Always over gloo, so that these small messages never wait for a GPU.
-        group = None if dist.get_backend() == "gloo" else dist.new_group(backend="gloo")
-        return cls(dist.get_rank(), dist.get_world_size(), group)
+        if dist.get_backend() != "gloo" and dist.group.WORLD not in _gloo_groups:
+            _gloo_groups[dist.group.WORLD] = dist.new_group(backend="gloo")
+        return cls(dist.get_rank(), dist.get_world_size(), _gloo_groups.get(dist.group.WORLD))
 
     def share(self, count: int | None) -> range:
         """This rank's part of `count` things, by global number. None is one a rank."""

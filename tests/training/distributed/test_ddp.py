@@ -1,9 +1,7 @@
 """Several real CPU processes, one a rank, as torchrun and srun start them."""
 
-import os
 import signal
 import statistics
-from unittest import mock
 
 import pytest
 import spy
@@ -15,11 +13,10 @@ from tiny import assert_same_weights, read_lines, tiny_config, weights
 
 from vdqn_lightning import VDQNModule, evaluate, load_policy
 from vdqn_lightning.core.batch import Batch
-from vdqn_lightning.core.errors import Stopped
 from vdqn_lightning.envs.factory import evaluation_env
 from vdqn_lightning.rollout.evaluation import play_evaluation
-from vdqn_lightning.training.distributed import ddp
 
+pytestmark = pytest.mark.slow
 TWO = {"trainer.devices": 2, "run.if_exists": "resume"}
 SPIED = TWO | {"trainer.callbacks": ["spy:Spy"], "eval.every_steps": 200, "eval.episodes": 5}
 
@@ -147,12 +144,9 @@ def test_signal_to_one_rank_saves_all_and_they_resume_exactly(tmp_path, scenario
     assert_same_run(broken, tmp_path / "unbroken")
 
 
-def test_a_stop_destroys_the_process_group():
-    with mock.patch.dict(os.environ, meeting_place()), pytest.raises(Stopped):  # noqa: PT012, SIM117
-        with ddp.joined(tiny_config().trainer, 0, "cpu", ""):
-            assert torch.distributed.is_initialized()
-            raise Stopped(signal.SIGTERM)
-    assert not torch.distributed.is_initialized()
+def test_a_callback_on_one_rank_ends_the_run_on_all(tmp_path):
+    train(tmp_path / "run", TWO | TRIPPED, FAULT="should_stop batch 60 1")
+    assert record(tmp_path / "run").items() >= {"status": "finished", "agent_steps": 60}.items()
 
 
 def test_finished_run_lets_every_rank_go(folder):

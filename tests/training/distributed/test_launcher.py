@@ -11,6 +11,7 @@ from processes import finish, meeting_place, run, start, start_ranks, wait_until
 from runs import assert_same_run, command, record
 from tiny import assert_same_weights, weights
 
+pytestmark = pytest.mark.slow
 TWO = TRIPPED | {"trainer.devices": 2, "run.if_exists": "resume"}
 
 

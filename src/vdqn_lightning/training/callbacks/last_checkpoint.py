@@ -37,7 +37,6 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
         self._folder = folder
         self._saved_steps: int | None = None
         self._manifests: list[rank_state.Manifest] = []  # by rank
-        self._saved_machine: dict[str, str] = {}
         self._machine: dict[str, str] = {}  # as in training: an evaluation may have fewer threads
         self._training_rng: dict[str, Any] = {}  # as the evaluation under way found it
         self._ends_early = False
@@ -46,9 +45,10 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
         return self.module.config.checkpoint.every_steps
 
     def on_train_start(self, *_: Any) -> None:
-        self._machine = self._describe_machine()
+        network, saved = self.module.learner.online, self._machine
+        self._machine = describe_machine(network.device, network.compute_dtype)
         if self._saved_steps is not None:
-            self._restore(self._saved_steps)
+            self._restore(self._saved_steps, saved)
         if self.trainer.is_global_zero:
             self._folder.checkpoints.mkdir(exist_ok=True)
             self._remove_leftovers()
@@ -56,18 +56,15 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
 
     def on_train_batch_end(self, *_: Any) -> None:
         # Saves are made between agent steps, so a callback that ends the run waits for one too.
-        between_steps = not self.module.clock.updates_owed
         self._ends_early |= self.trainer.should_stop
-        self.trainer.should_stop = self._ends_early and between_steps
-        if between_steps:
-            self._stop_if_asked()
+        self.trainer.should_stop = not self.module.clock.updates_owed and self._agree_on_stopping()
         super().on_train_batch_end()
 
     def on_evaluation_start(self) -> None:
         self._training_rng = global_rng.state_dict()
 
     def on_evaluation_progress(self, fraction: float) -> None:
-        self._stop_if_asked()
+        self._agree_on_stopping()
 
     def on_evaluation_end(self, scores: Scores, metrics: dict[str, float], is_best: bool) -> None:
         self._training_rng = {}
@@ -98,10 +95,11 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
                 self._remove_leftovers()
             ranks.gather(None)
 
-    def _stop_if_asked(self) -> None:
-        (number,) = self.module.dataset.ranks.maximum(stop_signal())
+    def _agree_on_stopping(self) -> bool:
+        """Whether a callback has ended the run on any rank. At a signal to any, save and raise."""
+        number, ends_early = self.module.dataset.ranks.maximum(stop_signal(), self._ends_early)
         if not number:
-            return
+            return bool(ends_early)
         if self.trainer.is_global_zero:
             say("Saving." + (" Ctrl-C again exits at once." if number == signal.SIGINT else ""))
         self.fire()
@@ -110,7 +108,7 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
             say(f"  {resume_command(self.module.config, self._folder.path)}")
         raise Stopped(int(number))
 
-    def _restore(self, steps: int) -> None:
+    def _restore(self, steps: int, before: dict[str, str]) -> None:
         dataset, folder = self.module.dataset, self._rank_folder(steps)
         state = None
         if folder.exists():
@@ -131,18 +129,10 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
                 f"{self.module.config.env.id} has no state_dict() and load_state_dict(), so it "
                 "starts a new episode: this resume is not exact."
             )
-        machine = self._machine
-        differences = [
-            f"{name} was {before} and is {machine.get(name)}"
-            for name, before in self._saved_machine.items()
-            if machine.get(name) != before
-        ]
-        if differences:
-            warn(f"This resume may not be exact: {'; '.join(differences)}.")
-
-    def _describe_machine(self) -> dict[str, str]:
-        network = self.module.learner.online
-        return describe_machine(network.device, network.compute_dtype)
+        now = self._machine
+        changes = [f"{k} was {v} and is {now.get(k)}" for k, v in before.items() if now.get(k) != v]
+        if changes:
+            warn(f"This resume may not be exact: {'; '.join(changes)}.")
 
     def _rank_folder(self, steps: int) -> Path:
         return rank_state.folder(self._folder, steps, self.module.dataset.ranks.rank)
@@ -160,11 +150,11 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
             **super().state_dict(),
             "saved_steps": self._saved_steps,
             "manifests": self._manifests,
-            "machine": self._machine or self._describe_machine(),
+            "machine": self._machine,
         }
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         super().load_state_dict(state_dict)
         self._saved_steps = state_dict["saved_steps"]
         self._manifests = state_dict["manifests"]
-        self._saved_machine = state_dict["machine"]
+        self._machine = state_dict["machine"]

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
+from datetime import timedelta
 
 import torch
 import torch.distributed as dist
@@ -16,6 +17,7 @@ from vdqn_lightning.core.errors import RunError, Stopped, describe
 from vdqn_lightning.system.messages import say
 from vdqn_lightning.system.signals import stop_signal
 
+_TIMEOUT = timedelta(minutes=30)  # as in Lightning; NCCL alone would wait 10
 _POLL_SECONDS = 0.1
 _LATE_RANK_SECONDS = 5.0  # a rank that joins just as another gives up would report a failure
 
@@ -27,11 +29,11 @@ def joined(config: TrainerConfig, rank: int, accelerator: str, resume_hint: str)
     os.environ.update(LOCAL_RANK=str(local_rank), NODE_RANK=str(node), GROUP_RANK=str(node))
     # Given LOCAL_RANK, Lightning starts no processes. Given this, it leaves the threads alone.
     os.environ.setdefault("OMP_NUM_THREADS", str(torch.get_num_threads()))
-    if accelerator == "cuda":
-        torch.cuda.set_device(local_rank)
-    backend = "nccl" if accelerator == "cuda" else "gloo"
+    gpu = torch.device("cuda", local_rank) if accelerator == "cuda" else None
+    if gpu:
+        torch.cuda.set_device(gpu)
     try:
-        _join(backend, rank, config.world_size, resume_hint)
+        _join(gpu, rank, config.world_size, resume_hint)
         yield
     except Stopped:
         if dist.is_initialized():  # The ranks stop together. After a fault, NCCL could hang here.
@@ -44,13 +46,21 @@ def joined(config: TrainerConfig, rank: int, accelerator: str, resume_hint: str)
     dist.destroy_process_group()
 
 
-def _join(backend: str, rank: int, size: int, resume_hint: str) -> None:
+def _join(gpu: torch.device | None, rank: int, size: int, resume_hint: str) -> None:
     """Join on a thread, since the wait for a missing rank is long and no signal ends it."""
     outcome: Future[None] = Future()
 
     def join() -> None:
         try:
-            dist.init_process_group(backend, rank=rank, world_size=size)
+            if gpu:  # Each thread has its own current device, at first GPU 0.
+                torch.cuda.set_device(gpu)
+            dist.init_process_group(
+                "nccl" if gpu else "gloo",
+                timeout=_TIMEOUT,
+                world_size=size,
+                rank=rank,
+                device_id=gpu,
+            )
             outcome.set_result(None)
         except Exception as error:
             outcome.set_exception(error)
@@ -64,6 +74,11 @@ def _join(backend: str, rank: int, size: int, resume_hint: str) -> None:
 
 
 class RepeatableDDP(DDPStrategy):
+    def determine_ddp_device_ids(self) -> None:
+        """With ids, DDP would move each batch once more, and Lightning would have it copy rank 0's
+        weights on a side stream, for which neither a warm start nor the actor waits.
+        """
+
     def configure_ddp(self) -> None:
         super().configure_ddp()
         if self.root_device.type == "cpu" and self.world_size > 2:
