@@ -23,4 +23,4 @@ def load_config(
 
 
 def with_overrides(config: Config, overrides: Mapping[str, Any]) -> Config:
-    return build(Config, read_layers(Config, (), overrides), base=config)
+    return build(type(config), read_layers(Config, (), overrides), base=config)

@@ -125,18 +125,15 @@ def continued(stored: Config, wanted: Config) -> Config:
 
 def require_same_run(stored: Config, config: Config) -> None:
     """Refuse a resolved `config` that differs from `stored` where a resume may not."""
-    _refuse_changes(stored, _fixed_settings(config))
-
-
-def _refuse_changes(stored: Config, after: Mapping[str, Any]) -> None:
-    before, total = _fixed_settings(resolved(stored)), stored.train.total_steps
+    before, after = _fixed_settings(resolved(stored)), _fixed_settings(config)
+    total = stored.train.total_steps
     lengths = {
         "optim.lr_decay_steps": stored.optim.lr_decay_steps or total,
         "explore.c_decay_steps": stored.explore.c_decay_steps or total,
         "explore.epsilon_decay_steps": stored.epsilon_decay_steps,
     }
     # A decay may follow the run's length, or stay at the length that it has.
-    before |= {k: after.get(k) for k, length in lengths.items() if after.get(k) in (None, length)}
+    before |= {key: after[key] for key, length in lengths.items() if after[key] in (None, length)}
     changes = [f"{k} (from {before[k]} to {after[k]})" for k in after if before[k] != after[k]]
     if changes:
         more = f" and {len(changes) - 6} more" if len(changes) > 6 else ""
@@ -170,10 +167,7 @@ def plan_resume(
     # A forbidden change is named as such, before any contradiction that it would cause.
     asked: Config = build(_Unchecked, layers, base=stored)
     _refuse_move(folder, stored, asked)
-    given = {k: v for k, v in _fixed_settings(asked).items() if v is not None}
-    given.pop("network.init_from", None)  # `continued` knows its spellings
-    _refuse_changes(stored, given)
-    wanted = continued(stored, build(Config, layers, base=stored))
+    wanted = build(Config, (), base=continued(stored, asked))
     named_again = {key for _, layer in layers for key in layer}
     require_trust(wanted, trust, folder.config, ignore=named_again)
     vouched = trust or tuple(key for key in _WANDB_PLACE if f"wandb.{key}" in named_again)
