@@ -35,12 +35,12 @@ class OneDevice(TorchDispatchMode):
 
     def __torch_dispatch__(self, kernel, types, args=(), kwargs=None):
         kwargs = kwargs or {}
-        result = kernel(*args, **kwargs)
-        tensors = [t for t in tree_leaves((args, kwargs, result)) if torch.is_tensor(t) and t.ndim]
-        if len({t.device for t in tensors}) > 1:
+        tensors = [t for t in tree_leaves((args, kwargs)) if torch.is_tensor(t) and t.ndim]
+        moves = kernel in COPIES and kwargs.get("device", args[0].device) != args[0].device
+        if moves or len({t.device for t in tensors}) > 1:
             assert kernel in COPIES, kernel
             assert kwargs.get("non_blocking") or args[2:] == (True,), "the copy blocks"
-        return result
+        return kernel(*args, **kwargs)
 
 
 @pytest.fixture
@@ -82,8 +82,8 @@ SETTINGS = [
     {"env.id": "Taxi", "env.action_mask": True, "loss.sigma_discount": 0.5},
     {"network": {"quantiles": 3, "heads": 2, "prior_scale": 1.0, "noisy": True}},
     {"explore.count_bonus": 0.1, "network.normalize_inputs": True},
-    SAC | {"explore": {"candidates": 1, "count_bonus": 1.0}},
-]
+    SAC | {"explore": {"candidates": 1, "count_bonus": 1.0}, "optim.lr_end": None},
+]  # The meta device has no kernel for Adam with a learning rate that is a tensor.
 
 
 @pytest.mark.parametrize("settings", SETTINGS)

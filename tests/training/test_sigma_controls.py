@@ -15,14 +15,16 @@ SCHEDULE = {"explore.c": 0, "explore.c_end": 60}
 ADAPTED = {"explore.target_rate": 0.3, "explore.rule": "thompson"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("control", [SCHEDULE, ADAPTED])
 def test_an_extended_run_learns_what_an_unbroken_and_watched_one_does(
     tmp_path, monkeypatch, control
 ):
     monkeypatch.setattr("vdqn_lightning.accel.traced_update.MIN_UPDATES", 0)
-    short = fit(tiny_config(AHEAD | control | {"train.total_steps": 120}, tmp_path / "short"))
+    fixed = dict.fromkeys(tiny_config(control).schedule_lengths, 120)
+    first = {"train.total_steps": 120}
+    short = fit(tiny_config(AHEAD | control | fixed | first, tmp_path / "short"))
     resume(short.dir, {"train.total_steps": 200})
-    fixed = dict.fromkeys(short.config.schedule_lengths, 120)
     watched = {"trainer.callbacks": ["lightning:Callback"]}
     long = fit(tiny_config(AHEAD | control | fixed | watched, tmp_path / "long"))
     assert_same_weights(weights(short.dir), weights(long.dir))
@@ -57,7 +59,11 @@ def test_the_baselines_switch_off_every_control(tmp_path, overlay, control):
 
 
 def test_a_stored_rule_needs_trust_to_train_but_not_to_play(tmp_path):
-    settings = {"explore.rule": "odd_rules:hopeless", "train.total_steps": 48}
+    settings = {
+        "explore.rule": "odd_rules:hopeless",
+        "train.total_steps": 48,
+        "eval.every_steps": 48,
+    }
     run = fit(tiny_config(settings, tmp_path / "run"))
     assert_plays_as(run.dir, run.config, weights(run.dir, "best.ckpt"))
     with pytest.raises(InputError, match=r"explore.rule: odd_rules:hopeless"):

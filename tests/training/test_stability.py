@@ -65,6 +65,7 @@ def test_a_cuda_graph_follows_the_decay(monkeypatch):
     torch.testing.assert_close(graphed.state_dict(), plain.state_dict(), rtol=0, atol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "parts",
     [
@@ -77,9 +78,10 @@ def test_an_extended_run_keeps_its_decay_and_learns_what_a_watched_one_does(
     tmp_path, monkeypatch, parts
 ):
     monkeypatch.setattr("vdqn_lightning.accel.traced_update.MIN_UPDATES", 0)
-    short = fit(tiny_config(STABLE | parts | {"train.total_steps": 120}, tmp_path / "short"))
+    lengths = {"optim.lr_decay_steps": 160, "replay.beta_steps": 120}
+    first = {"train.total_steps": 120}
+    short = fit(tiny_config(STABLE | parts | lengths | first, tmp_path / "short"))
     resume(short.dir, {"train.total_steps": 200}, trust=True)
-    lengths = {"optim.lr_decay_steps": 120, "replay.beta_steps": 120}
     watched = {"trainer.callbacks": ["lightning:Callback"]}
     long = fit(tiny_config(STABLE | parts | lengths | watched, tmp_path / "long"))
     assert_same_weights(weights(short.dir), weights(long.dir))

@@ -69,9 +69,13 @@ def test_the_same_command_finds_a_run_of_format_1_and_resumes_it_twice(tmp_path)
 @pytest.mark.parametrize("own_dataset", [False, True])
 def test_a_users_trainer_goes_on_with_the_network_of_format_1(own_dataset):
     config = stored_config(overrides={"train.total_steps": 60})
-    module = VDQNModule(config)
-    dataset = ExperienceDataset(config, module.online)
-    loader = DataLoader(dataset, batch_size=None) if own_dataset else None
+    module, loader = VDQNModule(config), None
+    if own_dataset:
+        unfit = DataLoader(ExperienceDataset(config, module.online), batch_size=None)
+        with pytest.raises(InputError, match="load_from_checkpoint"):
+            plain_trainer().fit(module, unfit, ckpt_path=OLD_CHECKPOINT)
+        module = VDQNModule.load_from_checkpoint(OLD_CHECKPOINT, config=config)
+        loader = DataLoader(ExperienceDataset(config, module.online), batch_size=None)
     plain_trainer().fit(module, loader, ckpt_path=OLD_CHECKPOINT)
     assert type(module.online.torso) is MlpTorso
     assert module.dataset.actor.network_outputs.__self__ is module.online

@@ -78,7 +78,7 @@ class GraphedUpdate:
     def _work(self) -> Tensor:
         """Returns the gradient's norm, the metrics and the priorities, joined for one copy."""
         assert self._batch is not None
-        self._optimizer.zero_grad()
+        self._learner.online.zero_grad()
         loss = self._learner.loss(self._batch, self._cuda.side_by_side)
         loss.total.backward()
         norm = self._optimizer.step_unchecked()

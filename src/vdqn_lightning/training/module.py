@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from lightning import Callback, LightningModule
+from torch.utils.data import DataLoader
 
 from vdqn_lightning.agents import make_learner, make_network
 from vdqn_lightning.agents.optimizer import clip_gradients
@@ -114,7 +115,7 @@ class VDQNModule(LightningModule):
                 "Leave that argument out, and set the config's trainer.precision to 32 or bf16."
             )
         loader = lightning_private.given_train_data(self.trainer)
-        given = getattr(loader, "dataset", loader)
+        given = loader.dataset if isinstance(loader, DataLoader) else loader
         if isinstance(given, ExperienceDataset):
             self.dataset = given
 
@@ -179,6 +180,11 @@ class VDQNModule(LightningModule):
         # A run keeps the network that it began with, and the order of a Dict's entries in it.
         stored, built = EnvSpec.from_dict(saved["spec"]), self.online.spec
         if (stored, stored.raw) != (built, built.raw):
+            if "dataset" in vars(self):
+                raise InputError(
+                    "The checkpoint's network reads observations otherwise than the one that your "
+                    "dataset acts with. Build the module with VDQNModule.load_from_checkpoint."
+                )
             self._build_networks(stored)
         if self._trainer is None:  # load_from_checkpoint, which wants only the weights
             return

@@ -22,10 +22,12 @@ class FastPaths(RunCallback):
         parts = module.learner, optimizer, dataset, module.metrics.add_update
         if module.config.trainer.cuda_graphs and (cuda := self.graph_device()):
             module.fast_update = GraphedUpdate(*parts, cuda)
-            return
-        dataset.release_priorities()  # those of a checkpoint that was made with graphs
-        if self._may_trace and suits_a_trace(module.learner, dataset):
+        elif self._may_trace and suits_a_trace(module.learner, dataset):
             module.fast_update = TracedUpdate(*parts)
+
+    def on_train_epoch_start(self, *_: Any) -> None:
+        if not isinstance(self.module.fast_update, GraphedUpdate):
+            self.module.dataset.release_priorities()  # of a checkpoint that was made with graphs
 
     def graph_device(self) -> Cuda | None:
         trainer, device = self.trainer, self.module.learner.online.device
