@@ -10,6 +10,8 @@ from tiny import assert_same_weights, read_lines, weights
 
 from vdqn_lightning.cli import main
 
+pytestmark = pytest.mark.slow
+
 PAGE = (Path(__file__).parents[1] / "docs/how-to/extending.md").read_text("utf-8")
 MODULES = dict(re.findall(r"```python\n# (\w+)\.py\n(.*?)```", PAGE, re.S))
 COMMANDS = [shlex.split(line)[1:] for line in re.findall(r"```sh\n(.*?)\n```", PAGE)]
@@ -29,10 +31,17 @@ def command_with(text):
     return command
 
 
+@pytest.fixture(scope="module")
+def plain(tmp_path_factory):
+    """The last line of metrics of a run without a plug-in."""
+    root = tmp_path_factory.mktemp("plain")
+    assert main(["fit", "--config=smoke", *BRIEF, f"--run.root={root}", "--run.name=run"]) == 0
+    return read_lines(root / "run/metrics.jsonl")[-1]
+
+
 @pytest.mark.parametrize("module", ["upside", "rare_actions", "softmax", "small_torso"])
-def test_a_plugin_changes_what_is_learned_and_resumes_exactly(module):
+def test_a_plugin_changes_what_is_learned_and_resumes_exactly(module, plain):
     command = [*command_with(module), *BRIEF]
-    assert main(["fit", "--config", "smoke", *BRIEF, "--run.name", "plain"]) == 0
     assert main([*command, "--run.name", "whole"]) == 0
     assert main([*command, "--run.name", "halves", "--train.total_steps", "232"]) == 0
     extend = ["fit", "--resume", "runs/halves", "--train.total_steps", "260"]
@@ -40,8 +49,7 @@ def test_a_plugin_changes_what_is_learned_and_resumes_exactly(module):
     assert main([*extend, "--trust"]) == 0
 
     assert_same_weights(weights("runs/halves"), weights("runs/whole"))
-    plain, whole = (read_lines(f"runs/{name}/metrics.jsonl")[-1] for name in ("plain", "whole"))
-    assert plain["loss/sigma"] != whole["loss/sigma"]
+    assert read_lines("runs/whole/metrics.jsonl")[-1]["loss/sigma"] != plain["loss/sigma"]
 
 
 def test_the_callback_ends_the_run_after_its_patience():

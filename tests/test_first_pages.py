@@ -9,12 +9,16 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import pandas as pd
 import pytest
+from tiny import read_lines
 
 import vdqn_lightning
 from vdqn_lightning import fit, load_config
 from vdqn_lightning.cli import main
 from vdqn_lightning.suite import driver
+
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[1]
 BRIEF = {
@@ -55,15 +59,28 @@ def follow(page, more_flags):
                 assert main([*command, *more_flags.get(command[0], ())]) == 0, line
 
 
+def assert_compared(folder, printed, baseline, others):
+    """One seed allows no verdict, so this checks what a verdict would stand on."""
+    played = {
+        load_config(run / "config.yaml").label: read_lines(run / "evaluations.jsonl")[-1]
+        for run in Path(folder, "runs").glob("*seed0")
+    }
+    assert played.keys() == {baseline, *others}
+    scores = pd.read_csv(Path(folder, "scores.csv")).set_index("label").raw.to_dict()
+    assert scores == pytest.approx({label: line["return_mean"] for label, line in played.items()})
+    judged = re.findall(rf"(\S+) is \w+ (?:against|than) {baseline}\b", printed)
+    assert set(judged) == set(others)
+
+
 def test_the_readme(capsys):
     follow("README.md", {"fit": FLAGS, "compare": [*FLAGS, "--seeds=0"]})
     assert Path("first.mp4").stat().st_size
-    assert "On Pendulum-v1, V-SAC is undecided against SAC" in capsys.readouterr().out
+    assert_compared("pendulum", capsys.readouterr().out, "SAC", ["V-SAC", "TD-SAC", "Control"])
 
 
 def test_the_tutorial(capsys):
     follow("docs/tutorial.md", {"compare": [*FLAGS, "--seeds=0"]})
     printed = capsys.readouterr().out
     assert "[2, 0, 3, 1, 1, 3, 0, 2]" in printed
-    assert "V-DQN is undecided against DDQN" in printed
+    assert_compared("lock", printed, "DDQN", ["V-DQN", "TD-DQN", "Control"])
     assert Path("lock/index.html").exists()

@@ -13,7 +13,7 @@ import pygame
 import pytest
 from tiny import tiny_config
 
-from vdqn_lightning import evaluate, fit, load_policy, make_env
+from vdqn_lightning import evaluate, fit, load_config, load_policy, make_env
 from vdqn_lightning.cli import main
 
 BRIEF = {"train.total_steps": 48, "eval.every_steps": 0}
@@ -133,6 +133,7 @@ def test_filming_draws_off_the_screen_and_gives_the_users_driver_back(
     assert os.environ.get("SDL_VIDEODRIVER") == own
 
 
+@pytest.mark.slow
 def test_an_atari_video_is_in_colour_and_in_real_time(tmp_path):
     pong = fit(
         tiny_config(BRIEF | {"env.id": "Pong", "eval.max_episode_steps": 20}, tmp_path / "r")
@@ -214,6 +215,10 @@ def test_a_policy_without_a_sigma_stream_has_no_sigma(tmp_path):
 def test_the_documented_example_plays_an_episode(tmp_path, monkeypatch):
     page = (Path(__file__).parents[2] / "docs/how-to/evaluate.md").read_text("utf-8")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(
+        "vdqn_lightning.load_config",
+        lambda name, overrides: load_config(name, overrides=overrides | {"train.total_steps": 208}),
+    )
     names = {}
     exec(re.search(r"```python\n(.*?)```", page, re.S)[1], names)
     assert len(names["scores"].returns) == 10

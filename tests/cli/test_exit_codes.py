@@ -60,6 +60,7 @@ def test_sys_exit_in_users_code_is_a_failure_that_names_its_place(flag, tmp_path
         assert record(tmp_path / "runs/run")["status"] == "failed"
 
 
+@pytest.mark.slow
 def test_sys_exit_on_every_rank_is_a_failure_too(tmp_path):
     assert main([*FIT, "--trainer.callbacks=exits_late:Quits", "--trainer.devices=2"]) == 1
     assert record(tmp_path / "runs/run")["status"] == "failed"

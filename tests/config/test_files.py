@@ -88,6 +88,7 @@ def test_a_bad_file_is_refused_in_one_line_that_names_it(saved, content, cause):
     assert "\n" not in message
 
 
+@pytest.mark.slow
 def test_a_damaged_file_is_read_or_refused_and_never_crashes(saved):
     rng = random.Random(0)
     clean = f"{CLEAN}env:\n  kwargs: &k {{a: [1, 2]}}\nwandb:\n  tags: a,b\n".encode()

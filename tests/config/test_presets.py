@@ -6,6 +6,7 @@ from tiny import read_lines
 
 import vdqn_lightning
 from vdqn_lightning import Config, InputError, load_config
+from vdqn_lightning.config.overlays import METHOD_OVERLAYS
 from vdqn_lightning.tabular import load_tabular_config
 
 A_FEW_STEPS = {
@@ -23,15 +24,26 @@ A_FEW_STEPS = {
 }
 
 
-@pytest.mark.parametrize("name", PRESETS)
+def sources_of(name):
+    """A method goes over a small task. The other overlays are made for Atari."""
+    if name in METHOD_OVERLAYS:
+        return ["pendulum" if name == "sac" else "cartpole", name]
+    return ["vdqn_atari", name] if name in OVERLAYS else [name]
+
+
+def marked(name):
+    is_atari = "atari" in sources_of(name)[0]
+    return pytest.param(name, marks=[pytest.mark.slow] * is_atari)
+
+
+@pytest.mark.parametrize("name", [marked(name) for name in PRESETS])
 def test_every_preset_and_overlay_trains(name, tmp_path):
-    is_overlay = name in OVERLAYS
-    sources = ["pendulum" if name == "sac" else "vdqn_atari", name] if is_overlay else [name]
+    sources = sources_of(name)
     assert load_config(sources).train.total_steps > 96  # valid as it is shipped, too
     overrides = A_FEW_STEPS | {"run.root": tmp_path}
     if load_config(sources).loss.n_step > 5:  # whose first returns take longer than the prefill
         overrides["train.total_steps"] = 176
-    if is_overlay:  # the preset below it runs at full width in its own case
+    if name in OVERLAYS:  # the preset below it runs at full width in its own case
         overrides["network.hidden_units"] = 16
 
     run = vdqn_lightning.fit(load_config(sources, overrides=overrides))

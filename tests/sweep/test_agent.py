@@ -36,6 +36,7 @@ def server(tmp_path, monkeypatch):
         yield server
 
 
+@pytest.mark.slow
 def test_the_real_agent_finishes_trials_with_the_servers_values(server, tmp_path, capfd):
     os.environ.update(server.login())
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
@@ -65,6 +66,7 @@ def test_a_bad_sweep_never_reaches_the_server(server):
     assert server.requests == 0
 
 
+@pytest.mark.slow
 def test_without_a_login_no_sweep_is_created_and_nothing_is_asked(server, capfd):
     assert main(["sweep", "cartpole_grid"]) == 1
     assert "wandb login" in capfd.readouterr().err

@@ -5,6 +5,8 @@ import pytest
 from vdqn_lightning.tabular import cartpole
 from vdqn_lightning.tabular.config import CartPoleConfig
 
+pytestmark = pytest.mark.slow  # Numba takes seconds to compile the loops.
+
 
 @pytest.mark.parametrize(("action", "force_mag"), [(0, 10.0), (1, 10.0), (2, 0.0)])
 def test_step_and_failure_match_gymnasium(action, force_mag):

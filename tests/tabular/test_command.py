@@ -27,6 +27,7 @@ def status(folder):
     return json.loads((folder / "run.json").read_text())["status"]
 
 
+@pytest.mark.slow
 def test_the_least_experiment_writes_a_whole_folder_that_is_never_overwritten(
     command, tmp_path, capsys
 ):
@@ -48,6 +49,7 @@ def test_the_least_experiment_writes_a_whole_folder_that_is_never_overwritten(
     assert {file: file.read_bytes() for file in folder.iterdir()} == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_stops_an_endless_experiment(command, tmp_path, monkeypatch, number):
     measure = experiment.measure_curve

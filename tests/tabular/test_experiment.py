@@ -6,6 +6,8 @@ import pytest
 
 from vdqn_lightning.tabular import experiment, load_tabular_config, run_tabular
 
+pytestmark = pytest.mark.slow  # Numba takes seconds to compile the loops.
+
 SMALL = {"runs_per_arm": 2, "train.episodes": 450, "explore.epsilon_decay_episodes": 300}
 
 

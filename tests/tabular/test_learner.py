@@ -12,6 +12,8 @@ from vdqn_lightning.tabular import load_tabular_config
 from vdqn_lightning.tabular.learner import Learner, Stream
 from vdqn_lightning.tabular.sequences import record_sequences
 
+pytestmark = pytest.mark.slow  # Numba takes seconds to compile the loops.
+
 EPISODES, DECAY_EPISODES, ALPHA, GAMMA = 90, 60, 0.25, 0.95
 # Short episodes: the time limit is met often, and the last bit of the physics has no time to grow.
 TIME_LIMIT = 30
