@@ -11,7 +11,7 @@ from tiny import TINY
 
 from vdqn_lightning import fit
 from vdqn_lightning.results import build_report
-from vdqn_lightning.suite.compare import comparison, load_task
+from vdqn_lightning.suite.compare import load_comparison
 from vdqn_lightning.suite.plan import load_suite
 
 STUDIES = Path(__file__).parents[1] / "studies"
@@ -21,7 +21,7 @@ SCRIPT = runpy.run_path(STUDIES / "run.py")
 @pytest.mark.parametrize(("study", "task"), [("classic", "acrobot"), ("continuous", "pendulum")])
 def test_a_study_has_the_runs_of_vdqn_compare(study, task):
     flags = {"seeds": [0], "wandb.mode": "disabled"}
-    compared = comparison(load_task([task], flags), flags, Path("out")).runs
+    compared = load_comparison([task], flags).suite(Path("out")).runs
     planned = load_suite([STUDIES / study / "suite.yaml"], flags).runs[:4]
     assert [{**run.config.to_dict(), "run": run.name} for run in planned] == [
         {**run.config.to_dict(), "run": run.name} for run in compared

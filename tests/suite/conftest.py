@@ -75,7 +75,7 @@ def started(monkeypatch):
                 fit(run.config)
 
     launcher = SimpleNamespace(
-        active=dict, room=lambda: 1, start=start, stop=lambda: None, poll_seconds=0
+        active=dict, room=lambda: 1, start=start, close=lambda: None, poll_seconds=0
     )
     monkeypatch.setattr(driver, "LocalLauncher", lambda *_: launcher)
     return names

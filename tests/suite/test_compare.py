@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,7 @@ from vdqn_lightning.config.scalars import Plain
 from vdqn_lightning.results import Report, build_report
 from vdqn_lightning.results.output import MANIFEST
 from vdqn_lightning.results.request import REPORT_FILE
-from vdqn_lightning.suite.compare import comparison, load_task
+from vdqn_lightning.suite.compare import load_comparison
 
 pytestmark = pytest.mark.usefixtures("started")
 
@@ -43,9 +44,15 @@ def compare(capsys, out):
     return run
 
 
+@pytest.fixture
+def no_pages(monkeypatch):
+    """Drawing would take most of a test's time."""
+    monkeypatch.setattr(Report, "write", lambda *_: None)
+
+
 def planned(source, flags=None):
     plain = {key: Plain(value) for key, value in (flags or {}).items()}
-    return comparison(load_task([source], plain), plain, Path("out")).runs
+    return load_comparison([source], plain).suite(Path("out")).runs
 
 
 def differences(first, second):
@@ -87,6 +94,52 @@ def test_the_baseline_keeps_a_flag_for_its_decay_but_drops_one_that_needs_sigma(
     assert explores[2].epsilon_decay_steps == 5000
 
 
+def test_the_flags_that_a_refusal_advises_leave_the_baseline_its_epsilon(compare, tmp_path):
+    advice = re.findall(r"--([\w.]+) (\w+(?:\.\d)?)", compare("ddqn_atari", code=2).err)
+    flags = {key: value for key, value in advice if "." in key} | {"seeds": "0"}
+    own = {"loss.sigma": "none", "explore.epsilon_start": 0.5, "explore.epsilon_end": 0.1}
+    (tmp_path / "own.yaml").write_text(json.dumps(own))
+    for source, kept in (
+        ("ddqn_atari", (1, 0.01)),
+        (tmp_path / "own.yaml", (0.5, 0.1)),
+        ("vdqn_atari", (1, 0.01)),
+    ):
+        explores = [run.config.explore for run in planned(source, flags)]
+        found = [(explore.epsilon_start, explore.epsilon_end) for explore in explores]
+        assert found == [(0, 0), (0, 0), kept, (0, 0)]
+
+
+def test_a_flag_that_leaves_epsilon_on_reaches_all_four_methods():
+    runs = planned("acrobot", {"explore.epsilon_start": "0.3", "explore.epsilon_end": "0"})[:4]
+    assert {(r.config.explore.epsilon_start, r.config.explore.epsilon_end) for r in runs} == {
+        (0.3, 0)
+    }
+
+
+def test_the_control_is_evaluated_without_sigma():
+    assert [run.config.eval.c for run in planned("acrobot", {"eval.c": "1"})[:4]] == [1, 1, 0, 0]
+
+
+@pytest.mark.slow
+def test_an_extended_comparison_learns(compare, task, out, no_pages):
+    flags = ["--seeds", 0, "--optim.lr_end", 0]
+    compare(task, *flags)
+    before = {folder: tiny.weights(folder) for folder in (out / "runs").glob("*seed0")}
+    compare(task, *flags, "--train.total_steps", 120)
+    assert len(before) == 4
+    for folder, weights in before.items():
+        assert tiny.has_learned(weights, tiny.weights(folder))
+
+
+@pytest.mark.slow
+def test_a_warning_of_many_runs_is_given_once(compare, task, no_pages):
+    flags = ["--seeds", 0, "--optim.optimizer", "torch.optim:SGD", "--optim.eps", 0.1]
+    warning = "optim.eps applies only to adam"
+    compare(task, *flags)  # Here the runs print to the same terminal.
+    printed = compare(task, *flags)
+    assert (printed.err + printed.out).count(warning) == 1
+
+
 def test_games_replace_the_configs_environment_and_a_td_config_still_gives_v_dqn():
     runs = planned("tddqn_atari", {"games": "Qbert,mine:Own-v0", "seeds": "3"})
     assert [run.config.env.id for run in runs] == ["Qbert"] * 4 + ["mine:Own-v0"] * 4
@@ -109,6 +162,7 @@ def test_a_stored_or_printed_config_is_the_same_task(task, tmp_path, compare):
     ]
 
 
+@pytest.mark.slow
 def test_it_ends_with_the_reports_conclusions_and_takes_more_seeds_later(
     compare, task, out, started, monkeypatch
 ):

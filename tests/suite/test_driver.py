@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
+import tiny
 
 from vdqn_lightning import fit, load_config
 from vdqn_lightning.results import build_report
@@ -20,7 +21,7 @@ pytestmark = pytest.mark.usefixtures("started")
 
 
 def rows(printed):
-    return [line.split() for line in printed.out.splitlines()[2:] if line.startswith("  ")]
+    return [line.split() for line in printed.out.splitlines() if line.startswith("  ")][1:]
 
 
 def test_the_smoke_suite_gives_a_report_of_three_methods_with_two_seeds(suite, root):
@@ -63,6 +64,14 @@ def test_only_more_steps_may_be_asked_of_a_finished_run(suite, suite_file, root,
     suite(suite_file(), "--methods", "b", "--train.total_steps", 120)
     assert json.loads((root / B / "run.json").read_text())["agent_steps"] == 120
     assert started == [B, B]
+
+
+def test_an_extended_suite_learns(suite, suite_file, root):
+    file = suite_file(methods={"a": {"optim.lr_end": 0}})
+    suite(file)
+    before = tiny.weights(root / A)
+    suite(file, "--train.total_steps", 200)
+    assert tiny.has_learned(before, tiny.weights(root / A))
 
 
 def test_a_run_that_another_process_holds_is_waited_for(
@@ -127,7 +136,7 @@ def test_progress_off_a_terminal_gives_the_time_left(suite_file, monkeypatch, ca
     fit(runs[0].config)  # An earlier command's work says nothing about the rate.
     clock = SimpleNamespace(monotonic=lambda: 1000)
     monkeypatch.setattr(progress, "time", clock)
-    shown = progress.Progress(runs)
+    shown = progress.Progress(runs, set())
     shown.started(runs[1:2])
     fit(runs[1].config)
     clock.monotonic = lambda: 1045

@@ -1,8 +1,12 @@
 import itertools
 import json
+import os
 import pickle
 import re
+import shutil
 import signal
+import subprocess
+import sys
 from contextlib import suppress
 from types import SimpleNamespace
 
@@ -11,12 +15,16 @@ import psutil
 import pytest
 from tiny import assert_same_weights, weights
 
-from vdqn_lightning import InputError, fit
+from vdqn_lightning import InputError, fit, load_config
 from vdqn_lightning.suite import local
 from vdqn_lightning.suite.local import LocalLauncher, Machine
 from vdqn_lightning.suite.plan import load_suite
+from vdqn_lightning.suite.run import SuiteRun
+from vdqn_lightning.system import cgroups
+from vdqn_lightning.training.preflight.footprint import Footprint, Need
 
 GB = 10**9
+ODD = {"optim.lr_end": 0, "optim.lr_decay_steps": 90}  # Each run warns of it.
 
 
 class FakeWorker:
@@ -116,10 +124,13 @@ def test_which_runs_share_a_process(workers, tmp_path, group_runs, first, second
 
 def test_only_the_gpus_that_the_user_made_visible_are_used(monkeypatch):
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    assert local.visible_gpus(2) == ("0", "1")
-    assert local.visible_gpus(0) == ()
+    runs = load_suite(["smoke"], {"trainer.accelerator": "cpu"}).runs
+    monkeypatch.setattr(local.torch.cuda, "device_count", lambda: 2)
+    assert Machine.find(runs).gpus == ()
+    monkeypatch.setattr(local.devices, "choose_accelerator", lambda _: "cuda")
+    assert Machine.find(runs).gpus == ("0", "1")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5, GPU-7f,-1")
-    assert local.visible_gpus(2) == ("5", "GPU-7f")
+    assert Machine.find(runs).gpus == ("5", "GPU-7f")
 
 
 @pytest.mark.parametrize(
@@ -133,14 +144,36 @@ def test_the_runs_share_the_cores(workers, tmp_path, monkeypatch, limit, users, 
     assert workers[0].job.environment["OMP_NUM_THREADS"] == threads
 
 
+def needs(sizes, workers=None):
+    config = load_config(overrides={"env.workers": workers})
+    return {SuiteRun("", config): Footprint(0, [Need(n, ("seed",))], [], 0) for n in sizes}
+
+
 def test_the_default_limit_follows_gpus_cores_and_memory():
-    assert Machine(8, 99 * GB, ("0", "1")).runs_at_once(None, [GB] * 20) == 2
-    assert Machine(8, 99 * GB, ()).runs_at_once(None, [GB] * 20) == 8
-    assert Machine(8, 99 * GB, ()).runs_at_once(None, [GB] * 3) == 3
-    assert Machine(8, 99 * GB, ()).runs_at_once(12, [GB] * 20) == 12
-    assert Machine(8, 10 * GB, ()).runs_at_once(None, [GB] * 20 + [4 * GB] * 2) == 4
+    assert Machine(8, 99 * GB, ("0", "1")).runs_at_once(None, needs([GB] * 20)) == 2
+    assert Machine(8, 99 * GB, ()).runs_at_once(None, needs([GB] * 20)) == 8
+    assert Machine(8, 99 * GB, ()).runs_at_once(None, needs([GB] * 3)) == 3
+    assert Machine(8, 99 * GB, ()).runs_at_once(12, needs([GB] * 20)) == 12
+    assert Machine(8, 10 * GB, ()).runs_at_once(None, needs([GB] * 20 + [4 * GB] * 2)) == 4
     with pytest.raises(InputError, match=r"3 runs at once would take about 12\.0 GB"):
-        Machine(8, 10 * GB, ()).runs_at_once(3, [4 * GB] * 20)
+        Machine(8, 10 * GB, ()).runs_at_once(3, needs([4 * GB] * 20))
+
+
+@pytest.mark.parametrize(("workers", "at_once"), [(0, 8), (1, 4), (3, 2), (20, 1)])
+def test_each_worker_of_the_environments_takes_a_core(workers, at_once):
+    assert Machine(8, 99 * GB, ()).runs_at_once(None, needs([GB] * 20, workers)) == at_once
+
+
+def test_a_containers_quota_limits_the_runs_at_once(monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr(cgroups, "limits", lambda kind, *_: [(200_000, 100_000)] * (kind == "cpu"))
+    many = needs([1] * 20)
+    assert (
+        Machine.find(load_suite(["smoke"], {"trainer.accelerator": "cpu"}).runs).runs_at_once(
+            None, many
+        )
+        == 2
+    )
 
 
 def record(folder):
@@ -162,6 +195,7 @@ def alive(family):
     return living
 
 
+@pytest.mark.slow
 def test_runs_are_saved_however_the_suite_ends_and_resume_exactly(suite_file, root, gate, tmp_path):
     file = suite_file(seeds=[0, 1], group_runs=True)
     a, b = root / "held-a-seed0", root / "held-b-seed0"
@@ -193,6 +227,7 @@ def test_runs_are_saved_however_the_suite_ends_and_resume_exactly(suite_file, ro
     assert_same_weights(weights(a), weights(fit(unbroken.config).dir))
 
 
+@pytest.mark.slow
 def test_sigterm_ends_a_run_that_is_only_starting(suite_file, gate):
     (gate / "hold").touch()
     with processes.start("suite", "--config", suite_file(), "--parallel", 1) as process:
@@ -205,6 +240,7 @@ def test_sigterm_ends_a_run_that_is_only_starting(suite_file, gate):
         assert "failed" not in process.stdout
 
 
+@pytest.mark.slow
 def test_grouped_runs_fail_alone_and_learn_what_they_would_alone(suite, suite_file, root, gate):
     methods = {
         "a": {},
@@ -214,9 +250,10 @@ def test_grouped_runs_fail_alone_and_learn_what_they_would_alone(suite, suite_fi
         "raises": {"env.kwargs.fault": "raise"},
         "d": {"loss.n_step": 2},
     }
-    file = suite_file(methods=methods, group_runs=True, parallel=1)
+    file = suite_file(methods=methods, group_runs=True, parallel=1, **ODD)
     printed = suite(file, "--methods", "a,b,c,killed,d,raises", code=1)
     assert "4 finished, 2 failed" in printed.out
+    assert printed.err.count("The learning rate is 0 from step 90 on") == 1
     assert "held-killed-seed0 failed: Its process ended without saving" in printed.err
     assert "the paddle broke" in printed.err.partition("held-raises-seed0 failed: ")[2]
 
@@ -232,3 +269,21 @@ def test_grouped_runs_fail_alone_and_learn_what_they_would_alone(suite, suite_fi
         assert re.findall(r"Run folder: (.*)", (root / run.name / "output.log").read_text()) == [
             str(root / run.name)
         ]
+
+
+@pytest.mark.slow
+def test_a_full_disk_is_named_as_the_cause(suite_file, gate):
+    namespace = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+    mount, disk = 'mount -t tmpfs -o size=1m tmpfs "$0"', gate / "disk"
+    disk.mkdir()
+    if not shutil.which("unshare") or subprocess.run([*namespace, mount, disk]).returncode:
+        pytest.skip("needs a private mount")
+    method = {"env.kwargs.fault": "fill", "network.hidden_units": 4000}
+    file = suite_file(methods={"a": method}, **{"run.root": str(disk / "runs")})
+    script = f'{mount} && "$1" -m vdqn_lightning suite --config "$2"'
+    done = subprocess.run(
+        [*namespace, script, disk, sys.executable, file], capture_output=True, text=True
+    )
+    assert done.returncode == 1
+    assert re.search(r"held-a-seed0 failed: .*No space left on device", done.stderr)
+    assert re.search(r"may take [\d.]+ MB of disk, and 1\.0 MB are free", done.stderr)

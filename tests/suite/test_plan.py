@@ -143,7 +143,7 @@ def test_a_label_is_kept_and_names_one_plain_folder(load, root, label):
         (VALID + "grid: {explore.c: [1, -1]}", "explore.c must be at least 0"),
         (VALID + "grid: {explore.c: [1, 1.0]}", "would share the folder"),
         (VALID + "grid: {seed: [1, 2]}", "list the seeds under `seeds`"),
-        (VALID + "grid: {run.root: [a, b]}", "cannot be in the grid"),
+        (VALID + "grid: {run.root: [a, b]}", "the same for all runs"),
         (VALID + f"grid: {{optim.lr: &a {[1] * 999}, optim.eps: *a, explore.c: *a}}", "limit is"),
         (VALID + "slurm.options: {job-name: x}", "is the suite's to set"),
         (VALID + 'slurm.options: {qos: "a\\nb"}', "must be one line"),
@@ -186,6 +186,7 @@ def test_print_config_shows_what_each_run_gets(suite):
     }
 
 
+@pytest.mark.slow
 def test_a_config_error_does_not_wait_for_torch_nor_the_checks_for_lightning():
     script = (
         "import sys; from vdqn_lightning.cli import main\n"
@@ -225,6 +226,12 @@ def test_a_flag_replaces_the_grid_but_cannot_make_its_labels_wrong(load):
     assert [run.config.label for run in load(text, {"grid": "null"}).runs] == ["a"]
     with pytest.raises(InputError, match=r"explore\.c is in the grid"):
         load(text, {"explore.c": "1"})
+
+
+def test_a_secret_in_a_grid_reaches_neither_a_label_nor_a_folders_name(load):
+    runs = load(VALID + "grid: {env.kwargs.url: ['db://me:hunter2@a', 'db://me:hunter2@b']}").runs
+    assert [run.config.label for run in runs] == [f"a (env.kwargs.url=no. {n})" for n in (1, 2)]
+    assert "hunter2" not in "".join(run.name for run in runs)
 
 
 def test_long_grid_labels_get_folders_of_their_own(load):

@@ -103,6 +103,12 @@ def test_the_memory_asked_for_counts_cuda_and_the_emulators_workers(suite, suite
     assert with_workers - plain == pytest.approx((8 + 3) * 0.08, abs=0.02)
 
 
+def test_a_job_has_a_cpu_for_each_worker_of_its_environments(suite, suite_file, cluster):
+    file = suite_file(launcher="slurm", games=["CartPole-v1"])
+    suite(file, "--env.count", 8, "--env.workers", 8, code=130)
+    assert options(cluster / "1.sh")["cpus-per-task"] == "9"
+
+
 def test_options_replace_and_remove_ours(suite, suite_file, cluster):
     own = "{gpus-per-node: false, gres: gpu:a100:1, exclusive: true, tmp: 100M}"
     file = suite_file(launcher="slurm", slurm={"memory_gb": 2})
@@ -162,6 +168,7 @@ def test_a_machine_without_slurm_is_named(suite, suite_file, root, monkeypatch):
     assert not root.exists()
 
 
+@pytest.mark.slow
 def test_the_script_saves_before_it_requeues_and_reports_a_failure(
     suite, suite_file, cluster, gate, tmp_path, monkeypatch
 ):

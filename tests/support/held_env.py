@@ -4,6 +4,7 @@ import os
 import signal
 import time
 import weakref
+from contextlib import suppress
 from pathlib import Path
 
 import gymnasium as gym
@@ -18,8 +19,9 @@ _trained = weakref.WeakSet()
 class HeldCatch(Catch):
     """`folder` steers it: `hold` makes it wait, and write `<pid>.held`; `break` makes it raise.
 
-    `fault` is `raise` or `kill`, for one run alone. The file `notes` gets a line for each run: its
-    process, and how many of that process's earlier training environments have not been freed.
+    `fault` is `raise`, `kill` or `fill` (the small disk at `disk`), for one run alone. The file
+    `notes` gets a line for each run: its process, and how many of that process's earlier training
+    environments have not been freed.
     """
 
     def __init__(self, folder, fault=None, render_mode=None):
@@ -36,6 +38,9 @@ class HeldCatch(Catch):
             _trained.add(self)
             if self._fault == "kill":
                 os.kill(os.getpid(), signal.SIGKILL)
+            if self._fault == "fill":
+                with suppress(OSError), (self._folder / "disk" / "filler").open("wb", 0) as file:
+                    file.writelines(bytes(4096) for _ in range(1000))
             if self._fault == "raise" or (self._folder / "break").exists():
                 raise ValueError("the paddle broke")
             while (self._folder / "hold").exists() and not stop_signal():

@@ -43,3 +43,9 @@ def weights(run_dir, name="last.ckpt"):
 def assert_same_weights(first, second):
     assert first.keys() == second.keys()
     assert [name for name in first if not first[name].equal(second[name])] == []
+
+
+def has_learned(before, after):
+    """Whether a layer of the online network has moved. A target can move without learning."""
+    names = [name for name in before if "online" in name and name.endswith("weight")]
+    return any(not before[name].equal(after[name]) for name in names)

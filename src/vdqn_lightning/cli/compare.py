@@ -7,7 +7,7 @@ import shtab
 
 from vdqn_lightning.cli.parser import Parser, parse_settings
 from vdqn_lightning.core.errors import InputError, RunError
-from vdqn_lightning.suite.compare import CompareFlags, comparison, load_task
+from vdqn_lightning.suite.compare import CompareFlags, load_comparison
 from vdqn_lightning.system.messages import say, warn
 
 
@@ -16,14 +16,14 @@ def main(arguments: Sequence[str]) -> int:
     options = call.options
     if not (call.sources or call.overrides.keys() & {"env.id", "games"}):
         raise InputError("Name the task, as in `vdqn compare --config acrobot --out DIR`.")
-    task = load_task(call.sources, call.overrides)
+    comparison = load_comparison(call.sources, call.overrides)
     if options.print_config:
-        print(task.to_yaml(), end="")
+        print(comparison.task.to_yaml(), end="")
         return 0
     if not options.out:
         raise InputError("Name the folder for the runs and the report, with --out DIR.")
     out = Path(options.out).expanduser()
-    suite = comparison(task, call.overrides, out / "runs")
+    suite = comparison.suite(out / "runs")
 
     from vdqn_lightning.results import build_report, request
     from vdqn_lightning.suite import driver
@@ -34,7 +34,8 @@ def main(arguments: Sequence[str]) -> int:
     if options.dry_run:
         driver.dry_run(suite)
         return 0
-    finished = driver.run_suite(suite)
+    said: set[str] = set()
+    finished = driver.run_suite(suite, said)
     try:
         report = build_report(suite.root, **scoring)
     except InputError as error:
@@ -43,7 +44,8 @@ def main(arguments: Sequence[str]) -> int:
         raise RunError(str(error)) from None
     say(f"Wrote {report.write(out)}")
     for warning in report.warnings:
-        warn(warning)
+        if not any(text in warning for text in said):
+            warn(warning)
     if not finished:
         warn("Some runs have not finished, so these verdicts may change.")
     print("", *report.conclusions, sep="\n")

@@ -23,13 +23,18 @@ class SlurmConfig(Section):
     account: str | None = setting(None, "Account to charge; null is your default.")
     time_minutes: int = setting(1440, "A job's time limit; then it saves and requeues.", ge=5)
     max_requeues: int = setting(100, "Requeues of a job at its time limit.", ge=0)
-    cpus: int = setting(4, "CPUs per run.", ge=1, le=1024)
+    cpus: int | None = setting(
+        None, "CPUs per run; null is 4, or 1 + `env.workers` if that is more.", ge=1, le=1024
+    )
     memory_gb: float | None = setting(
         None, "Memory per run; null is 1.5 times the largest estimate.", ge=0.1
     )
     options: Any = setting(
         None, "More sbatch options, as in {qos: high, exclusive: true}; false removes one of ours."
     )
+
+    def cpus_for(self, run: Config) -> int:
+        return self.cpus or max(4, 1 + (run.env.workers or 0))
 
     def check(self) -> None:
         options = self.options
@@ -59,9 +64,7 @@ class LaunchConfig(Section):
     seeds: tuple[NonNegativeInt, ...] = setting((0,), "The seeds, as a list.")
     launcher: Literal["local", "slurm"] = setting("local", "Where the runs go.")
     parallel: int | None = setting(
-        None,
-        "Runs at once; null is one per GPU, or else one per core. On Slurm, null is no limit.",
-        ge=1,
+        None, "Runs at once; null fills the GPUs or else the cores, and is no limit on Slurm.", ge=1
     )
     group_runs: bool | None = setting(
         None,

@@ -5,95 +5,63 @@ import itertools
 import os
 import shutil
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Protocol
 
 from vdqn_lightning.core.errors import InputError, Stopped
 from vdqn_lightning.results.wording import counted
-from vdqn_lightning.suite import checks, slurm, tables
+from vdqn_lightning.suite import checks, tables
 from vdqn_lightning.suite.local import LocalLauncher, Machine
 from vdqn_lightning.suite.plan import Suite
 from vdqn_lightning.suite.progress import Progress
-from vdqn_lightning.suite.run import JOBS_FOLDER, SuiteRun
+from vdqn_lightning.suite.run import JOBS_FOLDER, SuiteRun, write_error
+from vdqn_lightning.suite.slurm import SlurmLauncher, require_no_jobs
+from vdqn_lightning.system.memory import in_units
 from vdqn_lightning.system.messages import say, warn
 from vdqn_lightning.system.signals import deferring_stops, stop_signal
 
-
-class Launcher(Protocol):
-    poll_seconds: float
-
-    def active(self) -> Mapping[str, str]:
-        """`queued` or `running`, by the name of each run that has a job."""
-
-    def room(self) -> int:
-        """How many more runs it can take now."""
-
-    def start(self, runs: Sequence[SuiteRun]) -> None: ...
-
-    def stop(self) -> None:
-        """Return once the command may end."""
+Launcher = LocalLauncher | SlurmLauncher
 
 
 def dry_run(suite: Suite) -> None:
     """Check and list the runs. Writes nothing."""
-    _check_settings(suite)
-    say(f"Checking {counted(len(suite.runs), 'run')}")
-    needs = checks.check_parts(suite.runs, suite.config)
-    print(tables.plan_table(needs))
-    print(
-        f"\nMemory: up to {max(own.memory for own in needs.values()) / 1e9:,.1f} GB a run. "
-        f"Disk: up to {sum(own.disk for own in needs.values()) / 1e9:,.2f} GB in {suite.root}"
-    )
+    checks.check_settings(suite.runs)
+    print(tables.plan_table(checks.check_parts(suite.runs, suite.config), suite.root))
 
 
-def run_suite(suite: Suite) -> bool:
-    """Whether every run has finished. A stop signal raises `Stopped`, after the table."""
-    _check_settings(suite)
-    unfinished = [run for run in suite.runs if not run.is_finished()]
-    if not unfinished:
-        return _conclude(suite, {})
-    launcher = _prepare(suite, unfinished)
-    with _only_suite_in(suite.root), deferring_stops():
-        if suite.config.launcher == "local":
-            _require_nothing_on_slurm(suite.root)
-        try:
-            with closing(Progress(suite.runs)) as progress:
+def run_suite(suite: Suite, said: set[str] | None = None) -> bool:
+    """Whether every run has finished. A stop signal raises `Stopped`, after the table.
+
+    `said` holds the runs' warnings that the user has been given, and gets those given now.
+    """
+    checks.check_settings(suite.runs)
+    with closing(Progress(suite.runs, set() if said is None else said)) as progress:
+        if not (unfinished := [run for run in suite.runs if not run.is_finished()]):
+            return _conclude(suite, {})
+        launcher = _prepare(suite, unfinished)
+        with _only_suite_in(suite.root), deferring_stops():
+            with closing(launcher):
                 _supervise(unfinished, launcher, progress)
-        finally:
-            launcher.stop()
-        finished = _conclude(suite, launcher.active())
-        if stop_signal():
-            raise Stopped(stop_signal())
+            progress.close()
+            finished = _conclude(suite, launcher.active())
+            if stop_signal():
+                raise Stopped(stop_signal())
     return finished
 
 
-def _check_settings(suite: Suite) -> None:
-    checks.check_folders(suite.runs)
-    checks.warn_of_equal_methods(suite.runs)
-
-
 def _prepare(suite: Suite, runs: Sequence[SuiteRun]) -> Launcher:
-    on_slurm, folder = suite.config.launcher == "slurm", suite.root / JOBS_FOLDER
-    if on_slurm:
-        slurm.require_slurm()
     say(f"Checking {counted(len(runs), 'unfinished run')} in {suite.root}")
-    needs = checks.check_parts(runs, suite.config)
-    _warn_of_disk(suite.root, sum(needs[run].disk for run in runs if not run.folder.holds_run()))
-    memory = [own.memory for own in needs.values()]
-    if on_slurm:
-        return slurm.SlurmLauncher(folder, suite.config, memory)
+    needs, folder = checks.check_parts(runs, suite.config), suite.root / JOBS_FOLDER
+    disk = sum(needs[run].disk for run in runs if not run.folder.holds_run())
+    if disk > (free := shutil.disk_usage(next(filter(os.path.exists, folder.parents))).free):
+        warn(f"The runs may take {in_units(disk)} of disk, and {in_units(free)} are free.")
+    if suite.config.launcher == "slurm":
+        return SlurmLauncher(folder, suite.config, max(need.memory for need in needs.values()))
+    require_no_jobs(folder)
     machine = Machine.find(runs)
-    checks.require_room(needs, machine.memory_bytes)
-    limit = machine.runs_at_once(suite.config.parallel, memory)
+    limit = machine.runs_at_once(suite.config.parallel, needs)
     return LocalLauncher(folder, machine, limit, suite.config.group_runs)
-
-
-def _warn_of_disk(root: Path, needed: int) -> None:
-    free = shutil.disk_usage(next(filter(os.path.exists, (root, *root.parents)))).free
-    if needed > free:
-        warn(f"The runs may take {needed / 1e9:,.1f} GB of disk; {free / 1e9:,.1f} GB are free.")
 
 
 @contextmanager
@@ -111,15 +79,6 @@ def _only_suite_in(root: Path) -> Iterator[None]:
         yield
 
 
-def _require_nothing_on_slurm(root: Path) -> None:
-    queue = slurm.Queue(root / JOBS_FOLDER)
-    if queue.was_used() and shutil.which("squeue") and queue.states():
-        raise InputError(
-            f"Slurm still has jobs for {root}. Watch them with `--launcher slurm`, "
-            f"or stop them with `scancel --name {queue.job_name}`."
-        )
-
-
 def _supervise(runs: Sequence[SuiteRun], launcher: Launcher, progress: Progress) -> None:
     """Give each run one attempt. One that already has a job is only watched."""
     active = launcher.active()
@@ -127,8 +86,7 @@ def _supervise(runs: Sequence[SuiteRun], launcher: Launcher, progress: Progress)
     for run in filter(SuiteRun.is_in_use, waiting):
         say(f"{run.name}: another process is training it; waiting for that to end")
     while not stop_signal():
-        active = launcher.active()
-        progress.show(active)
+        progress.show(active := launcher.active())
         if not waiting and active.keys().isdisjoint(run.name for run in runs):
             return
         free = (run for run in waiting if not run.is_in_use())
@@ -141,17 +99,16 @@ def _supervise(runs: Sequence[SuiteRun], launcher: Launcher, progress: Progress)
         time.sleep(launcher.poll_seconds)
 
 
-def _conclude(suite: Suite, active: Mapping[str, str]) -> bool:
-    outcomes = {
-        run: (active[run.name], "") if run.name in active else run.outcome() for run in suite.runs
-    }
+def _conclude(suite: Suite, active: dict[str, str]) -> bool:
+    outcomes = {r: (active[r.name], "") if r.name in active else r.outcome() for r in suite.runs}
     states = {run: state for run, (state, _) in outcomes.items()}
-    print(tables.outcome_table(suite.runs, states), flush=True)
+    print(tables.outcome_table(states), flush=True)
     for run, (state, cause) in outcomes.items():
         if state == "failed":
             say(f"{run.name} failed: {cause}\n  See {run.log}")
     if "waiting" in states.values() and not stop_signal():
-        say(f"Some jobs ended before their run began. See the logs in {suite.root / JOBS_FOLDER}")
+        hint = write_error(suite.root) or f"See the logs in {suite.root / JOBS_FOLDER}"
+        say(f"Some jobs ended before their run began. {hint}")
     finished = set(states.values()) == {"finished"}
     if not (finished or active):
         say("The same command goes on with the runs that have not finished.")

@@ -4,8 +4,7 @@ import os
 import signal
 import sys
 import traceback
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,7 +31,7 @@ class Job:
         os.environ.update(self.environment)
         with ExitStack() as stack:
             try:
-                stack.enter_context(_output_in_log(run))
+                _send_output_to_log(run, stack)
                 _train_or_requeue(run)
             except Exception as error:
                 expected = isinstance(error, InputError | RunError)
@@ -69,14 +68,12 @@ def _train_or_requeue(run: SuiteRun) -> None:
         raise
 
 
-@contextmanager
-def _output_in_log(run: SuiteRun) -> Iterator[None]:
+def _send_output_to_log(run: SuiteRun, stack: ExitStack) -> None:
     """Redirect the descriptors, so that the output of C libraries and children goes there too."""
     run.folder.path.mkdir(exist_ok=True)
-    with run.log.open("ab") as log, ExitStack() as stack:
+    with run.log.open("ab") as log:
         for stream in (sys.stdout, sys.stderr):
             original = os.dup(stream.fileno())
             stack.callback(os.close, original)
             stack.callback(os.dup2, original, stream.fileno())
             os.dup2(log.fileno(), stream.fileno())
-        yield

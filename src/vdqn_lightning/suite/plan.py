@@ -1,323 +1,176 @@
-"""From suite files and flags to every run's checked config."""
+"""From a suite's files and flags to every run's checked config."""
 
-import dataclasses
 import hashlib
+import itertools
+import json
 import math
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from vdqn_lightning.config import Config, load_config, with_overrides, yaml_io
-from vdqn_lightning.config.loading import (
-    Source,
-    build,
-    find_config,
-    flatten,
-    is_method_overlay,
-    load_settings,
-    presets_folder,
-    read_layers,
-)
-from vdqn_lightning.config.scalars import Plain, is_null, shown
+from vdqn_lightning.config import Config, load_config, loading, with_overrides
+from vdqn_lightning.config.loading import Layer
+from vdqn_lightning.config.scalars import shown
 from vdqn_lightning.config.section import SettingError, keys
-from vdqn_lightning.core.errors import InputError, nearest
-from vdqn_lightning.runs import stored
+from vdqn_lightning.core.errors import InputError
+from vdqn_lightning.core.secrets import redacted
 from vdqn_lightning.runs.folder import RunFolder
-from vdqn_lightning.suite.config import SuiteConfig, SuiteFile
-from vdqn_lightning.suite.grid import Grid, by_entry, combinations, grid_label, read_grid
+from vdqn_lightning.runs.stored import stored_config
+from vdqn_lightning.suite import entries
+from vdqn_lightning.suite.config import LaunchConfig, SuiteFile
+from vdqn_lightning.suite.entries import Entries, Entry, Grid, Settings, about, by_entry
 from vdqn_lightning.suite.run import SuiteRun
+from vdqn_lightning.system.files import absolute
 
 MAX_RUNS = 10_000
 _MAX_SLUG_BYTES = 80
-_SET_BY_THE_SUITE = {
-    "seed": "list the seeds under `seeds`",
-    "env.id": "list the environments under `games`",
-    "run.label": "a method's name under `methods` is its label",
-    "run.game": "give the game a `name` under `games`",
-    "run.name": "`run.root` says where the runs go",
-    "run.if_exists": "a suite always resumes",
-}
-_GAME_FORMS = "an environment's id, or a mapping such as {name: deep10, env.id: vdqn/DeepSea-v0}"
-
-Settings = dict[str, Any]  # by dotted key
 
 
 @dataclass(frozen=True)
 class Suite:
-    config: SuiteConfig
+    config: LaunchConfig
     root: Path
     runs: list[SuiteRun]
 
 
-@dataclass(frozen=True)
-class _Entry:
-    """A game or a method."""
-
-    name: str
-    presets: list[Path]
-    settings: Settings
-
-
-def load_suite(sources: Iterable[Source], overrides: Mapping[str, Any] | None = None) -> Suite:
-    """A run takes, each over those before it: its method's presets, its game's presets, the
-    files' common keys, its game's keys, its method's overlays and keys, the grid, and `overrides`.
-    """
-    own: Settings = {}
-    common: Settings = {}
-    games: list[_Entry] = []
-    methods: list[_Entry] = []
+def load_suite(sources: Iterable[loading.Source], overrides: Settings | None = None) -> Suite:
+    """A file's `games`, `methods` or `grid` replaces those before it, and so does a flag's."""
+    paths = list(map(_find_file, sources))
+    layers = [loading.read_layers(SuiteFile, [path], None)[0] for path in paths]
+    layers.append(("", loading.flatten(SuiteFile, overrides or {})))
+    games: Entries = []
+    methods: Entries = []
     grid: Grid = {}
-    for path in map(_find_file, sources):
-        (origin, layer), _ = read_layers(SuiteFile, [path], None)
+    for path, (origin, layer) in zip([*paths, None], layers, strict=True):
         with about(origin):
+            folder = path.parent if path else Path()
             if "games" in layer:
-                games = _games(layer["games"], path.parent, [])
+                games = entries.read_games(layer["games"], folder, [] if path else games)
             if "methods" in layer:
-                methods = _methods(layer["methods"], path.parent, [])
+                methods = entries.read_methods(layer["methods"], folder, [] if path else methods)
             if "grid" in layer:
-                grid = _grid(layer["grid"])
-            own_keys, run_keys = _split(layer)
-            load_settings(SuiteConfig, overrides=own_keys)  # Here, a message can name the file.
-        own, common = _merged(own, own_keys), _merged(common, run_keys)
-    layer = flatten(SuiteFile, overrides or {})
-    if "games" in layer:
-        games = _games(layer["games"], Path(), games)
-    if "methods" in layer:
-        methods = _methods(layer["methods"], Path(), methods)
-    if "grid" in layer:
-        grid = _grid(layer["grid"])
-    own_keys, flags = _split(layer)
+                grid = entries.read_grid(layer["grid"])
+            entries.refuse_reserved(layer.keys() - {"run.root"})
+    launch = loading.build(LaunchConfig, [(o, only(LaunchConfig, layer)) for o, layer in layers])
+    *common, (_, flags) = ((origin, only(Config, layer)) for origin, layer in layers)
     for key in grid.keys() & by_entry(flags).keys():
         raise SettingError(key, "is in the grid, whose labels name its value. Change the grid")
-    config = load_settings(SuiteConfig, overrides=_merged(own, own_keys))
-    _check_size(games, methods, grid, config.seeds)
+    methods = [replace(method, grid=grid) for method in methods]
+    return plan_suite(launch, games, methods, common, flags)
 
-    root = _root(_merged(common, flags))
-    place = {"run.root": str(root), "run.if_exists": "resume"}
+
+def plan_suite(
+    launch: LaunchConfig, games: Entries, methods: Entries, common: list[Layer], flags: Settings
+) -> Suite:
+    """A run takes, each over those before it: its method's presets, its game's presets, `common`,
+    its game's keys, its method's overlays, keys and grid, and `flags`.
+    """
+    for key, listed in (("games", games), ("methods", methods)):
+        if not listed:
+            raise InputError(f"The suite has no {key}. See `vdqn suite --config smoke --dry_run`.")
+    settings = sum(math.prod(map(len, method.grid.values())) for method in methods)
+    if (count := len(games) * settings * len(launch.seeds)) > MAX_RUNS:
+        raise InputError(f"The suite has {count:,} runs; the limit is {MAX_RUNS:,}.")
+    root = _root([*common, ("", flags)])
+    flags = flags | {"run.root": str(root), "run.if_exists": "resume"}
     games = [_as_stored(game, root) for game in games]
     bases = [
-        (game.name, _combine(game, method, common, point, flags | place))
-        for game in games
-        for method in methods
-        for point in combinations(grid)
+        (game.name, config, bool(method.grid))
+        for game, method in itertools.product(games, methods)
+        for config in _configs(game, method, common, flags)
     ]
+    runs: dict[str, SuiteRun] = {}
     # They go seed by seed, so that a suite that is under way already compares every method.
-    runs = [_seeded(game, base, seed, bool(grid)) for seed in config.seeds for game, base in bases]
-    _check_folders(runs)
-    return Suite(config, root, runs)
+    for run in (_seeded(seed, *base) for seed in launch.seeds for base in bases):
+        if (other := runs.setdefault(run.name, run)) is not run:
+            raise InputError(
+                f"{other.title} and {run.title} would share the folder {run.name}. "
+                "Remove one, or tell them apart by a game's `name` or a method's label."
+            )
+    return Suite(launch, root, list(runs.values()))
 
 
-def _find_file(source: Source) -> Path:
+def only(section: type, settings: Mapping[str, Any]) -> Settings:
+    return {key: value for key, value in settings.items() if key in keys(section)}
+
+
+def _find_file(source: loading.Source) -> Path:
     """A file, a suite's preset, or else an overlay such as `short`."""
     try:
-        return find_config(source, "suites")
+        return loading.find_config(source, "suites")
     except InputError:
-        if str(source).lower() in {path.stem for path in presets_folder().glob("*.yaml")}:
-            return find_config(source)
+        if str(source).lower() in {path.stem for path in loading.presets_folder().glob("*.yaml")}:
+            return loading.find_config(source)
         raise
 
 
-@contextmanager
-def about(subject: str) -> Iterator[None]:
-    """Put `subject` in front of the message of an `InputError`."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{subject}{error}") from None
-
-
-def _split(layer: Settings) -> tuple[Settings, Settings]:
-    """The keys that say how to launch, and those for the runs."""
-    for_runs = {key: value for key, value in layer.items() if key in keys(Config)}
-    _refuse_reserved(for_runs)
-    own = layer.keys() - for_runs.keys() - {"games", "methods", "grid"}
-    return {key: layer[key] for key in own}, for_runs
-
-
-def _refuse_reserved(names: Iterable[str]) -> None:
-    for key in names:
-        if key in _SET_BY_THE_SUITE:
-            raise SettingError(key, f"cannot be set here: {_SET_BY_THE_SUITE[key]}")
-
-
-def _merged(*layers: Settings) -> Settings:
-    values: Settings = {}
-    for layer in layers:
-        for key, value in layer.items():
-            merges = keys(SuiteFile)[key].is_mapping and value
-            values[key] = {**values.get(key, {}), **value} if merges else value
-    return values
-
-
-def listed(value: Any, key: str) -> Any:
-    """`a,b` as a list; any other value as it is."""
-    if is_null(value):
-        return []
-    if isinstance(value, Plain):
-        return yaml_io.parse(value if value.startswith(("[", "{")) else f"[{value}]", key)
-    return [value] if isinstance(value, str) else value
-
-
-def _games(value: Any, folder: Path, known: Sequence[_Entry]) -> list[_Entry]:
-    items = listed(value, "games")
-    if not isinstance(items, list):
-        raise SettingError("games", f"must be a list. Each item is {_GAME_FORMS}")
-    by_name = {game.name.lower(): game for game in known}
-    games = []
-    for number, item in enumerate(items, 1):
-        with about(f"game {number}: "):
-            if isinstance(item, str):
-                games.append(by_name.get(item.lower()) or _game({"env.id": item}, folder))
-            elif isinstance(item, dict):
-                games.append(_game(item, folder))
-            else:
-                raise InputError(f"{shown(item)} is not {_GAME_FORMS}.")
-    return games
-
-
-def _game(tree: Mapping[str, Any], folder: Path) -> _Entry:
-    presets, settings = _presets_and_keys({k: v for k, v in tree.items() if k != "name"}, folder)
-    if "env.id" not in settings:
-        raise SettingError("env.id", f"is missing. A game is {_GAME_FORMS}")
-    _refuse_reserved(settings.keys() - {"env.id"})
-    env_id = load_config(overrides={"env.id": settings["env.id"]}).env.id
-    name = _name(tree.get("name", env_id.rpartition("/")[2]))
-    return _Entry(name, presets, settings | {"run.game": name if "name" in tree else None})
-
-
-def _methods(value: Any, folder: Path, known: Sequence[_Entry]) -> list[_Entry]:
-    tree = listed(value, "methods")
-    if isinstance(tree, list) and (known or not tree):
-        return [_chosen(str(label), known) for label in tree]
-    if not isinstance(tree, dict):
-        raise SettingError("methods", "must map labels to presets, as in {V-DQN: vdqn_atari}")
-    methods = []
-    for label, item in tree.items():
-        with about(f"method {shown(label)}: "):
-            entry = item if isinstance(item, dict) else {"presets": item}
-            presets, settings = _presets_and_keys(entry, folder)
-            _refuse_reserved(settings)
-            methods.append(_Entry(_name(label), presets, settings))
-    return methods
-
-
-def _chosen(label: str, known: Sequence[_Entry]) -> _Entry:
-    for method in known:
-        if method.name.lower() == label.lower():
-            return method
-    labels = [method.name for method in known]
-    hint = nearest(label, labels) or f" It has {', '.join(labels)}."
-    raise InputError(f"The suite has no method {shown(label)}.{hint}")
-
-
-def _presets_and_keys(tree: Mapping[str, Any], folder: Path) -> tuple[list[Path], Settings]:
-    settings = flatten(Config, {key: value for key, value in tree.items() if key != "presets"})
-    if "run.root" in settings:
-        raise SettingError("run.root", "is the same for all runs; set it at the top level")
-    names = listed(tree.get("presets"), "presets")
-    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
-        raise SettingError("presets", f"must list presets or files, not {shown(names)}")
-    paths = [
-        folder / name if os.path.isfile(folder / name) else find_config(name)  # noqa: PTH113 - never raises
-        for name in names
-    ]
-    return paths, settings
-
-
-def _name(value: object) -> str:
-    if not (isinstance(value, str) and value.strip() and value.isprintable()):
-        raise InputError(f"A name must be one line of printable text, not {shown(value)}.")
-    return str(value)
-
-
-def _grid(value: Any) -> Grid:
-    grid = read_grid(value)
-    _refuse_reserved(grid)
-    if "run.root" in grid:
-        raise SettingError("run.root", "is the same for all runs, so it cannot be in the grid")
-    return grid
-
-
-def _check_size(
-    games: Sequence[_Entry], methods: Sequence[_Entry], grid: Grid, seeds: Sequence[int]
-) -> None:
-    for key, entries in (("games", games), ("methods", methods)):
-        if not entries:
-            raise InputError(f"The suite has no {key}. See `vdqn suite --config smoke --dry_run`.")
-    if (count := math.prod(map(len, (games, methods, seeds, *grid.values())))) > MAX_RUNS:
-        raise InputError(f"The suite has {count:,} runs; the limit is {MAX_RUNS:,}.")
-
-
-def _root(settings: Settings) -> Path:
-    given = {key: value for key, value in settings.items() if key == "run.root"}
-    root = Path(os.path.realpath(Path(load_config(overrides=given).run.root).expanduser()))
+def _root(layers: list[Layer]) -> Path:
+    given = {key: value for _, layer in layers for key, value in layer.items() if key == "run.root"}
+    root = Path(os.path.realpath(absolute(load_config(overrides=given).run.root)))
     if {"%", "\\"} & set(str(root)) or not str(root).isprintable():
-        raise SettingError(
-            "run.root",
-            f"({shown(str(root))}) cannot hold %, \\ or a control character: "
-            "submitit and Slurm would read them as patterns",
+        raise InputError(
+            f"run.root ({shown(str(root))}) cannot hold %, \\ or a control character: "
+            "submitit and Slurm would read them as patterns."
         )
     return root
 
 
-def _as_stored(game: _Entry, root: Path) -> _Entry:
-    """A game whose stored runs lack `run.game` goes on without it, or a report would split it."""
+def _as_stored(game: Entry, root: Path) -> Entry:
+    """New runs get the `run.game` of those that are there, or a report would split the game."""
     for path in root.glob(f"{_slug(game.name)}-*seed*") if game.settings["run.game"] else ():
         with suppress(InputError):
-            config = stored.stored_config(RunFolder(path))
-            if config.run.game == game.name:
-                break
-            if not config.run.game and path.name == _seeded(game.name, config, config.seed).name:
-                return dataclasses.replace(game, settings=game.settings | {"run.game": None})
+            config = stored_config(RunFolder(path))
+            if path.name == _seeded(config.seed, game.name, config, False).name:
+                name = config.run.game and game.name
+                return replace(game, settings=game.settings | {"run.game": name})
     return game
 
 
-def _combine(
-    game: _Entry, method: _Entry, common: Settings, point: Settings, flags: Settings
-) -> Config:
-    """`point` holds one value for each key of the grid."""
-    overlays = list(filter(is_method_overlay, method.presets))
+def _configs(game: Entry, method: Entry, common: list[Layer], flags: Settings) -> Iterator[Config]:
+    """One for each point of the method's grid. An empty grid has one point, which sets nothing."""
+    overlays = list(filter(loading.is_method_overlay, method.presets))
     presets = [*(path for path in method.presets if path not in overlays), *game.presets]
-    last = _merged(method.settings, flatten(Config, point), flags, {"run.label": method.name})
     with about(f"{method.name} on {game.name}: "):
-        layers = read_layers(Config, [*presets, *overlays], last)
-        layers.insert(len(presets), ("", _merged(common, game.settings)))
-        config = build(Config, layers)
-        if config.trainer.world_size > 1:
-            raise InputError(
-                "A suite gives each run one device, so trainer.devices and trainer.num_nodes must "
-                "be 1. For runs side by side, set `parallel`."
-            )
-    if not point:
-        return config
-    return with_overrides(config, {"run.label": grid_label(method.name, point, config)})
+        *layers, _ = loading.read_layers(Config, [*presets, *overlays], None)
+        layers[len(presets) : len(presets)] = [*common, ("", game.settings)]
+        for values in itertools.product(*method.grid.values()):
+            point = dict(zip(method.grid, values, strict=True))
+            last = (method.settings, loading.flatten(Config, point), flags)
+            config = loading.build(Config, [*layers, *(("", layer) for layer in last)])
+            if config.trainer.world_size > 1:
+                raise InputError(
+                    "A suite gives each run one device, so trainer.devices and trainer.num_nodes "
+                    "must be 1. For runs side by side, set `parallel`."
+                )
+            yield with_overrides(config, {"run.label": _label(method, point, config)})
 
 
-def _seeded(game: str, base: Config, seed: int, in_grid: bool = False) -> SuiteRun:
+def _label(method: Entry, point: Settings, config: Config) -> str:
+    """The values are those of `config`, so that 1e-3 and 0.001 give one label and one folder."""
+    flat, parts = by_entry(config.to_flat()), []
+    for key, given in point.items():
+        value = flat[key]
+        if redacted({key: value}) != {key: value}:  # A label and its folder's name are published.
+            value = f"no. {method.grid[key].index(given) + 1}"
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        parts.append(f"{key}={text}")
+    return f"{method.name} ({', '.join(parts)})" if parts else method.name
+
+
+def _seeded(seed: int, game: str, base: Config, in_grid: bool) -> SuiteRun:
     label = base.label.encode()
     # A grid's labels differ at their ends, which a slug may cut off.
     is_cut = in_grid and len(label) > _MAX_SLUG_BYTES
     digest = hashlib.sha256(label).hexdigest()[:8] if is_cut else ""
     name = "-".join(filter(None, (_slug(game), _slug(base.label), digest, f"seed{seed}")))
-    run = dataclasses.replace(base.run, name=name)
-    return SuiteRun(game, dataclasses.replace(base, seed=seed, run=run))
+    return SuiteRun(game, replace(base, seed=seed, run=replace(base.run, name=name)))
 
 
 def _slug(text: str) -> str:
     """Letters, digits and `_.+=`, which mean nothing in a path or to a shell."""
     slug = re.sub(r"[^\w.+=]+", "-", text.lower())
     return slug.encode()[:_MAX_SLUG_BYTES].decode(errors="ignore").strip("-.")
-
-
-def _check_folders(runs: Sequence[SuiteRun]) -> None:
-    by_name: dict[str, SuiteRun] = {}
-    for run in runs:
-        if (other := by_name.setdefault(run.name, run)) is not run:
-            raise InputError(
-                f"{other.title} and {run.title} would share the folder {run.name}. "
-                "Remove one, or tell them apart by a game's `name` or a method's label."
-            )

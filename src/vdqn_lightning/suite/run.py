@@ -2,6 +2,7 @@
 
 import json
 import os
+import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,11 +10,12 @@ from pathlib import Path
 
 from vdqn_lightning.config import Config
 from vdqn_lightning.core.errors import InputError
-from vdqn_lightning.runs import stored
 from vdqn_lightning.runs.folder import RunFolder
+from vdqn_lightning.runs.stored import folder_for, stored_config
 
 JOBS_FOLDER = ".suite"  # under run.root
 _TAIL_BYTES = 4096  # more than two lines of metrics
+_KILLED = "Its process ended without saving, as when it is killed."
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +33,7 @@ class SuiteRun:
 
     @cached_property
     def folder(self) -> RunFolder:
-        return stored.folder_for(self.config)
+        return folder_for(self.config)
 
     @property
     def log(self) -> Path:
@@ -47,18 +49,17 @@ class SuiteRun:
         """While no job has it: `finished`, `stopped`, `failed` with the cause, or `waiting`."""
         try:
             record = self.folder.read_record()
-            status = record.get("status")
-            if status == "finished" and self._stored_total() == self.config.train.total_steps:
+            status, total = record.get("status"), self.config.train.total_steps
+            if status == "finished" and stored_config(self.folder).train.total_steps == total:
                 return "finished", ""
         except InputError as error:
             return "failed", str(error)
-        if self.error_note.exists():
-            return "failed", self.error_note.read_text("utf-8", "replace")
-        if status == "failed":
-            return "failed", str(record.get("error"))
-        if status == "running":
-            return "failed", "Its process ended without saving, as when it is killed."
-        return "stopped" if status else "waiting", ""
+        is_noted = self.error_note.exists()
+        if not (is_noted or status in ("failed", "running")):
+            return "stopped" if status else "waiting", ""
+        # On a full disk, the note is empty and the record may be out of date.
+        cause = (is_noted and self.error_note.read_text("utf-8", "replace")) or record.get("error")
+        return "failed", str(cause or write_error(self.folder.path.parent) or _KILLED)
 
     def is_finished(self) -> bool:
         return self.outcome()[0] == "finished"
@@ -82,5 +83,17 @@ class SuiteRun:
             steps = max(steps, int(json.loads(last_whole_line)["agent_steps"]))
         return steps
 
-    def _stored_total(self) -> int:
-        return stored.stored_config(self.folder).train.total_steps
+    def warnings(self) -> list[str]:
+        with suppress(InputError):
+            return list(self.folder.read_record().get("warnings", ()))
+        return []
+
+
+def write_error(folder: Path) -> str:
+    """Why nothing can be written in `folder`, if that is so."""
+    try:
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+            file.write(b"\0")
+    except OSError as error:
+        return f"Cannot write to {folder}: {error.strerror}."
+    return ""

@@ -1,23 +1,22 @@
 """The table before a suite, and the one after it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.results.logs import read_log
 from vdqn_lightning.results.runs import RETURN
 from vdqn_lightning.results.table import Cell, Number, Table
+from vdqn_lightning.suite.checks import Needs
 from vdqn_lightning.suite.progress import tally
 from vdqn_lightning.suite.run import SuiteRun
-
-if TYPE_CHECKING:
-    from vdqn_lightning.training.preflight.footprint import Footprint
+from vdqn_lightning.system.memory import in_units
 
 _COLUMNS = ["game", "method", "seed", "status", "steps"]
 
 
-def plan_table(needs: Mapping[SuiteRun, "Footprint"]) -> Table:
+def plan_table(needs: Needs, root: Path) -> Table:
     states = {run: _recorded_state(run) for run in needs}
     cells: list[list[Cell]] = [
         [
@@ -27,15 +26,16 @@ def plan_table(needs: Mapping[SuiteRun, "Footprint"]) -> Table:
         ]
         for run, own in needs.items()
     ]
-    return Table(
-        "Runs", f"{tally(states.values())}.", [*_COLUMNS, "memory GB", "disk GB", "folder"], cells
-    )
+    memory, disk = max(n.memory for n in needs.values()), sum(n.disk for n in needs.values())
+    caption = f"Memory: up to {in_units(memory)} a run. Disk: up to {in_units(disk)} in {root}"
+    header = [*_COLUMNS, "memory GB", "disk GB", "folder"]
+    return Table("Runs", f"{tally(states.values())}. {caption}", header, cells)
 
 
-def outcome_table(runs: Sequence[SuiteRun], states: Mapping[SuiteRun, str]) -> Table:
+def outcome_table(states: Mapping[SuiteRun, str]) -> Table:
     cells: list[list[Cell]] = [
         [run.game, run.config.label, run.config.seed, states[run], run.agent_steps(), *_scores(run)]
-        for run in runs
+        for run in states
     ]
     return Table("Runs", f"{tally(states.values())}.", [*_COLUMNS, "best", "last"], cells)
 

@@ -6,17 +6,14 @@ import pickle
 import signal
 import threading
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
-from vdqn_lightning.suite.job import Job
 from vdqn_lightning.system.signals import deferring_stops, stop_signal
 
-_POLL_SECONDS = 0.01
 _SAVE_SECONDS = 60.0  # for a run whose suite has died
 
 
@@ -33,19 +30,15 @@ class Worker:
     def __call__(self) -> None:
         with deferring_stops():
             threading.Thread(target=self._stop_with_the_suite, daemon=True).start()
-            for count, job in enumerate(self._jobs()):
-                job()
+            while not stop_signal():
+                if not self.inbox.exists():
+                    time.sleep(0.01)
+                    continue
+                pickle.loads(self.inbox.read_bytes())()
                 gc.collect()  # A Trainer and its module refer to each other, and hold the replay.
-                if count == 0:
+                if not gc.get_freeze_count():
                     gc.freeze()  # What is left is imported code, which later collections can skip.
                 self.inbox.unlink()
-
-    def _jobs(self) -> Iterator[Job]:
-        while not stop_signal():
-            if self.inbox.exists():
-                yield pickle.loads(self.inbox.read_bytes())
-            else:
-                time.sleep(_POLL_SECONDS)
 
     def _stop_with_the_suite(self) -> None:
         """The suite is this process's grandparent: submitit's controller stands between them."""
