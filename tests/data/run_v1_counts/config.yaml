@@ -1,0 +1,96 @@
+seed: 0
+run:
+  root: runs
+  name: run_v1_counts
+  label: null
+  if_exists: refuse
+env:
+  id: vdqn/DeepSea-v0
+  kwargs:
+    size: 4
+  count: 1
+  max_episode_steps: null
+  reward_clip: auto
+  atari:
+    frame_skip: 4
+    frame_stack: 4
+    noop_max: 30
+    sticky_prob: 0.0
+    terminal_on_life_loss: true
+    fire_on_reset: true
+    workers: null
+network:
+  torso: auto
+  mlp_units:
+  - 4
+  hidden_units: 4
+  dueling: true
+  noisy: false
+  quantiles: 0
+  heads: 1
+  mask_prob: 0.5
+  prior_scale: 0.0
+loss:
+  sigma: variance
+  sigma_weight: 1.0
+  kind: squared
+  double: true
+  gamma: 0.99
+  n_step: 1
+  sigma_discount: 0.9
+explore:
+  c: 1.0
+  epsilon_start: 0.0
+  epsilon_end: 0.0
+  epsilon_decay_steps: 250000
+  prefill: random
+  count_bonus: 1.0
+  bonus: exact
+  hash_bits: 32
+  count_states: 1000000
+replay:
+  capacity: 64
+  alpha: 0.6
+  beta_start: 0.4
+  beta_end: 1.0
+  beta_steps: 100
+  bonus_weight: 0.0
+optim:
+  lr: 0.01
+  eps: 0.00015
+  max_grad_norm: 10.0
+train:
+  total_steps: 100
+  prefill_steps: 20
+  update_every_steps: 4.0
+  batch_size: 8
+  target_sync_every_steps: 30
+eval:
+  every_steps: 0
+  steps: 125000
+  episodes: null
+  max_episode_steps: null
+  env_count: 1
+  epsilon: 0.01
+  c: 0.0
+checkpoint:
+  every_steps: 0
+  save_replay: true
+log:
+  every_steps: 20
+wandb:
+  mode: disabled
+  project: null
+  entity: null
+  group: null
+  tags: []
+  log_video: false
+  log_model: false
+trainer:
+  accelerator: cpu
+  devices: 1
+  num_nodes: 1
+  precision: auto
+  threads: 1
+  cuda_graphs: false
+  callbacks: []

@@ -1,0 +1,50 @@
+"""Runs that releases 0.1.0 (v1) and 0.2.0 (v2) stopped halfway to step 100.
+
+The figures come from the release that stored each. Never make these folders anew.
+"""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from runs import checkpoint, record
+
+from vdqn_lightning import load_policy, resume
+from vdqn_lightning.runs.checkpoint import Checkpoint
+
+DATA = Path(__file__).parents[1] / "data"
+# Q where the observation is all 0.5: as stored, and at the end.
+Q = {
+    "run_v1_counts": ([0.352938, 0.237923], [0.185363, 0.299581]),
+    "run_v1_noisy": ([0.398, 0.013026], [0.75279, 0.267333]),
+    "run_v2_counts": ([0.33628, 0.246446], [0.185363, 0.299581]),
+    "run_v2_hashed": ([0.495176, 0.146677], [1.18763, 0.415399]),
+    "run_v2_noisy": ([0.368549, -0.035719], [0.449195, -0.007494]),  # two streams, 3-step returns
+    "run_v2_sac": ([-0.307919], [-0.32867]),
+}
+
+
+def q(run):
+    shape = Checkpoint.find(run).spec.observation_shape
+    return np.atleast_1d(load_policy(run).values(np.full(shape, 0.5, np.float32))[0])
+
+
+@pytest.mark.parametrize("name", Q)
+def test_it_has_its_values_and_ends_as_under_its_own_release(name, tmp_path):
+    run = shutil.copytree(DATA / name, tmp_path / "run")
+    assert q(run) == pytest.approx(Q[name][0], abs=1e-5)
+    resume(run)
+    assert q(run) == pytest.approx(Q[name][1], abs=1e-4)
+    assert record(run).items() >= {"format_version": 3, "status": "finished"}.items()
+    assert all("may not be exact" in warning for warning in record(run)["warnings"])
+
+
+def test_a_decay_to_0_that_was_written_out_stretches_with_an_extension(tmp_path):
+    run = shutil.copytree(DATA / "run_v2_noisy", tmp_path / "run")
+    assert "lr_decay_steps: 100" in (run / "config.yaml").read_text()
+    finished = q(resume(run).dir)
+    resume(run, {"train.total_steps": 122})  # Its last update is at step 120.
+    (group,) = checkpoint(run)["optimizer_states"][0]["param_groups"]
+    assert group["lr"] == pytest.approx(0.01 * (1 - 120 / 122))
+    assert abs(q(run) - finished).max() > 1e-3
