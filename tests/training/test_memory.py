@@ -76,8 +76,9 @@ def test_candidates_that_cannot_fit_are_refused_with_their_memory(refusal):
 
 
 def test_checking_many_actions_takes_memory_in_proportion():
-    lamp = {"env.id": "export_parts:Lamp-v0", "env.kwargs.actions": 4000, "explore.count_bonus": 1}
-    config = load_config(overrides=lamp | {"explore.rule": "thompson"})
+    lamp = {"env.id": "export_parts:Lamp-v0", "env.kwargs.actions": 4000}
+    rule = "vdqn_lightning.exploration.action_rules:thompson"
+    config = load_config(overrides=lamp | {"explore.rule": rule})
     checks.check_parts(config)  # imports what it needs
     tracemalloc.start()
     checks.check_parts(config)

@@ -1,7 +1,7 @@
 import sys
 
 import pytest
-from tiny import tiny_config
+from tiny import read_lines, tiny_config
 
 from vdqn_lightning import InputError, RunError, fit
 
@@ -32,8 +32,15 @@ SOUND = BONUS.format("*_", "np.ones((len(x), 2))")
             "no attribute 'load_state_dict'",
         ),
         ("loss.sigma", "mine = lambda *_: None", "a tensor"),
+        ("loss.sigma", "mine = lambda s, d, *_: (d - s, {'name': 'text'})", "TypeError"),
+        ("loss.target", "mine = lambda batch: 0", "takes 1 positional argument"),
+        ("loss.target", "mine = lambda batch, *_: batch.reward", r"\[batch, heads\]"),
+        ("loss.target", "mine = lambda batch, *_: (batch.reward, {})", r"\[batch, heads\]"),
+        ("loss.target", "mine = lambda batch, online, _: online(batch.reward)", "IndexError"),
+        ("loss.target", "mine = lambda batch, *_: batch.mask / 0", "NaN or infinite"),
+        ("explore.bonus", SOUND.replace("dict()", "dict(a=print)"), "cannot be saved"),
         ("explore.bonus", BONUS.format("", "0"), "takes 1 positional argument"),
-        ("explore.bonus", BONUS.format("*_", "np.ones(len(x))"), r"\[3, 2\], not \[3\]"),
+        ("explore.bonus", BONUS.format("*_", "np.ones(len(x))"), r"\[1, 2\], not \[1\]"),
         ("explore.bonus", BONUS.format("*_", "-np.ones((len(x), 2))"), "negative"),
         ("explore.bonus", BONUS.format("*_", "np.full((len(x), 2), np.nan)"), "not finite"),
     ],
@@ -48,6 +55,21 @@ def test_a_faulty_plugin_is_refused_before_anything_is_written(
     with pytest.raises(InputError, match=f"{key} faulty:mine .*{cause}"):
         fit(config)
     assert not (tmp_path / "runs").exists()
+
+
+WITH_METRICS = """
+def residual(sigma, td_error, *_): return td_error.abs() - sigma, {"loss/two": 2}
+def target(batch, *_): return batch.reward[:, None], {"value/reward": batch.reward}
+"""
+
+
+def test_parts_of_the_loss_may_return_metrics(tmp_path, monkeypatch):
+    (tmp_path / "telling.py").write_text(WITH_METRICS)
+    monkeypatch.syspath_prepend(tmp_path)
+    parts = {"loss.sigma": "telling:residual", "loss.target": "telling:target"}
+    fit(tiny_config(parts | {"train.total_steps": 48, "eval.every_steps": 0}, tmp_path / "run"))
+    last = read_lines(tmp_path / "run/metrics.jsonl")[-1]
+    assert (last["loss/two"], last["value/reward"]) == (2, 1)
 
 
 def test_a_bonus_that_goes_wrong_later_is_named(tmp_path, monkeypatch):

@@ -50,6 +50,11 @@ SCENARIOS = {
         | {"eval.every_steps": 600, "checkpoint.every_steps": 0},
         ["batch 500", "batch 1100"],
     ),
+    "a user's bonus with a network, and an optimizer with NumPy's numbers": (
+        {"explore.bonus": "learning_parts:Distillation", "explore.count_bonus": 1}
+        | {"optim.optimizer": "learning_parts:SlowingSGD"},
+        TWICE,
+    ),
     "a user's environment on the process-wide generators": ({"env.id": "faults:Walk-v0"}, TWICE),
 }
 

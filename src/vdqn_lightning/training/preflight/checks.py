@@ -3,7 +3,6 @@
 from contextlib import closing
 
 import torch
-from torch.optim import Optimizer
 
 from vdqn_lightning.agents import make_network
 from vdqn_lightning.config.algorithms import CONTROL_LABEL
@@ -12,14 +11,12 @@ from vdqn_lightning.config.schema import Config, OptimConfig
 from vdqn_lightning.core.errors import InputError, RunError, locate
 from vdqn_lightning.core.spec import EnvSpec
 from vdqn_lightning.envs.base import USERS_ERRORS
-from vdqn_lightning.envs.environment import Environment
 from vdqn_lightning.envs.factory import (
     evaluation_envs,
     object_to_running_statistics,
     training_env,
     training_envs,
 )
-from vdqn_lightning.exploration.novelty.base import Novelty
 from vdqn_lightning.nets.network import Network
 from vdqn_lightning.runs import rank_state, serialization
 from vdqn_lightning.runs.checkpoint import Checkpoint, reading
@@ -28,7 +25,8 @@ from vdqn_lightning.runs.stored import require_same_run, without_config
 from vdqn_lightning.system import devices, memory
 from vdqn_lightning.system.cores import usable_cores
 from vdqn_lightning.system.messages import warn
-from vdqn_lightning.training.preflight import footprint, plugin_checks
+from vdqn_lightning.training.preflight import footprint
+from vdqn_lightning.training.preflight.plugin_checks import try_plugins
 from vdqn_lightning.training.warm_start import warm_start
 
 
@@ -43,35 +41,27 @@ def check_config(config: Config, resumes: bool = False) -> EnvSpec:
 
 
 def check_parts(config: Config, resumes: bool = False) -> Network:
-    """Build each part that the config names once.
-
-    Returns the network on the meta device, where its weights take no memory.
-    """
+    """Build each part once. Returns the network on the meta device, where it takes no memory."""
     config.check_prefill()
     with closing(training_env(config)) as env:
         if not resumes:
             object_to_running_statistics(env, resumes)
         env.reset(0)
-        _check_savable(config.env.id, env)
+        try:  # now, and not at the first checkpoint, hours into the run
+            serialization.pack(env.state_dict())
+        except USERS_ERRORS as error:
+            cause = error if isinstance(error, RunError) else f"state_dict() raised {locate(error)}"
+            raise InputError(f"{config.env.id}: {cause}") from error
     if env.spec.game is None:
         _check_second_instances(config)
-    with torch.device("meta"):
-        network = make_network(config, env.spec)
-    plugin_checks.check_sigma_loss(config)
-    plugin_checks.check_target(config, env.spec)
-    plugin_checks.check_rule(
-        config, config.explore.candidates if env.spec.box else env.spec.actions
-    )
+    try_plugins(config, env.spec)
     if config.trainer.callbacks or config.trainer.loggers:  # A suite's driver can spare Lightning.
         from vdqn_lightning.training.callbacks import loggers, users
 
         users.users_callbacks(config)
         loggers.check_loggers(config)
-    if name := code_name(config.explore.bonus):
-        _check_savable(name, plugin_checks.tried_bonus(config, env))
-    if config.optim.optimizer != "adam":
-        _check_savable("optim.optimizer", plugin_checks.tried_optimizer(config))
-    return network
+    with torch.device("meta"):
+        return make_network(config, env.spec)
 
 
 def warn_of_oddities(config: Config) -> None:
@@ -133,16 +123,6 @@ def _check_second_instances(config: Config) -> None:
     for count, make in (config.env.count, training_envs), (config.eval.env_count, evaluation_envs):
         for env in make(config, 2) if (count or 0) > config.trainer.world_size else ():
             env.close()
-
-
-def _check_savable(name: str, part: Environment | Novelty | Optimizer) -> None:
-    """Now, and not at the first checkpoint, hours into the run."""
-    try:
-        serialization.pack(part.state_dict())
-    except RunError as error:
-        raise InputError(f"{name}: {error}") from error
-    except USERS_ERRORS as error:
-        raise InputError(f"{name} failed in state_dict(): {locate(error)}") from error
 
 
 def _check_memory(config: Config, network: Network, on_gpu: bool) -> None:

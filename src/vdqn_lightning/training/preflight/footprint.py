@@ -23,6 +23,8 @@ _PROCESS_BYTES = 600_000_000  # Python with torch and Lightning loaded
 _CUDA_HOST_BYTES = 3_000_000_000  # an allowance for CUDA's context, cuDNN, cuBLAS and pinned memory
 _WORKER_BYTES = 80_000_000  # Python with NumPy, OpenCV and the emulator loaded
 _EMULATOR_BYTES = 1_000_000
+_SIZE_KEYS = ("network.heads", "network.quantiles", "network.hidden_units", "network.mlp_units")
+_BATCH_KEYS = ("train.batch_size", "env.atari.frame_stack")
 
 
 class Need(NamedTuple):
@@ -61,24 +63,21 @@ def estimate(
     weights = 4 * sum(weight.numel() for weight in network.parameters())
     counts = config.explore.count_states * (4 * spec.actions + 100)
     processes = _PROCESS_BYTES + on_gpu * _CUDA_HOST_BYTES + _emulator_bytes(config, spec, cores)
-    size_keys = _network_keys(config)
-    stack_keys = ("env.atari.frame_stack",) if spec.stack > 1 else ()
-    batch_keys = ("train.batch_size", *stack_keys)
     batch = config.train.batch_size // ranks
     pair_bytes = 2 * spec.stack * spec.frame_bytes  # an observation and the next
     learning = [
         # These are the weights, the target, the gradient, Adam's two moments and the bf16 copies.
-        Need(6 * weights, size_keys),
+        Need(6 * weights, _SIZE_KEYS),
         # Both observations become float32, and the torso makes about three more of that size.
-        Need(batch * (pair_bytes + 5 * 4 * math.prod(spec.observation_shape)), batch_keys),
-        Need(batch * _activation_bytes(config, network), ("train.batch_size", *size_keys)),
+        Need(batch * (pair_bytes + 5 * 4 * math.prod(spec.observation_shape)), _BATCH_KEYS),
+        Need(batch * _activation_bytes(config, network), ("train.batch_size", *_SIZE_KEYS)),
     ]
     if spec.box:  # Each candidate action is drawn, squashed, and passed through both critics.
         candidates = (config.env.count or ranks) // ranks * config.explore.candidates
         each = 6 * 4 * spec.box.size + _activation_bytes(config, network) // 3
         learning.append(Need(candidates * each, ("explore.candidates", "env.count")))
     # For a GPU, the host still gathers the batches, and holds a checkpoint while it is written.
-    staging = [Need(6 * weights, size_keys), Need(batch * pair_bytes, batch_keys)]
+    staging = [Need(6 * weights, _SIZE_KEYS), Need(batch * pair_bytes, _BATCH_KEYS)]
     each_rank = [
         Need(processes, ("trainer.devices",)),
         Need(counts * bool(config.explore.count_bonus), ("explore.count_states",)),
@@ -95,29 +94,18 @@ def estimate(
 
 
 def require_room(config: Config, needs: list[Need], available: int, where: str = "memory") -> None:
-    """Refuse `needs` that exceed `available` bytes, naming the keys of the largest."""
+    """Refuse `needs` that exceed `available` bytes, naming the changed keys of the largest."""
     if (total := sum(need.size for need in needs)) <= available:
         return
     size, keys = max(needs)
-    flat = config.to_flat()
+    flat, defaults = config.to_flat(), Config().to_flat()
+    keys = tuple(key for key in keys if flat[key] != defaults[key]) or keys[:1]
     values = (f"{k} {flat[k]:,}" if type(flat[k]) is int else f"{k} {flat[k]}" for k in keys)
     raise InputError(
         f"{', '.join(values)} would take about {in_units(size)} of {where} and the whole run "
         f"{in_units(total)}, but {in_units(available)} are available. "
         f"Lower {'one of these' if len(keys) > 1 else keys[0]}."
     )
-
-
-def _network_keys(config: Config) -> tuple[str, ...]:
-    """The keys that set the network's size, without those of parts that are off."""
-    network = config.network
-    in_use = {
-        "network.heads": network.heads > 1,
-        "network.quantiles": network.quantiles > 0,
-        "network.hidden_units": True,
-        "network.mlp_units": network.mlp_units != Config().network.mlp_units,
-    }
-    return tuple(key for key, used in in_use.items() if used)
 
 
 def _activation_bytes(config: Config, network: Network) -> int:
