@@ -26,3 +26,18 @@ jobs:
         run: .ci/run
       - name: Smoke tests on tiny environments
         run: make smoke
+
+  macos:
+    runs-on: macos-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+          cache: pip
+          cache-dependency-path: constraints.txt
+      - name: Smoke tests on tiny environments
+        run: make smoke
+      - name: The quick tests, since some slow ones need Linux
+        run: make test ARGS="-m 'not slow'"
