@@ -37,11 +37,12 @@ def fill(module: VDQNModule) -> None:
     actions = np.random.default_rng(0).integers(env.spec.actions, size=min(PLAYED_STEPS, capacity))
     for action in actions.tolist():
         step = env.step(action)
-        played.append((action, step.reward, step.frame, step.terminated))
+        fields = action, step.reward, step.frame, step.terminated, False
+        played.append([np.array([field]) for field in fields])
         if step.terminated:
             env.reset()
     for transition in itertools.islice(itertools.cycle(played), capacity):
-        replay.add(0, *transition)
+        replay.add(*transition)
 
 
 class FillThenStop(Callback):

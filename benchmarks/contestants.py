@@ -3,6 +3,7 @@
 Each function trains without end, and calls `tick(agent_steps, updates)` after every update.
 """
 
+import os
 import tempfile
 from typing import Any
 
@@ -34,7 +35,7 @@ def ticking_fit(tick: Tick, preset: str, settings: dict[str, Any]) -> None:
 def vdqn(tick: Tick, envs: int, device: str, workers: bool, overrides: dict[str, Any]) -> None:
     settings = {
         "env.count": envs,
-        "env.atari.workers": workers,
+        "env.workers": min(envs, os.cpu_count() or 1) if workers else 0,
         "train.prefill_steps": PREFILL_STEPS,
         "replay.capacity": CAPACITY,
         "trainer.accelerator": device,

@@ -16,11 +16,11 @@ from vdqn_lightning.rollout.evaluation import opened_envs, play_evaluation
 from vdqn_lightning.system import devices
 
 ROUNDS = 3
-ROWS = ((1, None), (8, False), (8, None))  # environments and env.atari.workers
+ROWS = ((1, None), (8, 0), (8, None))  # environments and env.workers
 
 
-def steps_per_second(steps: int, count: int, workers: bool | None) -> float:
-    config = load_config(overrides={"eval.steps": steps, "env.atari.workers": workers})
+def steps_per_second(steps: int, count: int, workers: int | None) -> float:
+    config = load_config(overrides={"eval.steps": steps, "env.workers": workers})
     network = VDQNModule(config).online.to(devices.choose_accelerator(config.trainer))
     network.set_precision("auto")
     torch.set_num_threads(devices.choose_threads(config.trainer, network))

@@ -52,7 +52,7 @@ def _nothing(*_: Any, **__: Any) -> None:
 def main() -> None:
     marks: list[tuple[int, float]] = []
     settings = {
-        "env": {"count": 16, "atari.workers": True},
+        "env": {"count": 16},
         "train": {"prefill_steps": PREFILL_STEPS, "total_steps": STEPS},
         "trainer": {"accelerator": "cpu", "cuda_graphs": True, "precision": "bf16", "threads": 1},
         "eval.every_steps": 0,

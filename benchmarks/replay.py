@@ -31,16 +31,17 @@ def measure(game: str) -> str:
     first = env.reset(0)
     for action in rng.integers(env.spec.actions, size=PLAYED_STEPS).tolist():
         step = env.step(action)
-        played.append((action, step.reward, step.frame, step.terminated))
+        fields = action, step.reward, step.frame, step.terminated, False
+        played.append([np.array([field]) for field in fields])
         if step.terminated:
             env.reset()
     replays, grown = [], []
     for size in SIZES:
         before = psutil.Process().memory_info().rss
         replay = Replay(load_config(overrides={"replay.capacity": size}), env.spec, Ranks())
-        replay.begin_episode(0, first)
+        replay.begin_episodes([0], first[None])
         for transition in itertools.islice(itertools.cycle(played), size):
-            replay.add(0, *transition)
+            replay.add(*transition)
         grown.append(psutil.Process().memory_info().rss - before)
         replays.append(replay)
     laps = [[batch_seconds(replay, rng) for replay in replays] for _ in range(500)]

@@ -36,7 +36,7 @@ def parts(module: VDQNModule, envs: int) -> dict[str, Callable[[], Any]]:
         "4 steps: emulator, choice and storing": lambda: [
             data.actor.step(0.0) for _ in range(4 // envs)
         ],
-        "sampling": lambda: held.update(batch=data.replay.sample(32, 0.4)),
+        "sampling": lambda: held.update(batch=next(data._draw(1))[1]),
         "three forward passes and the loss": lambda: held.update(
             loss=module.learner.loss(held["batch"])
         ),

@@ -15,7 +15,7 @@ from vdqn_lightning.config import Config, load_config
 from vdqn_lightning.core.errors import InputError, RunError
 
 if TYPE_CHECKING:
-    from vdqn_lightning.envs.gym_view import make_env
+    from vdqn_lightning.envs.gym.view import make_env
     from vdqn_lightning.rollout.dataset import ExperienceDataset
     from vdqn_lightning.trained.agent import evaluate, load_policy
     from vdqn_lightning.training.callbacks.epsilon_warmup import EpsilonWarmup
@@ -54,7 +54,7 @@ _HOMES = {
     "evaluate": "trained.agent",
     "fit": "training.fit",
     "load_policy": "trained.agent",
-    "make_env": "envs.gym_view",
+    "make_env": "envs.gym.view",
     "resume": "training.fit",
 }
 

@@ -20,14 +20,14 @@ def assert_device_follows_host(device, spec, settings, ending_chance, steps):
     replay = Replay(config, spec, Ranks())
     batches = DeviceBatches.if_room(config, replay, graph_device(device))
 
-    def frame():
-        return rng.integers(256, size=spec.frame_shape).astype(spec.dtype)
+    def frames(count):
+        return rng.integers(256, size=(count, *spec.frame_shape)).astype(spec.dtype)
 
+    ended = np.ones(3, bool)
     for step in range(steps):
-        for stream in range(3):
-            if not step or rng.random() < ending_chance:
-                replay.begin_episode(stream, frame())
-            replay.add(stream, rng.integers(3), rng.normal(), frame(), rng.random() < 0.1)
+        replay.begin_episodes(np.flatnonzero(ended), frames(ended.sum()))
+        terminal, ended = rng.random(3) < 0.1, rng.random(3) < ending_chance
+        replay.add(rng.integers(3, size=3), rng.normal(size=3), frames(3), terminal, ended)
         if step % 37 == 5:
             slots, weights = rng.integers(len(replay), size=(3, 7)), rng.random((3, 7), np.float32)
             expected = map(replay.batch, slots, weights)

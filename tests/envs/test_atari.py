@@ -5,9 +5,10 @@ from gymnasium.wrappers import AtariPreprocessing, FrameStackObservation
 from playing import assert_restores_exactly, environment, random_actions, random_play, trace
 from tiny import tiny_config
 
-from vdqn_lightning import InputError
+from vdqn_lightning import InputError, load_config
 from vdqn_lightning.core.games import reference_scores
-from vdqn_lightning.envs import atari
+from vdqn_lightning.envs.atari import emulator as atari
+from vdqn_lightning.runs.stored import resolved
 
 NO_FIRE = {"env.atari.fire_on_reset": False}
 
@@ -28,8 +29,8 @@ def emulator_frames(env):
         ("SpaceInvaders", "space_invaders"),
     ],
 )
-def test_every_spelling_is_the_game_at_four_frames_a_step_and_not_sticky(name, game):
-    env = environment(name, {"env.atari.noop_max": 0})
+def test_every_spelling_is_the_game_at_four_frames_a_step(name, game):
+    env = environment(name, {"env.atari.noop_max": 0, "env.atari.sticky_prob": 0})
     assert env.spec.game == game
     traces = []
     for seed in (0, 1):
@@ -38,6 +39,17 @@ def test_every_spelling_is_the_game_at_four_frames_a_step_and_not_sticky(name, g
         traces.append(trace(env, random_actions(env, 50)))
         assert emulator_frames(env) - start == 4 * 50
     assert traces[0] == traces[1]
+
+
+@pytest.mark.parametrize("name", ["Pong", "ALE/Pong-v5", "Pong-v0", "PongNoFrameskip-v4"])
+def test_an_id_is_as_sticky_as_ale_py_registers_it(name):
+    chance = gym.spec(name).kwargs["repeat_action_probability"] if "-v" in name else 0
+    ours, told = environment(name), environment("Pong", {"env.atari.sticky_prob": chance})
+    ours.reset(0), told.reset(0)
+    actions = random_actions(ours, 40)
+    assert trace(ours, actions) == trace(told, actions)
+    config = resolved(load_config(overrides={"env.id": name}))
+    assert config.env.atari.sticky_prob == chance
 
 
 def test_all_57_games_have_a_rom():

@@ -3,19 +3,23 @@ from contextlib import closing
 import gymnasium as gym
 import numpy as np
 import pytest
+from playing import random_play
+from tiny import tiny_config
 
-from vdqn_lightning import load_config, make_env
+from vdqn_lightning import VDQNModule, load_config, make_env
 from vdqn_lightning.core.errors import RunError
-from vdqn_lightning.envs.factory import training_env
+from vdqn_lightning.envs.factory import evaluation_env, training_env
+from vdqn_lightning.envs.gym.function import using, with_function
 
 
 class Masked(gym.Env):
     """Its first step gives `mask`, and ends the episode as `ending` says."""
 
-    observation_space = gym.spaces.Discrete(1)
+    observation_space = gym.spaces.Discrete(2)
     action_space = gym.spaces.Discrete(3)
 
-    def __init__(self, mask, ending=None):
+    def __init__(self, mask, ending=None, shows=0):
+        self.shows = shows
         self.info = {} if mask is None else {"action_mask": mask}
         self.ending = ending
 
@@ -23,7 +27,8 @@ class Masked(gym.Env):
         return 0, {"action_mask": [1, 0, 0]}
 
     def step(self, action):
-        return 0, 0.0, self.ending == "terminated", self.ending == "truncated", self.info
+        ends = self.ending == "terminated", self.ending == "truncated"
+        return self.shows, 0.0, *ends, self.info
 
 
 gym.register("Masked-v0", Masked)
@@ -77,10 +82,67 @@ def test_a_faulty_mask_stops_the_run(mask, cause):
 
 
 @pytest.mark.parametrize("mask", [None, [], [0, 0, 0]])
-def test_the_end_of_an_episode_needs_no_mask(mask):
+def test_a_true_end_needs_no_mask(mask):
     assert mask_after_a_step(mask, "terminated") == [True] * 3
-    assert mask_after_a_step(mask, "truncated") == [True] * 3
-    assert mask_after_a_step(mask, max_episode_steps=1) == [True] * 3
+
+
+@pytest.mark.parametrize("mask", [None, [], [0, 0, 0]])
+def test_a_truncation_with_no_mask_keeps_that_of_the_same_observation(mask):
+    assert mask_after_a_step(mask, "truncated") == [True, False, False]
+    assert mask_after_a_step(mask, max_episode_steps=1) == [True, False, False]
+
+
+def test_a_truncation_whose_mask_cannot_be_known_stops_training_but_not_an_evaluation():
+    config = masked_config("Masked-v0", kwargs={"mask": None, "ending": "truncated", "shows": 1})
+    training, evaluation = training_env(config), evaluation_env(config)
+    training.reset(0), evaluation.reset(0)
+    assert evaluation.step(0).truncated
+    with pytest.raises(RunError, match="after a truncated one, Q still learns"):
+        training.step(0)
+
+
+class Levers(Masked):
+    def __init__(self, mask, sizes):
+        super().__init__(mask)
+        self.action_space = gym.spaces.MultiDiscrete(sizes)
+
+    def reset(self, *, seed=None, options=None):
+        return 0, self.info
+
+
+def levers(mask, sizes):
+    return make_env(masked_config("Masked-v0"), env=lambda: Levers(mask, sizes))
+
+
+@pytest.mark.parametrize(
+    ("sizes", "mask", "allowed"),
+    [
+        ((2, 2), (np.int8([0, 1]), np.int8([1, 0])), [[1, 0]]),
+        ((2, 2), np.int8([[0, 1], [1, 0]]), [[0, 1], [1, 0]]),
+        ((2, 3), ([0, 1], [1, 0, 1]), [[1, 0], [1, 2]]),
+        ((2, 3), [0, 1, 1, 0, 1], [[1, 0], [1, 2]]),
+        ((2, 3), np.int8([[0, 0, 0], [1, 0, 1]]), [[1, 0], [1, 2]]),
+        ((2, 3), [0, 0, 0, 1, 0, 1], [[1, 0], [1, 2]]),
+        ((2, 2, 2), [1, 0, 0, 1, 1, 1], [[0, 1, 0], [0, 1, 1]]),
+    ],
+)
+def test_each_form_of_a_multi_discrete_mask_is_obeyed_in_training_and_by_a_policy(
+    sizes, mask, allowed
+):
+    config = tiny_config({"env.action_mask": True})
+    with using(make := lambda: Levers(mask, sizes), (config := with_function(config, make)).env.id):
+        actor, stored = random_play(config, 30)
+        policy = VDQNModule(config).learner.policy()
+    taken = {tuple(actor.envs[0].spec.env_action(a).tolist()) for a in stored.action.tolist()}
+    assert taken == set(map(tuple, allowed))
+    for given in (mask, levers(mask, sizes).reset()[1]["action_mask"]):
+        assert {tuple(policy.act(0, epsilon=1, mask=given)) for _ in range(30)} == taken
+    assert set(map(tuple, policy.act([0] * 30, epsilon=1, mask=[mask] * 30))) == taken
+
+
+def test_a_flat_mask_that_has_two_readings_is_refused_with_the_other_forms():
+    with pytest.raises(RunError, match=r"either the parts or.*a tuple.*table of shape \(2, 2\)"):
+        levers([0, 1, 1, 0], (2, 2)).reset()
 
 
 def test_a_mask_at_a_truncation_is_kept_for_the_bootstrap():

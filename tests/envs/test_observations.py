@@ -153,13 +153,13 @@ def test_a_square_with_many_channels_is_a_warning_too(shape, warns, capsys):
 )
 def test_the_store_packs_frames_and_gives_them_back_whole(kind, most_bytes):
     spec, frames = frames_of(SPACES[kind], samples(SPACES[kind], 6))
-    store, restored = FrameStore(spec, 2), FrameStore(spec, 2)
+    store, restored = FrameStore(spec, np.zeros(2)), FrameStore(spec, np.zeros(2))
     streams = np.arange(6) % 2
-    numbers = np.array(list(map(store.append, streams, frames)))
+    numbers = np.array(store.extend(streams, frames))
     restored.load_state_dict(store.state_dict())
 
     assert max(map(len, store.state_dict()["frames"][0])) <= most_bytes
-    assert np.array_equal(restored.observations(streams, numbers[:, None]), frames)
+    assert np.array_equal(restored.observations(streams, numbers[None, :, None]), frames)
     assert np.array_equal(restored.frames([(1, 0), (0, 2)]), frames[[1, 4]])
 
 

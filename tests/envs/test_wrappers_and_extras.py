@@ -8,7 +8,7 @@ import pytest
 from playing import assert_restores_exactly, environment, random_actions, trace
 
 from vdqn_lightning import InputError, load_config, make_env
-from vdqn_lightning.envs.gym_state import GymState
+from vdqn_lightning.envs.gym.state import GymState
 from vdqn_lightning.runs import serialization
 
 MINATAR = ["Asterix", "Breakout", "Freeway", "Seaquest", "SpaceInvaders"]
@@ -139,14 +139,12 @@ def test_an_environment_restores_exactly(env_id, settings, before):
 
 @pytest.mark.parametrize("env_id", ["Pendulum-v1", "MountainCarContinuous-v0"])
 def test_continuous_actions_are_played_again_exactly(env_id):
-    first, second = gym.make(env_id), gym.make(env_id)
-    saver, action = GymState(first), np.float32([0.3])
+    first, second = GymState(gym.make(env_id)), GymState(gym.make(env_id))
+    action = np.float32([0.3])
     first.reset(seed=0), second.reset(seed=1)
-    saver.before_reset(None)
     first.reset()
-    saver.actions.append(action)
     first.step(action)
-    GymState(second).restore(serialization.unpack(serialization.pack(saver.save())))
+    second.restore(second, serialization.unpack(serialization.pack(first.save(first))))
     np.testing.assert_equal(second.step(action), first.step(action))
 
 

@@ -9,7 +9,7 @@ from torch.nn import functional
 from vdqn_lightning import InputError
 from vdqn_lightning.config.schema import NetworkConfig
 from vdqn_lightning.core.spec import EnvSpec
-from vdqn_lightning.envs.encoding import Encoder
+from vdqn_lightning.envs.gym.encoding import Encoder
 from vdqn_lightning.nets.torsos import MlpTorso, NatureTorso, SmallConvTorso, make_torso
 
 PLANES = EnvSpec((4, 10, 9), "uint8", 2, input_scale=0.5)

@@ -21,10 +21,10 @@ SPECS = {
 }
 
 
-def make_replay(spec, capacity, streams=1, n_step=1, **more):
+def make_replay(spec, capacity, streams=1, n_step=1, keyed=False, **more):
     settings = {"replay.capacity": capacity, "env.count": streams, "loss.n_step": n_step}
     small = {"loss.gamma": GAMMA, "train.prefill_steps": 1, "train.batch_size": 1}
-    return Replay(tiny_config(settings | small | more), spec, Ranks())
+    return Replay(tiny_config(settings | small | more), spec, Ranks(), keyed)
 
 
 def rows(batch):
@@ -46,11 +46,16 @@ class Twin:
     def observation(self, stream):
         return np.concatenate(self.frames[stream][-self.stack :])
 
-    def begin_episode(self, stream, frame):
-        self.done += self.waiting.get(stream, [])
-        self.frames[stream], self.waiting[stream] = [frame] * self.stack, []
+    def begin_episodes(self, streams, frames, keys):
+        for stream, frame in zip(streams, frames, strict=True):
+            self.done += self.waiting.get(stream, [])
+            self.frames[stream], self.waiting[stream] = [frame] * self.stack, []
 
-    def add(self, stream, action, reward, frame, terminal):
+    def add(self, *arrays, keys):
+        for stream, step in enumerate(zip(*arrays, strict=True)):
+            self.add_one(stream, *step)
+
+    def add_one(self, stream, action, reward, frame, terminal, ended):
         waiting = self.waiting[stream]
         waiting.append([self.observation(stream), action, 0.0, 1.0, None])
         self.frames[stream].append(frame)
@@ -58,7 +63,7 @@ class Twin:
             row[2] += row[3] * reward
             row[3] *= 0 if terminal else GAMMA
             row[4] = self.observation(stream)
-        while waiting and (terminal or len(waiting) == self.n_step):
+        while waiting and (terminal or ended or len(waiting) == self.n_step):
             self.done.append(waiting.pop(0))
 
     def ring(self, capacity):
@@ -66,24 +71,34 @@ class Twin:
         return [(o.tolist(), a, r, d, n.tolist()) for o, a, r, d, n in slots.values()]
 
 
+def key_of(frames):
+    return frames.reshape(len(frames), -1).sum(1).astype(np.int64)
+
+
 def feed(stores, spec, streams, steps, rng, begin=True):
-    """Streams take uneven turns, with true ends, time limits and lost lives."""
+    """With true ends, time limits, lost lives and abandoned episodes."""
 
-    def frame():
-        return rng.integers(256, size=spec.frame_shape).astype(spec.dtype)
+    def frames(count):
+        return rng.integers(256, size=(count, *spec.frame_shape)).astype(spec.dtype)
 
-    def tell(method, *arguments):
-        for store in stores:
-            getattr(store, method)(*arguments)
+    def begin_episodes(places):
+        first = frames(len(places))
+        for store in stores if len(places) else ():
+            store.begin_episodes(places, first, key_of(first))
 
-    for stream in range(streams) if begin else ():
-        tell("begin_episode", stream, frame())
+    begin_episodes(range(streams * begin))
     for _ in range(steps):
-        stream, event = int(rng.integers(streams)), rng.integers(16)
-        action, reward = rng.integers(4, size=2).tolist()
-        tell("add", stream, action, float(reward), frame(), event in (0, 1))
-        if event in (1, 2):
-            tell("begin_episode", stream, frame())
+        event = rng.integers(16, size=streams)
+        actions, rewards = rng.integers(4, size=(2, streams))
+        step = actions, 1.0 * rewards, frames(streams), event < 2, (event == 1) | (event == 2)
+        for store in stores:
+            store.add(*step, keys=key_of(step[2]))
+        begin_episodes(np.flatnonzero((event > 0) & (event < 4)))
+
+
+def add_one(replay, reward, frame, terminal):
+    arrays = 0, float(reward), np.float32([frame]), terminal, False
+    replay.add(*(np.array([value]) for value in arrays))
 
 
 @pytest.mark.parametrize("kind", SPECS)
@@ -93,7 +108,7 @@ def feed(stores, spec, streams, steps, rng, begin=True):
 def test_the_replay_holds_what_its_twin_does_as_the_ring_turns(kind, capacity, streams, n_step):
     spec, rng = SPECS[kind], np.random.default_rng(0)
     replay, twin = make_replay(spec, capacity, streams, n_step), Twin(spec.stack, n_step)
-    for turn in range(25):  # long enough for old frames to be dropped
+    for turn in range(14):  # long enough for old frames to be dropped
         feed([replay, twin], spec, streams, 41, rng, begin=not turn)
         assert contents(replay) == twin.ring(capacity)
 
@@ -113,11 +128,11 @@ def test_the_oldest_transition_keeps_its_whole_stack_at_every_write_position(n_s
 )
 def test_an_n_step_window_stops_at_an_end(terminal, discounts):
     replay = make_replay(VECTOR, 10, n_step=3)
-    replay.begin_episode(0, np.float32([0]))
+    replay.begin_episodes([0], np.float32([[0]]))
     for step, reward in enumerate([8, 16, 32, 64], start=1):
-        replay.add(0, 0, reward, np.float32([step]), terminal and step == 4)
-    replay.begin_episode(0, np.float32([100]))
-    replay.add(0, 0, 1000, np.float32([101]), False)
+        add_one(replay, reward, step, terminal and step == 4)
+    replay.begin_episodes([0], np.float32([[100]]))
+    add_one(replay, 1000, 101, False)
 
     starts, _, rewards, found, ends = map(list, zip(*contents(replay), strict=True))
     assert starts == [[0], [1], [2], [3]]
@@ -179,7 +194,7 @@ def test_each_head_learns_from_its_own_fixed_share():
 def test_a_restored_replay_goes_on_as_the_first_does(alpha, steps):
     spec, rng = SPECS["stacked gray"], np.random.default_rng(0)
     more = {"replay.alpha": alpha, "network.heads": 2}
-    first, second = (make_replay(spec, 30, 2, 3, **more) for _ in "ab")
+    first, second = (make_replay(spec, 30, 2, 3, True, **more) for _ in "ab")
     feed([first], spec, 2, steps, rng)
     first.sampler.update(
         first.sampler.sample((1, 4), len(first), 0.5)[0][0], np.float32([9, 0, 2, 0.5])
@@ -188,8 +203,19 @@ def test_a_restored_replay_goes_on_as_the_first_does(alpha, steps):
     second.load_state_dict(copy.deepcopy(first.state_dict()))
     feed([first, second], spec, 2, 10, rng, begin=False)
 
-    for ours, theirs in zip(first.sample(16, 0.5), second.sample(16, 0.5), strict=True):
+    drawn = [replay.sampler.sample((1, 16), len(first), 0.5) for replay in (first, second)]
+    np.testing.assert_equal(*drawn)
+    np.testing.assert_equal(first.keys, second.keys)
+    (slots,), (weights,) = drawn[0]
+    for ours, theirs in zip(first.batch(slots, weights), second.batch(slots, weights), strict=True):
         assert ours.equal(theirs)
+
+
+@pytest.mark.parametrize("n_step", [1, 3])
+def test_a_transition_keeps_the_keys_of_both_its_observations(n_step):
+    replay = make_replay(VECTOR, 50, 3, n_step, keyed=True)
+    feed([replay], VECTOR, 3, 100, np.random.default_rng(0))
+    assert replay.keys.tolist() == [[row[0][0], row[4][0]] for row in contents(replay)]
 
 
 def test_old_frames_are_dropped():

@@ -94,13 +94,13 @@ def test_the_memory_asked_for_counts_cuda_and_the_emulators_workers(suite, suite
         suite(file, "--env.count", 16, "--slurm.cpus", 9, *flags, code=130)
         return int(options(scripts(cluster)[-1])["mem"].removesuffix("M")) / 1024 / 1.5
 
-    plain = gigabytes("--env.atari.workers", False)
+    plain = gigabytes("--env.workers", 0)
     assert 0.6 < plain < 0.7
-    on_gpu = gigabytes("--env.atari.workers", False, "--trainer.accelerator", "auto")
+    on_gpu = gigabytes("--env.workers", 0, "--trainer.accelerator", "auto")
     assert on_gpu - plain == pytest.approx(3, abs=0.02)
-    # Training has a worker on each further CPU, and evaluation one for each game but the first.
-    with_workers = gigabytes("--env.atari.workers", True, "--eval.env_count", 4)
-    assert with_workers - plain == pytest.approx((8 + 3) * 0.08, abs=0.02)
+    # Training has all eight workers, and evaluation one for each game.
+    with_workers = gigabytes("--env.workers", 8, "--eval.env_count", 4)
+    assert with_workers - plain == pytest.approx((8 + 4) * 0.08, abs=0.02)
 
 
 def test_a_job_has_a_cpu_for_each_worker_of_its_environments(suite, suite_file, cluster):

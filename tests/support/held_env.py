@@ -9,7 +9,7 @@ from pathlib import Path
 
 import gymnasium as gym
 
-from vdqn_lightning.envs.catch import Catch
+from vdqn_lightning.envs.tasks.catch import Catch
 from vdqn_lightning.system.signals import stop_signal
 
 HELD_AT_STEP = 30

@@ -4,7 +4,7 @@ import numpy as np
 
 from vdqn_lightning import load_config
 from vdqn_lightning.envs.factory import training_env
-from vdqn_lightning.envs.gym_making import using, with_function
+from vdqn_lightning.envs.gym.function import using, with_function
 
 
 def environment(env_id, overrides=None):
@@ -26,7 +26,7 @@ def trace(env, actions):
     seen = []
     for action in actions:
         step = env.step(action)
-        seen.append((env.observation.tobytes(), *step[1:], env.episode_return, env.episode_steps))
+        seen.append((env.observation.tobytes(), *step[1:7], env.episode_return, env.episode_steps))
         if step.terminated or step.truncated:
             seen.append(env.reset().tobytes())
     return seen

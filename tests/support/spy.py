@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 
 from vdqn_lightning.core.batch import Batch
-from vdqn_lightning.envs.environment import Environment
+from vdqn_lightning.envs.batch import EnvBatch
 from vdqn_lightning.training.callbacks.base import RunCallback
 
 UPDATE = 25
@@ -41,12 +41,12 @@ class Spy(RunCallback):
             self._seen["gradient"] = {n: w.grad.clone() for n, w in weights if w.requires_grad}
 
     def on_evaluation_start(self):
-        self._reset = reset = Environment.reset
+        self._reset = reset = EnvBatch.reset
         seeds = self._seen["evaluation_seeds"]
-        Environment.reset = lambda env, seed: seeds.append(seed) or reset(env, seed)
+        EnvBatch.reset = lambda envs, at, given: seeds.extend(given) or reset(envs, at, given)
 
     def on_evaluation_end(self, *_):
-        Environment.reset = self._reset
+        EnvBatch.reset = self._reset
 
     def on_train_end(self, trainer, module):
         self._seen |= {

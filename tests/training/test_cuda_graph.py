@@ -30,7 +30,7 @@ ALL_PARTS = {
 }
 # Six updates a step: more than are drawn together, and more than the lag.
 CROWD = {"env.count": 3, "train.update_every_steps": 0.5, "train.total_steps": 102}
-BREAKOUT = {"env.id": "Breakout", "env.count": 8, "env.atari.workers": True, "loss.n_step": 2}
+BREAKOUT = {"env.id": "Breakout", "env.count": 8, "env.workers": 2, "loss.n_step": 2}
 BREAKOUT |= {"eval.max_episode_steps": 20, "train.batch_size": 32, "network.hidden_units": 512}
 
 
@@ -72,7 +72,7 @@ def test_actions_come_from_the_weights_before_the_last_steps_updates(device):
         def on_train_start(self, trainer, module):
             self.expected, self.taken = [], []
             add = module.dataset.replay.add
-            module.dataset.replay.add = lambda *step: (self.taken.append(step[1]), add(*step))
+            module.dataset.replay.add = lambda *step: (self.taken.extend(step[0]), add(*step))
 
         def on_train_batch_start(self, trainer, module, batch, index):
             if batch and module.clock.updates_owed:  # the first of the step's two

@@ -23,10 +23,10 @@ from vdqn_lightning import (
     make_env,
     resume,
 )
-from vdqn_lightning.core.spec import EnvSpec
+from vdqn_lightning.core.spec import EnvSpec, describe_change
 from vdqn_lightning.envs.factory import env_spec
 from vdqn_lightning.nets.torsos import MlpTorso
-from vdqn_lightning.runs.checkpoint import Checkpoint, spec_to_continue
+from vdqn_lightning.runs.checkpoint import Checkpoint
 
 DATA = Path(__file__).parents[1] / "data"
 # Q in the first observation of seed 0: as stored, and after a resume to step 60.
@@ -97,4 +97,4 @@ def test_an_image_in_another_place_is_a_changed_environment():
 def test_a_minigrid_run_of_format_1_keeps_its_scale():
     view = {"env.id": "MiniGrid-Empty-5x5-v0", "env.wrappers": ["minigrid.wrappers:ImgObsWrapper"]}
     stored = EnvSpec((3, 7, 7), "uint8", 7, input_scale=1 / 255)
-    assert spec_to_continue(stored, env_spec(load_config(overrides=view))) == stored
+    assert describe_change(stored, env_spec(load_config(overrides=view))) is None

@@ -15,6 +15,7 @@ from vdqn_lightning.config.contradictions import refuse_contradictions
 from vdqn_lightning.config.key import ClassSpec, Code, code_name
 from vdqn_lightning.config.section import Section, SettingError, keys, setting
 from vdqn_lightning.core.errors import InputError
+from vdqn_lightning.core.games import game_key, reference_scores
 
 MAX_ENVIRONMENTS = 4096
 MAX_UNITS = 16_384
@@ -63,11 +64,6 @@ class AtariConfig(Section):
     fire_on_reset: bool = setting(
         True, "Press FIRE at the start and after a lost life, in games that have the button."
     )
-    workers: bool | None = setting(
-        None,
-        "Spread the emulators over a process per core; the games go the same. Null does so only in "
-        "evaluation, on as many cores as torch has threads.",
-    )
 
 
 class EnvConfig(Section):
@@ -102,6 +98,15 @@ class EnvConfig(Section):
         "auto", "Which axis of an image holds its channels; `auto` takes the shorter end."
     )
     atari: AtariConfig = field(default_factory=AtariConfig)
+
+    @property
+    def sticky_prob(self) -> float:
+        """`env.atari.sticky_prob`, or what null stands for: ale-py makes -v0 and -v5 sticky."""
+        if self.atari.sticky_prob is not None:
+            return self.atari.sticky_prob
+        name = self.id.strip().lower()
+        is_game = name.startswith(("ale/", "ale_py:")) or game_key(name) in reference_scores("noop")
+        return 0.25 if is_game and name.endswith(("-v0", "-v5")) else 0.0
 
     def check(self) -> None:
         if "max_episode_steps" in self.kwargs:

@@ -2,6 +2,8 @@
 
 import functools
 import math
+import reprlib
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -73,7 +75,6 @@ class EnvSpec:
     stack: int = 1
     frame_skip: int = 1
     game: str | None = None  # the ROM's name, on Atari
-    # A checkpoint of format 1 has none of the fields below.
     action_sizes: tuple[int, ...] = ()  # of the parts of a MultiDiscrete action
     action_starts: tuple[int, ...] = ()
     images: tuple[Image, ...] = ()
@@ -109,6 +110,33 @@ class EnvSpec:
         parts = tuple(np.subtract(action, self.action_starts))
         return int(np.ravel_multi_index(parts, self.action_sizes))
 
+    def allowed(self, mask: Any) -> Array:
+        """[actions] of bool. The mask of a MultiDiscrete action may also be a table of the
+        combinations, or cover each part: in a tuple, as Gymnasium has it, or joined end to end.
+        """
+        sizes, readings = self.action_sizes, []
+        with suppress(TypeError, ValueError):  # ragged, or not numbers
+            whole = np.array(mask, np.float64)
+            if not whole.any():
+                return np.zeros(self.actions, bool)
+            if whole.shape == (self.actions,) or (whole.shape == sizes and type(mask) is not tuple):
+                readings.append([whole.ravel()])
+            if len(sizes) > 1 and whole.shape == (sum(sizes),):
+                readings.append(np.split(whole, np.cumsum(sizes[:-1])))
+        with suppress(TypeError, ValueError):
+            is_table = readings and isinstance(mask, np.ndarray)
+            if sizes and not is_table and [np.shape(part) for part in mask] == list(zip(sizes)):
+                readings.append([np.array(part, np.float64) for part in mask])
+        forms = f" Give a tuple with a mask for each part, or a NumPy table of shape {sizes}."
+        if len(readings) > 1:
+            raise ValueError(f"could cover either the parts or their combinations.{forms}")
+        if not readings or any((part * (1 - part)).any() for part in readings[0]):
+            raise ValueError(
+                f"is {reprlib.repr(mask)}. It must hold a 0 or a 1 for each of the "
+                f"{self.actions} actions.{forms if sizes else ''}"
+            )
+        return np.asarray(functools.reduce(np.outer, readings[0]).ravel() == 1)
+
     def random_actions(self, count: int, rng: np.random.Generator) -> Array:
         if self.box:
             return rng.uniform(-1, 1, (count, self.box.size)).astype(np.float32)
@@ -130,6 +158,50 @@ class EnvSpec:
     @property
     def frame_bytes(self) -> int:
         return math.prod(self.frame_shape) * np.dtype(self.dtype).itemsize
+
+
+def describe_change(stored: EnvSpec, found: EnvSpec) -> str | None:
+    """How the environment differs from the stored one, if it does. A Dict's entries go by name."""
+    before, now = _facts(stored, found), _facts(found, stored)
+    for subject in {**now, **before}:
+        if before.get(subject) != now.get(subject):
+            was, is_now = (facts.get(subject, "absent") for facts in (before, now))
+            return f"its {subject} was {was} and is {is_now}"
+    # Bytes that are codes have no bound that matters.
+    if found.input_scale not in (1, stored.input_scale):
+        was, is_now = (f"{1 / spec.input_scale:.0f}" for spec in (stored, found))
+        return f"its observation's upper bound was {was} and is {is_now}"
+    return None
+
+
+def _facts(spec: EnvSpec, other: EnvSpec) -> dict[str, str]:
+    """Of what both specs describe."""
+    images = {}
+    if other.images and spec.images:  # Where they lie tells only if the entries keep their order.
+        parts = [(i.shape, round(1 / i.scale), i.start) for i in spec.images]
+        form = "{} up to {}" + " from value {}" * (spec.raw == other.raw)
+        images["list of images"] = ", ".join(sorted(form.format(*part) for part in parts))
+    actions = f"Discrete({spec.actions}, start={spec.first_action})"
+    if spec.action_sizes:
+        actions = f"MultiDiscrete({list(spec.action_sizes)}, start={list(spec.action_starts)})"
+    if box := spec.box:
+        actions = f"Box({list(box.low)}, {list(box.high)}, {box.shape}, {box.dtype})"
+    return {
+        **(_entries(spec.raw["space"], "") if spec.raw and other.raw else {}),
+        "observation's shape": f"{spec.observation_shape} of {spec.dtype}",
+        "action space": actions,
+        **images,
+    }
+
+
+def _entries(space: list[Any], path: str) -> dict[str, str]:
+    """The innermost spaces of a description, by their places in the observation."""
+    kind, *details = space
+    if kind not in ("Dict", "Tuple", "OneOf"):
+        subject = f"observation's entry {path}" if path else "observation space"
+        return {subject: f"{kind}({', '.join(map(str, details))})"}
+    parts = details[0] if kind == "Dict" else enumerate(details[0])
+    return {k: v for key, part in parts for k, v in _entries(part, f"{path}[{key!r}]").items()}
 
 
 def spans_between(spans: list[slice], size: int) -> list[slice]:

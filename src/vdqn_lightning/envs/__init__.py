@@ -1,6 +1,6 @@
-"""Atari and Gymnasium behind one small interface. Importing this registers our own environments."""
+"""Atari and Gymnasium behind one batched interface. Importing this registers our own tasks."""
 
-import gymnasium as gym
+import gymnasium
 
-gym.register("vdqn/Catch-v0", f"{__name__}.catch:Catch")
-gym.register("vdqn/DeepSea-v0", f"{__name__}.deep_sea:DeepSea")
+gymnasium.register("vdqn/Catch-v0", f"{__name__}.tasks.catch:Catch")
+gymnasium.register("vdqn/DeepSea-v0", f"{__name__}.tasks.deep_sea:DeepSea")

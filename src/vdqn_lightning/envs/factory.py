@@ -1,50 +1,44 @@
-"""From `env.id` to an environment."""
+"""From a config to environments, and how many workers step them."""
 
+import functools
 import math
-from contextlib import ExitStack, closing
+import os
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing, suppress
 
 import gymnasium as gym
+import numpy as np
 
 from vdqn_lightning.config.schema import Config
-from vdqn_lightning.core.errors import InputError
+from vdqn_lightning.core.errors import InputError, RunError
 from vdqn_lightning.core.games import game_key
 from vdqn_lightning.core.spec import EnvSpec
-from vdqn_lightning.envs import atari, gym_making
-from vdqn_lightning.envs.atari_worker import RemoteAtari, Worker
-from vdqn_lightning.envs.base import ATARI_EPISODE_STEPS, Simulator
+from vdqn_lightning.envs.atari.emulator import Atari, games
+from vdqn_lightning.envs.base import Simulator
+from vdqn_lightning.envs.batch import EnvBatch
 from vdqn_lightning.envs.environment import Environment
-from vdqn_lightning.envs.gym_simulator import GymSimulator
-from vdqn_lightning.envs.gym_state import layers
+from vdqn_lightning.envs.gym.making import Recipe
+from vdqn_lightning.envs.workers import Worker, make_all
 from vdqn_lightning.system.cores import usable_cores
 from vdqn_lightning.system.messages import warn
-from vdqn_lightning.system.plugins import import_module
 
+_SLOW_STEP_SECONDS = 0.001  # from here on, a worker saves far more than its messages cost
+_TIMED_STEPS = 5
+_MOST_CHOSEN = 16  # processes, where `env.workers` is null
 
-def training_envs(config: Config, count: int) -> list[Environment]:
-    return _environments(config, count, cores=1, render=False, training=True)
-
-
-def evaluation_envs(
-    config: Config, count: int, *, cores: int = 1, render: bool = False
-) -> list[Environment]:
-    """`cores` are the emulators' where `env.atari.workers` is null. `render` is for the first."""
-    return _environments(config, count, cores, render, training=False)
+Maker = Callable[[int, bool], Simulator]  # of the environment's number, and whether it draws
 
 
 def training_env(config: Config) -> Environment:
-    return training_envs(config, 1)[0]
+    """In this process, whatever `env.workers` says."""
+    return Environment(_maker(config, True)(0, False), config, training=True)
 
 
-def evaluation_env(config: Config, *, render: bool = False) -> Environment:
-    return evaluation_envs(config, 1, render=render)[0]
-
-
-def episodes_on(simulator: Simulator, config: Config, *, training: bool) -> Environment:
-    """Those of evaluation always have a time limit, so that every evaluation ends."""
-    limit = _chosen_limit(config, training) or simulator.max_episode_steps
-    if not training:
-        limit = limit or ATARI_EPISODE_STEPS
-    return Environment(config.env.id, simulator, limit, config.env.action_mask)
+def evaluation_env(
+    config: Config, *, render: bool = False, like: EnvSpec | None = None
+) -> Environment:
+    return Environment(_maker(config, False, like)(0, render), config, training=False)
 
 
 def env_spec(config: Config) -> EnvSpec:
@@ -52,96 +46,128 @@ def env_spec(config: Config) -> EnvSpec:
         return env.spec
 
 
+def training_envs(
+    config: Config,
+    count: int,
+    *,
+    first: int = 0,
+    like: EnvSpec | None = None,
+    info_keys: Sequence[str] = (),
+) -> EnvBatch:
+    """They are numbered from `first`. The entries of a Dict come in the order that `like` has,
+    and each episode that ends reports the `info_keys`.
+    """
+    cores = usable_cores() // config.trainer.devices
+    with suppress(KeyError, ValueError):  # a suite gives each run its share in this way
+        cores = min(cores, int(os.environ["OMP_NUM_THREADS"]))
+    make = _maker(config, True, like, info_keys)
+    return _batch(config, make, range(first, first + count), True, max(cores, 1), False)
+
+
+def evaluation_envs(
+    config: Config,
+    count: int,
+    *,
+    cores: int = 1,
+    render: bool = False,
+    like: EnvSpec | None = None,
+    info_keys: Sequence[str] = (),
+) -> EnvBatch:
+    """`cores` count where `env.workers` is null. `render` is for the first."""
+    make = _maker(config, False, like, info_keys)
+    return _batch(config, make, range(count), False, cores, render)
+
+
+def most_workers(config: Config, count: int, cores: int, training: bool) -> int:
+    """Of one rank's batch. Those that only wait for a slow simulator may be more."""
+    if config.env.workers is not None:
+        return min(config.env.workers, count)
+    # The updates of a run on the CPU have a better use for the cores than emulators have.
+    if training and _game(config) and not config.trainer.cuda_graphs:
+        return 0
+    return min(cores, count) - 1
+
+
 def warn_of_guesses(env: Environment) -> None:
-    if isinstance(env.simulator, GymSimulator):
-        for shape in dict.fromkeys(env.simulator.encoder.guessed_shapes):
-            warn(
-                f"{env.name} has images of shape {shape}, whose channels could be at either end. "
-                "They are taken to be first. Set env.channels to first or last."
-            )
+    for shape in env.simulator.traits.guessed_shapes:
+        warn(
+            f"{env.name} has images of shape {shape}, whose channels could be at either end. "
+            "They are taken to be first. Set env.channels to first or last."
+        )
 
 
 def object_to_running_statistics(env: Environment, resumes: bool) -> None:
     """Each instance of such a wrapper scales by what it alone has seen. A stored run may go on."""
-    for layer in layers(env.simulator.env) if isinstance(env.simulator, GymSimulator) else ():
-        if isinstance(layer, gym.wrappers.NormalizeObservation) and layer.update_running_mean:
-            message = (
-                f"{env.name} is wrapped in NormalizeObservation, whose statistics neither "
-                "evaluation nor a loaded policy has. Train without it, and set "
-                "network.normalize_inputs to true."
-            )
-            if not resumes:
-                raise InputError(message)
-            warn(message)
+    if env.simulator.traits.normalizes_observations:
+        message = (
+            f"{env.name} is wrapped in NormalizeObservation, whose statistics neither evaluation "
+            "nor a loaded policy has. Train without it, and set network.normalize_inputs to true."
+        )
+        if not resumes:
+            raise InputError(message)
+        warn(message)
 
 
-def _chosen_limit(config: Config, training: bool) -> int | None:
-    return (None if training else config.eval.max_episode_steps) or config.env.max_episode_steps
-
-
-def _environments(
-    config: Config, count: int, cores: int, render: bool, training: bool
-) -> list[Environment]:
+def _game(config: Config) -> str | None:
     module, _, name = config.env.id.strip().rpartition(":")
-    if module:
-        import_module("env.id", module)
-    if gym_making.is_function_id(name):
-        return _gym_environments(name, config, count, render, training)
-    game = atari.games().get(game_key(name)) if module in ("", "ale_py") else None
     # A user's own Pong-v0 is theirs, and Gymnasium's Blackjack-v1 is not the Atari cartridge.
-    registered = gym.registry.get(name)
-    if game and (registered is None or "ale_py" in str(registered.entry_point)):
-        emulators = _emulators(game, config, count, cores, idle=training)
-        return [episodes_on(emulator, config, training=training) for emulator in emulators]
-    titles = [rom.title().replace("_", "") for rom in atari.games().values()]
-    return _gym_environments(
-        gym_making.registered_id(name, titles), config, count, render, training
-    )
+    theirs = name in gym.registry and "ale_py" not in str(gym.registry[name].entry_point)
+    return None if theirs or module not in ("", "ale_py") else games().get(game_key(name))
 
 
-def _gym_environments(
-    env_id: str, config: Config, count: int, render: bool, training: bool
-) -> list[Environment]:
-    envs: list[Environment] = []
-    limit = _chosen_limit(config, training)
-    with ExitStack() as stack:
-        for place in range(count):
-            try:
-                simulator = gym_making.make_simulator(
-                    env_id, config.env, limit, render and not place
-                )
-            except InputError as error:
-                if not place:
-                    raise
-                key = "env.count" if training else "eval.env_count"
-                raise InputError(
-                    f"{key} needs several instances of {env_id} in one process, but only {place} "
-                    f"could be made. Lower {key}.\n{error}"
-                ) from error
-            env = episodes_on(simulator, config, training=training)
-            envs.append(stack.enter_context(closing(env)))
-        stack.pop_all()
-    return envs
+def _maker(
+    config: Config, training: bool, like: EnvSpec | None = None, info_keys: Sequence[str] = ()
+) -> Maker:
+    if game := _game(config):
+        return functools.partial(Atari, game, config.env)
+    return Recipe(config, training, like, info_keys)
 
 
-def _emulators(game: str, config: Config, count: int, cores: int, idle: bool) -> list[Simulator]:
-    """One process a core. This one takes a share if it is `idle` while they play, else one game."""
-    for key in ("wrappers", "action_mask"):
-        if getattr(config.env, key):
-            raise InputError(
-                f"env.{key} is for Gymnasium environments, and {config.env.id} runs straight on "
-                "the emulator. Use the keys of env.atari, or register an environment of your own."
-            )
-    arguments = (game, config.env.atari, config.env.kwargs)
-    first = atari.Atari(*arguments)  # bad options are refused here, before any worker starts
-    if (wanted := config.env.atari.workers) is not None:
-        cores = max(usable_cores() // config.trainer.devices, 1) if wanted else 1
-    own = math.ceil(count / cores) if idle or cores == 1 else 1
-    remote = range(count - own)
-    hands = min(len(remote), cores - 1)
-    workers = [Worker(*arguments, len(remote[hand::hands])) for hand in range(hands)]
-    return [
-        first,
-        *(atari.Atari(*arguments) for _ in range(1, own)),
-        *(RemoteAtari(workers[place % hands], place // hands, first) for place in remote),
-    ]
+def _batch(
+    config: Config, make: Maker, numbers: range, training: bool, cores: int, render: bool
+) -> EnvBatch:
+    count, key = len(numbers), "env.count" if training else "eval.env_count"
+    listed = [(number, render and number == numbers[0]) for number in numbers]
+
+    def deal(own: int, workers: int) -> EnvBatch:
+        """This process takes the first `own`, and the workers the others in turn."""
+        with ExitStack() as stack:
+            started = []
+            for index in range(workers):
+                share = functools.partial(make_all, make, listed[own + index :: workers], key)
+                started.append(Worker(config.env.id, share))
+                stack.callback(started[-1].end)
+            remote = [worker.simulators() for worker in started]
+            simulators = make_all(make, listed[:own], key)
+            simulators += [remote[i % workers][i // workers] for i in range(count - own)]
+            stack.pop_all()
+        return EnvBatch([Environment(s, config, training) for s in simulators], started)
+
+    workers = most_workers(config, count, cores, training)
+    if config.env.workers is not None:
+        return deal(0 if workers else count, workers)
+    with suppress(InputError, RunError):  # nobody asked for workers, so go without
+        if count > 1 and not _game(config):
+            workers = min(_useful_processes(make, config, cores), count, _MOST_CHOSEN) - 1
+        if workers:
+            # In an Atari evaluation the network keeps this process busy. Else it takes a share.
+            own = 1 if _game(config) and not training else math.ceil(count / (workers + 1))
+            return deal(own, min(workers, count - own))
+    return deal(count, 0)
+
+
+def _useful_processes(make: Maker, config: Config, cores: int) -> int:
+    """By the quickest of a few steps: as many as would keep the cores busy."""
+    laps, rng = [], np.random.default_rng(0)
+    with closing(Environment(make(0, False), config, training=False)) as env:
+        env.reset(0)
+        for action in env.spec.random_actions(_TIMED_STEPS, rng).tolist():
+            wall, busy = time.perf_counter(), time.thread_time()
+            step = env.step(action if env.action_mask is None else int(env.action_mask.argmax()))
+            laps.append((time.perf_counter() - wall, time.thread_time() - busy))
+            if laps[-1][0] < _SLOW_STEP_SECONDS:
+                return 1
+            if step.terminated or step.truncated:
+                env.reset()
+    wall, busy = min(laps)
+    return cores * max(int(wall / max(busy, 1e-6)), 1)

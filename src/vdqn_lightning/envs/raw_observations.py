@@ -8,7 +8,7 @@ from gymnasium import spaces
 from gymnasium.vector.utils import batch_space, iterate
 
 from vdqn_lightning.core.spec import Array, EnvSpec
-from vdqn_lightning.envs.encoding import Encoder
+from vdqn_lightning.envs.gym.encoding import Encoder
 
 
 def describe_space(space: Any) -> list[Any]:

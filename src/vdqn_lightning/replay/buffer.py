@@ -1,6 +1,6 @@
 """One rank's share of the replay: a ring of transitions that point into the frame store."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,26 +12,21 @@ from vdqn_lightning.core.seeding import Purpose, generator
 from vdqn_lightning.core.spec import Array, EnvSpec
 from vdqn_lightning.replay.frames import FrameStore
 from vdqn_lightning.replay.sampling import PrioritizedSampler, UniformSampler
-from vdqn_lightning.replay.windows import Transition, Window
+from vdqn_lightning.replay.windows import Table, Windows, advance, close
 from vdqn_lightning.system.ranks import Ranks
 
+NO_KEY = -1
 
-def row_dtype(spec: EnvSpec) -> np.dtype[Any]:
-    return np.dtype(
-        [
-            ("stream", "<i4"),
-            ("first_frame", "<i8"),
-            ("frame", "<i8"),
-            ("next_frame", "<i8"),
-            ("action", spec.action_dtype if spec.box else "<i4"),
-            ("reward", "<f4"),
-            ("discount", "<f4"),
-        ]
-    )
+
+def row_bytes(spec: EnvSpec) -> int:
+    """Of a transition's frame numbers, keys, action, reward and discount."""
+    return 6 * 8 + spec.action_dtype.itemsize + 2 * 4
 
 
 class Replay:
-    def __init__(self, config: Config, spec: EnvSpec, ranks: Ranks) -> None:
+    """A stream is one environment. If `keyed`, each observation may come with an int64 key."""
+
+    def __init__(self, config: Config, spec: EnvSpec, ranks: Ranks, keyed: bool = False) -> None:
         capacity = len(ranks.share(config.replay.capacity))
         streams = len(ranks.share(config.env.count))
         heads, alpha = config.network.heads, config.replay.alpha
@@ -39,110 +34,131 @@ class Replay:
         self.sampler = (
             PrioritizedSampler(rng, capacity, alpha, ranks) if alpha else UniformSampler(rng)
         )
-        self._spec, self._action_type = spec, spec.action_dtype.base
-        self.frames = FrameStore(spec, streams)
-        self._windows = [Window(config.loss.n_step, config.loss.gamma) for _ in range(streams)]
-        self._rows = np.zeros(capacity, row_dtype(spec))
-        self._masks = np.ones((capacity, heads), bool)
-        self._mask_prob = config.network.mask_prob if heads > 1 else 1.0
+        self._spec, self._added = spec, 0
+        self._powers = np.array([config.loss.gamma**k for k in range(config.loss.n_step + 1)])
+        self._heads, self._mask_prob = heads, config.network.mask_prob if heads > 1 else 1.0
         self._mask_rng = generator(config.seed, Purpose.MASKS, ranks.rank)
+        self._masks = np.ones((capacity, heads), bool)
         masked_actions = spec.actions if config.env.action_mask else 0
         self._next_allowed = np.ones((capacity, masked_actions), bool)
         self._latest_allowed = np.ones((streams, masked_actions), bool)
-        self._added = 0
+        self.keys = np.full((capacity, 2 * keyed), NO_KEY)  # of each slot's two observations
+        self._no_keys = np.full(streams, NO_KEY)
+        values, length = spec.box.size if spec.box else 1, len(self._powers)
+        self._table = Table(
+            np.zeros((capacity, 4), np.int64),
+            np.zeros((capacity, values), spec.action_dtype.base),
+            np.zeros(capacity, np.float32),
+            np.zeros(capacity, np.float32),
+            self.keys,
+        )
+        self._windows = Windows._make(
+            [
+                *np.zeros((4, streams), np.int64),
+                np.zeros((streams, length, values), spec.action_dtype.base),
+                np.zeros((streams, length)),
+                np.full((streams, length), NO_KEY),
+            ]
+        )
+        self.frames = FrameStore(spec, self._windows.dropped)
 
     def __len__(self) -> int:
-        return min(self._added, len(self._rows))
+        return min(self._added, len(self._masks))
 
-    def begin_episode(self, stream: int, frame: Array) -> None:
-        self._store(stream, self._windows[stream].begin(self.frames.append(stream, frame)))
+    def begin_episodes(self, streams: Sequence[int], frames: Array, keys: Any = None) -> None:
+        """An episode that these streams abandon keeps its bootstrap, as at a time limit."""
+        windows, added = self._windows, self._added
+        keys = self._no_keys[: len(streams)] if keys is None else keys
+        numbers = self.frames.extend(streams, frames)
+        for stream, number, key in zip(streams, numbers, keys, strict=True):
+            if windows.start[stream] < windows.latest[stream]:
+                added = close(self._table, windows, self._powers, added, stream, 0, True)
+            windows.first[stream] = windows.start[stream] = windows.latest[stream] = number
+            windows.keys[stream, number % len(self._powers)] = key
+        self._fill_up_to(added)
 
     def add(
         self,
-        stream: int,
-        action: Any,
-        reward: float,
-        frame: Array,
-        terminal: bool,
+        actions: Array,
+        rewards: Array,
+        frames: Array,
+        terminal: Array,
+        ended: Array,
         allowed: Array | None = None,
+        keys: Array | None = None,
     ) -> None:
-        """Record a step that led to `frame`, where the action mask is `allowed`.
+        """A step of every stream. It led to `frames`, which have the masks `allowed` and `keys`.
 
-        `terminal` ends the return; a time limit does not.
+        `terminal` ends the return, and `ended` the episode. A time limit is only the second.
         """
         if allowed is not None:
-            self._latest_allowed[stream] = allowed
-        number = self.frames.append(stream, frame)
-        self._store(stream, self._windows[stream].step(action, reward, number, terminal))
+            self._latest_allowed[:] = allowed
+        self.frames.extend(range(len(frames)), frames)
+        keys = self._no_keys if keys is None else keys
+        steps = actions.reshape(len(frames), -1), rewards, terminal, ended, keys
+        self._fill_up_to(advance(self._table, self._windows, self._powers, self._added, steps))
 
-    def _store(self, stream: int, transitions: Iterable[Transition]) -> None:
-        capacity = len(self._rows)
-        for transition in transitions:
-            slot = self._added % capacity
-            if self._added >= capacity:
-                # A stream's transitions leave in order, so none that stays needs an older frame.
-                old_stream, _, old_frame, *_ = self._rows.item(slot)
-                self.frames.release_before(old_stream, old_frame - self._spec.stack + 1)
-            self._rows[slot] = (stream, *transition)
-            if self._mask_prob < 1:
-                self._masks[slot] = self._mask_rng.random(self._masks.shape[1]) < self._mask_prob
-            if self._next_allowed.size:  # every transition ends at its stream's latest frame
-                self._next_allowed[slot] = self._latest_allowed[stream]
-            self.sampler.add(slot)
-            self._added += 1
-
-    def sample(self, count: int, beta: float) -> Batch:
-        return self.batch(*self.sampler.sample(count, len(self), beta))
+    def _fill_up_to(self, added: int) -> None:
+        """Complete the transitions that the windows have just written."""
+        if added == self._added:
+            return
+        slots, self._added = np.arange(self._added, added) % len(self._masks), added
+        if self._mask_prob < 1:
+            self._masks[slots] = self._mask_rng.random((len(slots), self._heads)) < self._mask_prob
+        if self._next_allowed.size:  # every transition ends at its stream's latest frame
+            self._next_allowed[slots] = self._latest_allowed[self._table.frames[slots, 0]]
+        self.sampler.add(slots)
 
     def transitions(self, slots: Array) -> tuple[dict[str, Array], Array, Array]:
         """Their small fields as `Batch` has them, their streams, and the numbers of the frames
         of both observations, [2, *slots, stack].
         """
-        rows = self._rows.take(slots)
-        numbers = np.array([rows["frame"], rows["next_frame"]])[..., None]
+        table = self._table
+        columns = table.frames.take(slots.T, 0).T
+        numbers = columns[2:, ..., None]
         if (stack := self._spec.stack) > 1:
-            numbers = np.maximum(numbers + np.arange(1 - stack, 1), rows["first_frame"][..., None])
+            numbers = np.maximum(numbers + np.arange(1 - stack, 1), columns[1, ..., None])
         fields = {
-            "action": rows["action"].astype(self._action_type),
-            "reward": rows["reward"].copy(),
-            "discount": rows["discount"].copy(),
+            "action": table.actions.take(slots, 0 if self._spec.box else None),
+            "reward": table.rewards.take(slots),
+            "discount": table.discounts.take(slots),
             "mask": self._masks.take(slots, 0).astype(np.float32),
             "next_allowed": self._next_allowed.take(slots, 0),
         }
-        return fields, rows["stream"], numbers
+        return fields, columns[0], numbers
 
     def batch(self, slots: Array, weights: Array) -> Batch:
         """The transitions in these slots, with no bonus."""
         fields, streams, numbers = self.transitions(slots)
-        numbers = numbers.reshape(-1, self._spec.stack)
-        both = self.frames.observations(np.concatenate([streams, streams]), numbers)
+        both = self.frames.observations(streams, numbers)
+        fields["observation"], fields["next_observation"] = both[: len(slots)], both[len(slots) :]
         no_bonus = np.zeros((len(slots), self._spec.actions), np.float32)
-        fields |= {"observation": both[: len(slots)], "next_observation": both[len(slots) :]}
-        fields |= {"weight": weights, "slot": slots, "bonus": no_bonus, "next_bonus": no_bonus}
-        return Batch(*[torch.from_numpy(fields[name]) for name in Batch._fields])
+        fields.update(weight=weights, bonus=no_bonus, next_bonus=no_bonus)
+        return Batch._make([torch.from_numpy(fields[name]) for name in Batch._fields])
+
+    def _arrays(self) -> dict[str, dict[str, Array]]:
+        by_slot = {**self._table._asdict(), "masks": self._masks, "allowed": self._next_allowed}
+        return {
+            "table": {name: array[: len(self)] for name, array in by_slot.items()},
+            "windows": {**self._windows._asdict(), "allowed": self._latest_allowed},
+        }
 
     def state_dict(self) -> dict[str, Any]:
         """Views of the live data, so that saving needs no second copy: write it out at once."""
-        size = len(self)
         return {
             "added": self._added,
-            "rows": self._rows[:size].view(np.uint8),
-            "masks": self._masks[:size],
-            "allowed": [self._next_allowed[:size], self._latest_allowed],
+            **self._arrays(),
             "mask_rng": self._mask_rng.bit_generator.state,
             "frames": self.frames.state_dict(),
-            "windows": [window.state_dict() for window in self._windows],
-            "sampler": self.sampler.state_dict(size),
+            "sampler": self.sampler.state_dict(len(self)),
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._added = state["added"]
-        self._rows[: len(self)] = state["rows"].view(self._rows.dtype)
-        self._masks[: len(self)] = state["masks"]
-        if self._next_allowed.size:
-            self._next_allowed[: len(self)], self._latest_allowed[:] = state["allowed"]
+        for group, arrays in self._arrays().items():
+            for name, saved in state[group].items():
+                if saved.size:
+                    arrays[name][:] = saved
         self._mask_rng.bit_generator.state = state["mask_rng"]
         self.frames.load_state_dict(state["frames"])
-        for window, saved in zip(self._windows, state["windows"], strict=True):
-            window.load_state_dict(saved)
         self.sampler.load_state_dict(state["sampler"])

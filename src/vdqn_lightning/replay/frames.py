@@ -1,7 +1,7 @@
 """Frames, each stored once and compressed."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import cv2
@@ -70,27 +70,33 @@ class FrameCodec:
 
 
 class FrameStore:
-    """One numbered sequence of frames for each stream, that is, each environment."""
+    """One numbered sequence of frames for each stream, that is, each environment.
 
-    def __init__(self, spec: EnvSpec, streams: int) -> None:
+    The owner keeps `dropped` [streams] up to date: no observation that it still needs ends before
+    that frame.
+    """
+
+    def __init__(self, spec: EnvSpec, dropped: Array) -> None:
+        self._dropped = dropped
         self.spec = spec
         self._codec = FrameCodec(spec)
         self._batch_shape = (-1, *spec.observation_shape)
         self._interleaves = spec.stack > 1 and spec.is_image and spec.frame_shape[0] == 1
-        self._frames: list[list[bytes]] = [[] for _ in range(streams)]
-        self._first = [0] * streams  # the number of each stream's oldest frame
+        self._frames: list[list[bytes]] = [[] for _ in dropped]
+        self._first = [0] * len(dropped)  # the number of each stream's oldest frame
 
-    def append(self, stream: int, frame: Array) -> int:
-        """Store a frame and return its number."""
-        frames = self._frames[stream]
-        frames.append(self._codec.encode(frame))
-        return self._first[stream] + len(frames) - 1
-
-    def release_before(self, stream: int, number: int) -> None:
-        count = number - self._first[stream]
-        if count >= RELEASE_EVERY_FRAMES:
-            del self._frames[stream][:count]
-            self._first[stream] = number
+    def extend(self, streams: Iterable[int], frames: Array) -> list[int]:
+        """Store a frame in each of these streams, and return their numbers."""
+        numbers, first = [], self._first
+        for stream, blob in zip(streams, map(self._codec.encode, frames), strict=True):
+            held = self._frames[stream]
+            numbers.append(first[stream] + len(held))
+            held.append(blob)
+            if not numbers[-1] % RELEASE_EVERY_FRAMES:
+                oldest = max(int(self._dropped[stream]) - self.spec.stack + 1, first[stream])
+                del held[: oldest - first[stream]]
+                first[stream] = oldest
+        return numbers
 
     def spans(self) -> list[range]:
         """The numbers of the frames that each stream holds."""
@@ -103,14 +109,10 @@ class FrameStore:
         return self._codec.decode(blobs).reshape(len(names), *self.spec.frame_shape)
 
     def observations(self, streams: Array, numbers: Array) -> Array:
-        """Join frames: streams [n] and numbers [n, stack] give [n, *observation_shape]."""
-        frames, first, wanted = self._frames, self._first, numbers.ravel().tolist()
-        if len(frames) == 1:
-            held, oldest = frames[0], first[0]
-            blobs = [held[number - oldest] for number in wanted]
-        else:
-            names = zip(streams.repeat(self.spec.stack).tolist(), wanted, strict=True)
-            blobs = [frames[stream][number - first[stream]] for stream, number in names]
+        """Join frames: streams [n] and numbers [k, n, stack] give [k × n, *observation_shape]."""
+        held, places = self._frames, numbers - np.array(self._first).take(streams)[:, None]
+        owners = streams.repeat(self.spec.stack).tolist() * len(numbers)
+        blobs = [held[s][place] for s, place in zip(owners, places.ravel().tolist(), strict=True)]
         if self._interleaves:
             return self._interleaved(self._codec.decompressed(blobs))
         return self._codec.decode(blobs).reshape(self._batch_shape)
@@ -131,4 +133,4 @@ class FrameStore:
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._frames = [list(frames) for frames in state["frames"]]
         self._first = list(state["first"])
-        self._codec = FrameCodec(self.spec, state.get("packed", False))  # format 1 never packed
+        self._codec = FrameCodec(self.spec, state["packed"])

@@ -7,7 +7,7 @@ import numpy as np
 
 from vdqn_lightning.core.errors import RunError
 from vdqn_lightning.core.spec import Array
-from vdqn_lightning.replay.sum_tree import SumTree
+from vdqn_lightning.replay import sum_tree
 from vdqn_lightning.system.ranks import Ranks
 
 PRIORITY_FLOOR = 1e-6
@@ -17,11 +17,11 @@ class UniformSampler:
     def __init__(self, rng: np.random.Generator) -> None:
         self._rng = rng
 
-    def add(self, slot: int) -> None:
+    def add(self, slots: Array) -> None:
         pass
 
-    def sample(self, shape: int | tuple[int, int], size: int, beta: float) -> tuple[Array, Array]:
-        """Slots below `size` and their importance weights. `shape` is a batch's, or several's."""
+    def sample(self, shape: tuple[int, int], size: int, beta: float) -> tuple[Array, Array]:
+        """Slots below `size` and their importance weights, both [batches, batch size]."""
         return self._rng.integers(size, size=shape), np.ones(shape, np.float32)
 
     def update(self, slots: Array, td_errors: Array) -> None:
@@ -39,20 +39,19 @@ class PrioritizedSampler(UniformSampler):
 
     def __init__(self, rng: np.random.Generator, capacity: int, alpha: float, ranks: Ranks) -> None:
         super().__init__(rng)
-        self._tree = SumTree(capacity)
+        self._tree = sum_tree.empty(capacity)
         self._alpha = alpha
         self._ranks = ranks
         self._largest = 1.0
 
-    def add(self, slot: int) -> None:
-        self._tree.set_one(slot, self._largest)
+    def add(self, slots: Array) -> None:
+        sum_tree.put(self._tree, slots, np.array([self._largest]))
 
-    def sample(self, shape: int | tuple[int, int], size: int, beta: float) -> tuple[Array, Array]:
-        offsets = self._rng.random(shape)
-        count = offsets.shape[-1]
-        slots = self._tree.find(((np.arange(count) + offsets) / count).ravel()).reshape(shape)
+    def sample(self, shape: tuple[int, int], size: int, beta: float) -> tuple[Array, Array]:
+        slots, priorities = np.empty(shape, np.int64), np.empty(shape)
+        sum_tree.find(self._tree, self._rng.random(shape), slots, priorities)
         # Each rank draws the same share of the batch, so N·P is the same locally and globally.
-        weights = (size * self._tree.weights[slots] / self._tree.total()) ** -beta
+        weights = (priorities * (size / self._tree[1])) ** -beta
         heaviest = weights.max(-1, keepdims=True)
         if self._ranks.size > 1:
             self._largest, *heaviest.flat[:] = self._ranks.maximum(self._largest, *heaviest.flat)
@@ -62,14 +61,14 @@ class PrioritizedSampler(UniformSampler):
         priorities = (np.abs(td_errors, dtype=np.float64) + PRIORITY_FLOOR) ** self._alpha
         if not math.isfinite(largest := float(priorities.max())):
             raise RunError("Training diverged: a TD error is NaN or infinite.")
-        self._tree.set_many(slots, priorities)
+        sum_tree.put(self._tree, slots, priorities)
         self._largest = max(self._largest, largest)
 
     def state_dict(self, size: int) -> dict[str, Any]:
-        priorities = self._tree.weights[:size]
+        priorities = self._tree[len(self._tree) // 2 :][:size]
         return {**super().state_dict(size), "priorities": priorities, "largest": self._largest}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
-        self._tree.set_many(np.arange(len(state["priorities"])), state["priorities"])
+        sum_tree.put(self._tree, np.arange(len(state["priorities"])), state["priorities"])
         self._largest = state["largest"]

@@ -1,48 +1,41 @@
-"""Drawing in proportion to a weight, in time that grows far more slowly than their number."""
+"""Drawing in proportion to a weight, in time that grows with the logarithm of their number.
 
-import math
+A tree is an array whose second half holds the weights. Node i is the sum of nodes 2i and 2i + 1,
+so node 1 is the total. A sum is always recomputed, never adjusted, so rounding cannot build up.
+"""
 
 import numpy as np
 
 from vdqn_lightning.core.spec import Array
+from vdqn_lightning.replay.compiled import compiled
 
 
-class SumTree:
-    """Rows of weights under one running sum, so that a batch is found in a few array operations.
+def empty(capacity: int) -> Array:
+    return np.zeros(2 << (capacity - 1).bit_length())
 
-    A sum is always recomputed from its parts, never adjusted, so rounding cannot build up.
+
+@compiled
+def put(tree: Array, slots: Array, weights: Array) -> None:
+    """`weights` holds one for each slot, or one for all."""
+    for index, slot in enumerate(slots):
+        node = len(tree) // 2 + slot
+        tree[node] = weights[index % len(weights)]
+        while node > 1:
+            node //= 2
+            tree[node] = tree[2 * node] + tree[2 * node + 1]
+
+
+@compiled
+def find(tree: Array, offsets: Array, slots: Array, weights: Array) -> None:
+    """Cut the total into as many equal slices as `offsets` [batches, size] has columns. Fill in
+    the slots at which the running sum passes these fractions of each slice, and their weights.
     """
-
-    def __init__(self, capacity: int) -> None:
-        self._width = width = math.ceil(capacity ** (1 / 3))
-        self._rows = np.zeros((math.ceil(capacity / width), width))
-        self.weights = self._rows.reshape(-1)
-        self._row_sums = np.zeros(len(self._rows))
-        self._before = np.zeros(len(self._rows) + 1)  # the sum of all rows before each
-        self._stale_rows: set[int] = set()
-
-    def set_one(self, slot: int, weight: float) -> None:
-        self.weights[slot] = weight
-        self._stale_rows.add(slot // self._width)
-
-    def set_many(self, slots: Array, weights: Array) -> None:
-        self.weights[slots] = weights
-        self._stale_rows.update((slots // self._width).tolist())
-
-    def total(self) -> float:
-        if self._stale_rows:
-            rows = np.fromiter(self._stale_rows, np.int64)
-            self._stale_rows.clear()
-            self._row_sums[rows] = self._rows.take(rows, 0).sum(1)
-            self._row_sums.cumsum(out=self._before[1:])
-        return float(self._before[-1])
-
-    def find(self, fractions: Array) -> Array:
-        """The slots at which the running sum passes these fractions of the total."""
-        # At each level, rounding must not carry the search past the last part that has weight.
-        total = self.total()
-        mass = np.minimum(fractions * total, math.nextafter(total, 0))
-        rows = self._before.searchsorted(mass, "right") - 1
-        running = self._rows.take(rows, 0).cumsum(1)
-        mass = np.minimum(mass - self._before[rows], np.nextafter(running[:, -1], 0))
-        return np.asarray(rows * self._width + (running > mass[:, None]).argmax(1))
+    for row, column in np.ndindex(offsets.shape):
+        mass, node = (column + offsets[row, column]) / offsets.shape[1] * tree[1], 1
+        while node < len(tree) // 2:
+            node *= 2
+            # Rounding must not carry the search past the last part that has weight.
+            if mass >= tree[node] and tree[node + 1] > 0:
+                mass -= tree[node]
+                node += 1
+        slots[row, column], weights[row, column] = node - len(tree) // 2, tree[node]

@@ -1,46 +1,76 @@
-"""One environment's steps, gathered into n-step transitions."""
+"""Each environment's latest steps, gathered into n-step transitions.
 
-from typing import Any
+Frames are named by their numbers in an environment's stream. What a window holds of the step from
+frame f lies at f % (n + 1).
+"""
 
-# The episode's first frame, before which no stack reaches; the newest frame of the observation;
-# that of the next observation; the action; the reward; and the discount.
-# Frames are named by their numbers in the environment's stream.
-Transition = tuple[int, int, int, Any, float, float]
+from typing import NamedTuple
+
+from numba.extending import register_jitable
+
+from vdqn_lightning.core.spec import Array
+from vdqn_lightning.replay.compiled import compiled
 
 
-class Window:
-    def __init__(self, n_step: int, gamma: float) -> None:
-        self._n_step = n_step
-        self._powers = [gamma**k for k in range(n_step + 1)]
-        self._first_frame = self._frame = 0
-        self._open: list[tuple[Any, float]] = []  # action and reward, oldest first
+class Table(NamedTuple):
+    """A row for each slot of the ring."""
 
-    def begin(self, frame: int) -> list[Transition]:
-        """Start an episode. What the last one left open was cut short, and keeps its bootstrap."""
-        closed = self._close(keep=0, bootstrap=True)
-        self._first_frame = self._frame = frame
-        return closed
+    # The stream; its episode's first frame, before which no stack reaches; the newest frame of
+    # the observation; and that of the next observation.
+    frames: Array
+    actions: Array  # [slots, values]
+    rewards: Array
+    discounts: Array
+    keys: Array  # [slots, 2] of both observations, or [slots, 0]
 
-    def step(self, action: Any, reward: float, frame: int, terminal: bool) -> list[Transition]:
-        self._open.append((action, reward))
-        self._frame = frame
-        return self._close(0 if terminal else self._n_step - 1, not terminal)
 
-    def _close(self, keep: int, bootstrap: bool) -> list[Transition]:
-        closed = []
-        while (steps := len(self._open)) > keep:
-            total = 0.0
-            for power, (_, reward) in zip(self._powers, self._open, strict=False):
-                total += power * reward
-            discount = self._powers[steps] if bootstrap else 0.0
-            action, _ = self._open.pop(0)
-            end = self._frame
-            closed.append((self._first_frame, end - steps, end, action, total, discount))
-        return closed
+class Windows(NamedTuple):
+    """A row for each stream."""
 
-    def state_dict(self) -> dict[str, Any]:
-        return {"first_frame": self._first_frame, "frame": self._frame, "open": list(self._open)}
+    first: Array  # the episode's first frame
+    start: Array  # the frame of the oldest step that is in no transition yet
+    latest: Array  # the newest frame
+    dropped: Array  # the frame of the newest transition that has left the ring
+    actions: Array  # [streams, n + 1, values]
+    rewards: Array  # [streams, n + 1]
+    keys: Array  # [streams, n + 1]
 
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._first_frame, self._frame = state["first_frame"], state["frame"]
-        self._open = list(state["open"])
+
+@register_jitable
+def close(
+    table: Table, windows: Windows, powers: Array, added: int, stream: int, keep: int, goes_on: bool
+) -> int:
+    """Turn all open steps but `keep` into transitions, and return how many the ring has had."""
+    end, length = windows.latest[stream], len(powers)
+    for start in range(windows.start[stream], end - keep):
+        slot, total = added % len(table.frames), 0.0
+        row = table.frames[slot]
+        windows.dropped[row[0]] = max(windows.dropped[row[0]], row[2])
+        row[0], row[1], row[2], row[3] = stream, windows.first[stream], start, end
+        for k in range(end - start):
+            total += powers[k] * windows.rewards[stream, (start + k) % length]
+        table.rewards[slot], table.discounts[slot] = total, powers[end - start] * goes_on
+        for value in range(table.actions.shape[1]):
+            table.actions[slot, value] = windows.actions[stream, start % length, value]
+        for side in range(table.keys.shape[1]):
+            table.keys[slot, side] = windows.keys[stream, row[2 + side] % length]
+        windows.start[stream], added = start + 1, added + 1
+    return added
+
+
+@compiled
+def advance(
+    table: Table, windows: Windows, powers: Array, added: int, steps: tuple[Array, ...]
+) -> int:
+    """Take in the arrays of `Replay.add`. `powers` are γ⁰ to γⁿ."""
+    actions, rewards, terminal, ended, keys = steps
+    for stream in range(len(rewards)):
+        place = windows.latest[stream] % len(powers)
+        for value in range(actions.shape[1]):
+            windows.actions[stream, place, value] = actions[stream, value]
+        windows.rewards[stream, place] = rewards[stream]
+        windows.keys[stream, (place + 1) % len(powers)] = keys[stream]
+        windows.latest[stream] += 1
+        keep = 0 if terminal[stream] or ended[stream] else len(powers) - 2
+        added = close(table, windows, powers, added, stream, keep, not terminal[stream])
+    return added

@@ -24,7 +24,7 @@ MAX_DRAWN = 21  # A figure has seven colours, with three dashes each.
 _IGNORED_KEYS = {
     *("seed", "run", "log", "checkpoint", "wandb", "env.id", "eval.env_count"),
     *("trainer.accelerator", "trainer.threads", "trainer.devices", "trainer.num_nodes"),
-    *("env.atari.workers", "trainer.cuda_graphs", "trainer.loggers"),
+    *("env.workers", "trainer.cuda_graphs", "trainer.loggers"),
 }
 _WITH_SETTINGS = re.compile(r"(?<=.) \([\w.]+=.*\)'*$")  # A grid labels its runs in this form too.
 _LENGTH = "train.total_steps"

@@ -1,6 +1,6 @@
 """Steps a rank's environments and writes what happens into its replay."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +10,6 @@ from vdqn_lightning.agents.learner import Learner
 from vdqn_lightning.core.clock import Clock
 from vdqn_lightning.core.seeding import Purpose, derive_seed
 from vdqn_lightning.core.spec import Array
-from vdqn_lightning.envs.environment import action_masks, observations_of, step_together
 from vdqn_lightning.envs.factory import training_envs
 from vdqn_lightning.replay.buffer import Replay
 from vdqn_lightning.system.ranks import Ranks
@@ -33,39 +32,40 @@ class Actor:
         self._seed = config.seed
         self._replay, self._ranks, self._network = replay, ranks, network
         self._numbers = ranks.share(config.env.count)
-        self.envs = training_envs(config, len(self._numbers))
+        self.envs = training_envs(
+            config, len(self._numbers), first=ranks.rank * len(self._numbers), like=network.spec
+        )
         self.explorer = learner.explorer(len(self.envs), ranks, clock)
         self.network_outputs: Callable[[Array], Array] = network.acting_outputs_on_host
         clip = config.env.reward_clip
-        clips = clip == "sign" or (clip == "auto" and network.spec.game is not None)
-        self._learned_reward: Callable[[float], float] = _sign if clips else float
+        self._clips = clip == "sign" or (clip == "auto" and network.spec.game is not None)
         self._tally = Tally()
         self.reward_range = (0.0, 0.0)  # It holds 0 and every reward as learned.
         # A fast path may set this. It starts the network, and returns what waits for its outputs.
         self.prefetch: Callable[[Array], Callable[[], Array]] | None = None
         # The next step's observations, and a function that waits for the network's outputs.
         self._prefetched: tuple[Array, Callable[[], Array]] | None = None
-        for stream, number in enumerate(self._numbers):
-            self._begin_episode(stream, derive_seed(config.seed, Purpose.ENVIRONMENT, number))
+        self.restart_episodes()
 
     def step(self, epsilon: float, at_random: bool = False) -> None:
         """One step in every environment. `at_random` leaves the network out altogether."""
-        actions = self._choose(epsilon, at_random).tolist()
-        for stream, step in enumerate(step_together(self.envs, actions)):
-            env = self.envs[stream]
-            reward, terminal = self._learned_reward(step.reward), step.terminated or step.life_lost
-            self._replay.add(stream, actions[stream], reward, step.frame, terminal, env.action_mask)
-            if not self.reward_range[0] <= reward <= self.reward_range[1]:
-                self.reward_range = min(reward, *self.reward_range), max(reward, *self.reward_range)
-            if step.terminated or step.truncated:
-                self._tally.returns.append(env.episode_return)
-                self._tally.lengths.append(env.episode_steps)
-                if step.success is not None:
-                    self._tally.successes.append(step.success)
-                self._begin_episode(stream)
+        actions = self._choose(epsilon, at_random)
+        frames, rewards, terminal, ended, episodes = self.envs.step(actions)
+        if self._clips:
+            rewards = np.sign(rewards)
+        self._replay.add(actions, rewards, frames, terminal, ended, self.envs.masks())
+        seen = [*self.reward_range, *rewards.tolist()]
+        self.reward_range = min(seen), max(seen)
+        if episodes:
+            for episode in episodes:
+                self._tally.returns.append(episode.score)
+                self._tally.lengths.append(episode.steps)
+                if episode.success is not None:
+                    self._tally.successes.append(episode.success)
+            self._begin_episodes([episode.place for episode in episodes], [None] * len(episodes))
         self._prefetched = None
         if self.prefetch and not at_random:
-            following = observations_of(self.envs)
+            following = self.envs.observations()
             self._prefetched = following, self.prefetch(following)
 
     def take_tally(self) -> Tally:
@@ -73,8 +73,8 @@ class Actor:
         return tally
 
     def _choose(self, epsilon: float, at_random: bool) -> Array:
-        prefetched, allowed = self._prefetched, action_masks(self.envs)
-        observations = prefetched[0] if prefetched else observations_of(self.envs)
+        prefetched, allowed = self._prefetched, self.envs.masks()
+        observations = prefetched[0] if prefetched else self.envs.observations()
         if (normalizer := self._network.normalizer) is not None:
             # With every rank's observations, so that their networks stay equal.
             normalizer.observe(np.concatenate(self._ranks.gather(observations)))
@@ -86,16 +86,17 @@ class Actor:
         self._tally.nongreedy += nongreedy
         return actions
 
-    def _begin_episode(self, stream: int, seed: int | None = None) -> None:
-        self._replay.begin_episode(stream, self.envs[stream].reset(seed))
-        self.explorer.begin_episode(stream)
+    def _begin_episodes(self, places: Sequence[int], seeds: Sequence[int | None]) -> None:
+        self._replay.begin_episodes(places, self.envs.reset(places, seeds))
+        for place in places:
+            self.explorer.begin_episode(place)
 
-    def restart_episodes(self, agent_steps: int) -> None:
-        """Abandon the episodes under way, for ones that this run has not yet seen."""
+    def restart_episodes(self, *agent_steps: int) -> None:
+        """Abandon the episodes under way. Given the step, the new ones are new to this run."""
         self._prefetched = None
-        for stream, number in enumerate(self._numbers):
-            seed = derive_seed(self._seed, Purpose.ENVIRONMENT, number, agent_steps)
-            self._begin_episode(stream, seed)
+        purpose = Purpose.ENVIRONMENT
+        seeds = [derive_seed(self._seed, purpose, n, *agent_steps) for n in self._numbers]
+        self._begin_episodes(range(len(seeds)), seeds)
 
     def state_dict(self) -> dict[str, Any]:
         prefetched = self._prefetched and [self._prefetched[0], self._prefetched[1]()]
@@ -105,7 +106,3 @@ class Actor:
         self.explorer.load_state_dict(state)
         saved = state.get("ahead")
         self._prefetched = (saved[0], lambda: saved[1]) if saved else None
-
-
-def _sign(reward: float) -> float:
-    return float((reward > 0) - (reward < 0))

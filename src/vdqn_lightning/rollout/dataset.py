@@ -134,5 +134,4 @@ class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
             self.actor.restart_episodes(self.clock.steps)
 
     def close(self) -> None:
-        for env in self.actor.envs:
-            env.close()
+        self.actor.envs.close()

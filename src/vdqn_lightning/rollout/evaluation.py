@@ -3,7 +3,7 @@
 import statistics
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,14 +12,9 @@ import torch
 from vdqn_lightning.agents.learner import Policy
 from vdqn_lightning.config.schema import Config, EvalConfig
 from vdqn_lightning.core.seeding import Purpose, generator
-from vdqn_lightning.envs.atari_worker import RemoteAtari
-from vdqn_lightning.envs.base import Step
-from vdqn_lightning.envs.environment import (
-    Environment,
-    action_masks,
-    observations_of,
-    step_together,
-)
+from vdqn_lightning.core.spec import EnvSpec
+from vdqn_lightning.envs.batch import EnvBatch, Steps
+from vdqn_lightning.envs.environment import Environment
 from vdqn_lightning.envs.factory import evaluation_envs
 from vdqn_lightning.system.ranks import Ranks
 
@@ -42,23 +37,6 @@ class Scores:
     @property
     def return_std(self) -> float:
         return statistics.pstdev(self.returns)
-
-
-class _EnvSlot:
-    """One environment, which plays every `stride`-th episode from its own number on."""
-
-    def __init__(self, env: Environment, first: int, stride: int, key: tuple[int, int]) -> None:
-        self.env = env
-        self.episode = first - stride
-        self._stride = stride
-        self._key = key
-        self.begin_next()
-
-    def begin_next(self) -> None:
-        self.episode += self._stride
-        seed, evaluation = self._key
-        self.rng = generator(seed, Purpose.EVALUATION, evaluation, self.episode)
-        self.env.reset(int(self.rng.integers(2**32)))
 
 
 class _EpisodeCounter:
@@ -108,42 +86,18 @@ class _EpisodeCounter:
         return min(played / self._config.steps, 1.0)
 
 
-def _have_workers(envs: Sequence[Environment]) -> bool:
-    return any(isinstance(env.simulator, RemoteAtari) for env in envs)
-
-
-def _play_round(
-    policy: Policy, groups: list[list[_EnvSlot]], config: EvalConfig, first_uncounted: float
-) -> Iterator[tuple[_EnvSlot, Step]]:
-    """The network chooses for one group while the workers play another's step."""
-
-    def start(group: list[_EnvSlot]) -> Iterator[tuple[_EnvSlot, Step]]:
-        if not (playing := [slot for slot in group if slot.episode < first_uncounted]):
-            return iter(())
-        envs, rngs = [slot.env for slot in playing], [slot.rng for slot in playing]
-        actions = policy.evaluation_actions(observations_of(envs), action_masks(envs), config, rngs)
-        return zip(playing, step_together(envs, actions), strict=True)
-
-    under_way = deque(map(start, groups))
-    for group in groups * (_ROUND_STEPS - 1):
-        yield from under_way.popleft()
-        under_way.append(start(group))
-    for steps in under_way:
-        yield from steps
-
-
 @contextmanager
-def opened_envs(config: Config, count: int, render: bool = False) -> Iterator[list[Environment]]:
+def opened_envs(
+    config: Config, count: int, render: bool = False, like: EnvSpec | None = None
+) -> Iterator[EnvBatch]:
     """Where they have workers, torch gives up its other threads, which spin as they wait."""
     threads = torch.get_num_threads()
-    with ExitStack() as stack:
-        envs = evaluation_envs(config, count, cores=threads, render=render)
-        for env in envs:
-            stack.enter_context(closing(env))
-        if _have_workers(envs):
-            stack.callback(torch.set_num_threads, threads)
-            torch.set_num_threads(1)
-        yield envs
+    with closing(evaluation_envs(config, count, cores=threads, render=render, like=like)) as envs:
+        torch.set_num_threads(1 if envs.workers else threads)
+        try:
+            yield envs
+        finally:
+            torch.set_num_threads(threads)
 
 
 def play_evaluation(
@@ -161,21 +115,46 @@ def play_evaluation(
 
     Every rank returns the same scores, and calls `on_progress` equally often.
     """
-    stride = len(envs) * ranks.size
-    numbered = zip(envs, ranks.share(stride), strict=True)
-    slots = [_EnvSlot(env, first, stride, (seed, evaluation)) for env, first in numbered]
-    half = len(slots) // 2
-    groups = [slots[half:], slots[:half]] if _have_workers(envs) else [slots]
+    batch = envs if isinstance(envs, EnvBatch) else EnvBatch(envs)
+    stride, everyone = len(batch) * ranks.size, range(len(batch))
+    episodes = [first - stride for first in ranks.share(stride)]  # the one that each is playing
+    rngs: dict[int, np.random.Generator] = {}
+
+    def begin_next(places: Sequence[int]) -> None:
+        for place in places:
+            episodes[place] += stride
+            rngs[place] = generator(seed, Purpose.EVALUATION, evaluation, episodes[place])
+        batch.reset(places, [int(rngs[place].integers(2**32)) for place in places])
+
+    def start(group: range) -> tuple[list[int], Callable[[], Steps]] | None:
+        if not (places := [place for place in group if episodes[place] < first_uncounted]):
+            return None
+        seen = batch.observations(places), batch.masks(places)
+        actions = policy.evaluation_actions(*seen, config, [rngs[place] for place in places])
+        return places, batch.start(actions, places)
+
+    def finish(places: list[int], wait: Callable[[], Steps]) -> None:
+        ended = wait().episodes
+        for place in places:
+            on_step(batch[place], episodes[place])
+            reports[episodes[place]] = batch[place].episode_steps, None
+        if ended:
+            reports.update({episodes[end.place]: (end.steps, end.score) for end in ended})
+            begin_next([end.place for end in ended])
+
+    # The network chooses for one group while the workers play the other's step.
+    half = len(batch) // 2 if batch.workers else 0
+    groups = [everyone[half:], everyone[:half]]
     counter = _EpisodeCounter(config)
+    begin_next(everyone)
     while not counter.is_complete:
         reports: dict[int, tuple[int, float | None]] = {}
-        for slot, step in _play_round(policy, groups, config, counter.first_uncounted()):
-            env = slot.env
-            on_step(env, slot.episode)
-            ended = step.terminated or step.truncated
-            reports[slot.episode] = (env.episode_steps, env.episode_return if ended else None)
-            if ended:
-                slot.begin_next()
+        first_uncounted = counter.first_uncounted()
+        under_way = deque(map(start, groups))
+        for group in [*groups * (_ROUND_STEPS - 1), range(0), range(0)]:
+            if started := under_way.popleft():
+                finish(*started)
+            under_way.append(start(group))
         for theirs in ranks.gather(reports):
             counter.add(theirs)
         on_progress(counter.progress())

@@ -115,7 +115,7 @@ class ValuePanel:
 
 
 def _action_name(env: Environment, action: Any) -> str:
-    names = getattr(env.simulator, "action_names", None)
+    names = env.simulator.traits.action_names
     name = names[action] if names else np.array2string(np.asarray(action), precision=2)
     return name if len(name) <= _NAME_CHARACTERS else f"{name[: _NAME_CHARACTERS - 1]}…"
 

@@ -13,7 +13,6 @@ from PIL import Image
 
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.spec import Array
-from vdqn_lightning.envs.base import USERS_ERRORS
 from vdqn_lightning.envs.environment import Environment
 from vdqn_lightning.system.files import check_output_path, replacing
 
@@ -45,7 +44,7 @@ class Recorder:
         if self._annotate:
             picture = self._annotate(env, picture)
         if self._stream is None:
-            rate = Fraction(env.simulator.steps_per_second).limit_denominator(100)
+            rate = Fraction(env.simulator.traits.steps_per_second).limit_denominator(100)
             rate = min(rate, _MAX_GIF_RATE) if self._codec == "gif" else rate
             self._stream = self._container.add_stream(self._codec, rate=rate)
             self._stream.pix_fmt = self._pixel_format
@@ -62,10 +61,7 @@ class Recorder:
 
 def _picture(env: Environment) -> Array:
     """[height, width, 3], padded to the even sizes that the encoders need."""
-    try:
-        picture = env.simulator.render()
-    except USERS_ERRORS as error:
-        raise env.failure("render", error) from error
+    picture = env.simulator.render()
     if picture is None:
         raise InputError(f"{env.name} cannot draw itself (render mode rgb_array): no video.")
     if picture.ndim != 3 or picture.shape[2] not in (3, 4):

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ from torch import nn
 
 from vdqn_lightning.config import Config, load_config
 from vdqn_lightning.core.errors import InputError, describe
-from vdqn_lightning.core.spec import EnvSpec
+from vdqn_lightning.core.spec import EnvSpec, describe_change
 from vdqn_lightning.runs import migrations, serialization
 from vdqn_lightning.runs.folder import RunFolder
 
@@ -60,24 +60,10 @@ class Checkpoint:
             network.load_state_dict(self.online_weights())
 
     def require_spec(self, spec: EnvSpec) -> None:
-        if spec_to_continue(self.spec, spec) is None:
+        if change := describe_change(self.spec, spec):
             raise InputError(
-                f"{self.config.env.id} has changed since {self.path} was saved: "
-                f"it was {self.spec} and is {spec}."
+                f"{self.config.env.id} has changed since {self.path} was saved: {change}."
             )
-
-
-def spec_to_continue(stored: EnvSpec, found: EnvSpec) -> EnvSpec | None:
-    """The spec that builds a stored run's network again; None if the environment has changed.
-
-    A run that began in format 1 saw no images inside a vector, and scaled all bytes, even codes.
-    """
-    kept = replace(
-        found,
-        images=found.images if stored.images else (),
-        input_scale=stored.input_scale if found.input_scale == 1 else found.input_scale,
-    )
-    return kept if replace(kept, binary=found.binary and stored.binary) == stored else None
 
 
 @contextmanager

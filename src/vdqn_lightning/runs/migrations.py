@@ -8,6 +8,8 @@ import hashlib
 import math
 from typing import Any
 
+import numpy as np
+
 from vdqn_lightning.core.errors import InputError
 
 FORMAT_VERSION = 3
@@ -91,9 +93,50 @@ def rank_state(state: Tree, config: Tree) -> None:
     dataset["actor"].setdefault("weight", fixed_c)
     if dataset["replay"] is not None:
         dataset["replay"]["frames"].setdefault("packed", False)
+        _replay(dataset["replay"], config)
+    if len(dataset["envs"] or ()) == 1:  # It drew from the process's generators, and goes on so.
+        python, (kind, key, place, *_) = state["global_rng"]["python"], state["global_rng"]["numpy"]
+        dataset["envs"][0]["simulator"]["generators"] = {
+            "python": (np.array(python[1]), python[2]),
+            "numpy": {"bit_generator": kind, "state": {"key": key, "pos": place}},
+            "torch": state["global_rng"]["torch"].numpy(),
+        }
     for env in dataset["envs"] or ():
         env.setdefault("action_mask", None)
         if "vdqn/deepsea" in config["env"]["id"].lower() and "layers" in env["simulator"]:
             sea = env["simulator"]["layers"][-1]
             if "column" in sea:  # and not a wrapper's state, which answers for it
                 sea.setdefault("gave_up", sea["column"] < sea["row"])
+
+
+def _replay(replay: Tree, config: Tree) -> None:
+    """Formats 1 and 2 packed each transition into a record, and kept a list for each window."""
+    windows, (size, _) = replay["windows"], replay["masks"].shape
+    # A record has a stream and three frames in 28 bytes, then 4 for each further value.
+    records = replay.pop("rows").reshape(size, -1) if size else np.zeros((0, 40), np.uint8)
+    values = records[:, 28:].view("<f4")
+    frames = np.hstack([records[:, :4].view("<i4"), records[:, 4:28].view("<i8")])
+    allowed, latest_allowed = replay.pop("allowed", np.zeros((2, 0)))
+    replay["table"] = {
+        "frames": frames,
+        "actions": values[:, :-2].view("<f4" if config["algorithm"] == "sac" else "<i4"),
+        "rewards": values[:, -2],
+        "discounts": values[:, -1],
+        "masks": replay.pop("masks"),
+        "allowed": allowed,
+    }
+    shape = len(windows), config["loss"]["n_step"] + 1
+    width = max(np.size(action) for w in windows for action, _ in [(0, 0), *w["open"]])
+    actions, rewards = np.zeros((*shape, width)), np.zeros(shape)
+    starts = [window["frame"] - len(window["open"]) for window in windows]
+    for stream, window in enumerate(windows):
+        for frame, step in enumerate(window["open"], starts[stream]):
+            actions[stream, frame % shape[1]], rewards[stream, frame % shape[1]] = step
+    replay["windows"] = {
+        "first": np.array([window["first_frame"] for window in windows]),
+        "start": np.array(starts),
+        "latest": np.array([window["frame"] for window in windows]),
+        "actions": actions,
+        "rewards": rewards,
+        "allowed": latest_allowed,
+    }

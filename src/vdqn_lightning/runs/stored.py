@@ -99,6 +99,7 @@ def resolved(config: Config, stored: Config | None = None) -> Config:
     ranks, flat = config.trainer.world_size, config.to_flat()
     derived = {
         "env.count": ranks,
+        "env.atari.sticky_prob": config.env.sticky_prob,
         "eval.env_count": ranks * _evaluation_envs_per_rank(config),
         "replay.beta_steps": stored.replay.beta_steps if stored else config.train.total_steps,
     }
@@ -232,7 +233,7 @@ def require_trust(config: Config, trust: bool, origin: object, ignore: Container
 
 def _fixed_settings(config: Config) -> dict[str, Any]:
     flat = config.to_flat() | {"env.id": _env_key(config.env.id)}
-    flat["env.atari.sticky_prob"] = config.env.atari.sticky_prob or 0.0
+    flat["env.atari.sticky_prob"] = config.env.sticky_prob
     return {k: v for k, v in flat.items() if not k.startswith(_MAY_CHANGE + _PLACE)}
 
 

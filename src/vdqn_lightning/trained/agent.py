@@ -12,7 +12,7 @@ from vdqn_lightning.agents.learner import Learner, Policy
 from vdqn_lightning.config import with_overrides
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.seeding import Purpose, derive_seed
-from vdqn_lightning.envs.gym_making import EnvFunction, using
+from vdqn_lightning.envs.gym.function import EnvFunction, using
 from vdqn_lightning.rollout.evaluation import Scores, opened_envs, play_evaluation
 from vdqn_lightning.runs.checkpoint import Checkpoint
 from vdqn_lightning.runs.stored import require_trust
@@ -84,7 +84,7 @@ def play(
             hooks["on_step"] = stack.enter_context(recording(video, panel))
         global_rng.seed(derive_seed(seed, Purpose.GLOBAL, 0, 1))  # no rank's own seed
         count = min(config.eval.env_count or 1, config.eval.episodes or 1)
-        envs = stack.enter_context(opened_envs(config, count, render=video is not None))
+        envs = stack.enter_context(opened_envs(config, count, video is not None, checkpoint.spec))
         checkpoint.require_spec(envs[0].spec)
         # Training counts its evaluations from 1.
         return play_evaluation(policy, envs, config.eval, seed=seed, evaluation=0, **hooks)

@@ -15,7 +15,7 @@ from lightning import Callback
 
 from vdqn_lightning.config.schema import Config, named_code
 from vdqn_lightning.core.errors import InputError, Stopped
-from vdqn_lightning.envs.gym_making import EnvFunction, using, with_function
+from vdqn_lightning.envs.gym.function import EnvFunction, using, with_function
 from vdqn_lightning.runs.folder import RunFolder
 from vdqn_lightning.runs.stored import Plan, plan_fit, plan_resume
 from vdqn_lightning.system import global_rng

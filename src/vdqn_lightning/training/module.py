@@ -14,7 +14,7 @@ from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.clock import Clock, Stopwatch
 from vdqn_lightning.core.errors import InputError
-from vdqn_lightning.core.spec import EnvSpec
+from vdqn_lightning.core.spec import EnvSpec, describe_change
 from vdqn_lightning.envs.factory import env_spec, object_to_running_statistics, warn_of_guesses
 from vdqn_lightning.rollout.dataset import ExperienceDataset
 from vdqn_lightning.runs import migrations
@@ -179,6 +179,8 @@ class VDQNModule(LightningModule):
         saved = checkpoint["vdqn"]
         # A run keeps the network that it began with, and the order of a Dict's entries in it.
         stored, built = EnvSpec.from_dict(saved["spec"]), self.online.spec
+        if change := describe_change(stored, built):
+            raise InputError(f"{self.config.env.id} has changed since the checkpoint: {change}.")
         if (stored, stored.raw) != (built, built.raw):
             if "dataset" in vars(self):
                 raise InputError(

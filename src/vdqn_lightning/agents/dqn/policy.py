@@ -43,7 +43,7 @@ class QPolicy:
                 'mean nothing. Pass mask=info["action_mask"].'
             )
         observations, is_batch = self._read(observation, raw)
-        allowed = None if mask is None else self._as_masks(mask, len(observations))
+        allowed = None if mask is None else self._as_masks(mask, len(observations), is_batch)
         indices = self._actions(observations, allowed, epsilon, c, [self._rng] * len(observations))
         actions = [self._spec.env_action(index) for index in indices]
         return np.array(actions) if is_batch else actions[0]
@@ -76,7 +76,14 @@ class QPolicy:
         best = greedy_actions(upper_bound(q, sigma, c), allowed)
         return list(epsilon_greedy(best, epsilon, self._spec.actions, allowed, rngs).tolist())
 
-    def _as_masks(self, mask: Any, count: int) -> Array:
+    def _as_masks(self, mask: Any, count: int, is_batch: bool) -> Array:
+        if self._spec.action_sizes:  # whose masks have several forms
+            if is_batch and type(mask) is tuple and np.ndim(mask[0]) == 2:  # a batch for each part
+                mask = zip(*mask, strict=True)
+            try:
+                mask = [self._spec.allowed(one) for one in (mask if is_batch else [mask])]
+            except ValueError as error:
+                raise ValueError(f"mask {error}") from None
         allowed, actions = np.atleast_2d(np.asarray(mask, bool)), self._spec.actions
         if allowed.shape != (count, actions):
             raise ValueError(

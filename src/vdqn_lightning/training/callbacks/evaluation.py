@@ -1,6 +1,6 @@
 """Periodic evaluation, from which nothing is learned."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -9,7 +9,6 @@ from lightning.pytorch.utilities.seed import isolate_rng
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.games import game_key, reference_scores
 from vdqn_lightning.envs.environment import Environment
-from vdqn_lightning.envs.factory import episodes_on
 from vdqn_lightning.rollout.evaluation import Scores, opened_envs, play_evaluation
 from vdqn_lightning.system.messages import warn
 from vdqn_lightning.training.callbacks.base import PeriodicCallback
@@ -58,9 +57,11 @@ class FrozenEvaluation(PeriodicCallback):
     def _play(self) -> Scores:
         config, ranks = self.module.config, self.module.dataset.ranks
         count = len(ranks.share(config.eval.env_count))
+        spec = self.module.learner.online.spec
+        envs: Sequence[Environment]
         with isolate_rng(include_cuda=False), ExitStack() as stack:
             try:  # New environments each time, so that no earlier evaluation needs saving.
-                envs = stack.enter_context(opened_envs(config, count))
+                envs = stack.enter_context(opened_envs(config, count, like=spec))
             except InputError as error:
                 if count > 1:
                     raise
@@ -82,8 +83,8 @@ class FrozenEvaluation(PeriodicCallback):
     @contextmanager
     def _borrowed_env(self) -> Iterator[Environment]:
         actor = self.module.dataset.actor
-        with actor.envs[0].lent() as simulator:
-            yield episodes_on(simulator, self.module.config, training=False)
+        with actor.envs[0].lent() as env:
+            yield env
         if actor.envs[0].state_dict() is None:
             actor.restart_episodes(self.module.clock.steps)
 

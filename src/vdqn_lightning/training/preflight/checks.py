@@ -121,8 +121,8 @@ def check_resumable(config: Config, folder: RunFolder, spec: EnvSpec) -> None:
 def _check_second_instances(config: Config) -> None:
     """Some simulators allow a process only one."""
     for count, make in (config.env.count, training_envs), (config.eval.env_count, evaluation_envs):
-        for env in make(config, 2) if (count or 0) > config.trainer.world_size else ():
-            env.close()
+        if (count or 0) > config.trainer.world_size:
+            make(config, 2).close()
 
 
 def _check_memory(config: Config, network: Network, on_gpu: bool) -> None:

@@ -10,15 +10,15 @@ import numpy as np
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.spec import EnvSpec
-from vdqn_lightning.envs.factory import training_env
+from vdqn_lightning.envs.factory import most_workers, training_env
 from vdqn_lightning.nets.network import Network
-from vdqn_lightning.replay.buffer import row_dtype
+from vdqn_lightning.replay.buffer import row_bytes
 from vdqn_lightning.replay.frames import FrameCodec
 from vdqn_lightning.system.memory import in_units
 
 _PROBE_STEPS = 300
 _FRAME_OVERHEAD_BYTES = 56  # a bytes object's header, its alignment and its place in a list
-_PRIORITY_BYTES = 8
+_PRIORITY_BYTES = 16  # with its share of the sums
 _PROCESS_BYTES = 600_000_000  # Python with torch and Lightning loaded
 _CUDA_HOST_BYTES = 3_000_000_000  # an allowance for CUDA's context, cuDNN, cuBLAS and pinned memory
 _WORKER_BYTES = 80_000_000  # Python with NumPy, OpenCV and the emulator loaded
@@ -57,12 +57,12 @@ def estimate(
     """
     spec, ranks = network.spec, config.trainer.world_size
     frame = _stored_frame_bytes(config, spec) if probe else spec.frame_bytes
-    stored = frame + row_dtype(spec).itemsize + _PRIORITY_BYTES + config.network.heads
+    stored = frame + row_bytes(spec) + _PRIORITY_BYTES + config.network.heads
     stored += spec.actions * config.env.action_mask
     replay = int(config.replay.capacity * (stored + _FRAME_OVERHEAD_BYTES))
     weights = 4 * sum(weight.numel() for weight in network.parameters())
     counts = config.explore.count_states * (4 * spec.actions + 100)
-    processes = _PROCESS_BYTES + on_gpu * _CUDA_HOST_BYTES + _emulator_bytes(config, spec, cores)
+    processes = _PROCESS_BYTES + on_gpu * _CUDA_HOST_BYTES + _environment_bytes(config, spec, cores)
     batch = config.train.batch_size // ranks
     pair_bytes = 2 * spec.stack * spec.frame_bytes  # an observation and the next
     learning = [
@@ -116,16 +116,14 @@ def _activation_bytes(config: Config, network: Network) -> int:
     return 4 * (3 * outputs + 6 * pairs)
 
 
-def _emulator_bytes(config: Config, spec: EnvSpec, cores: int) -> int:
+def _environment_bytes(config: Config, spec: EnvSpec, cores: int) -> int:
     """One rank's Atari games and worker processes, while training's and evaluation's are open."""
-    if spec.game is None:
-        return 0
-    ranks, wanted = config.trainer.world_size, config.env.atari.workers
+    ranks, is_atari = config.trainer.world_size, spec.game is not None
     training = (config.env.count or ranks) // ranks
-    evaluation = (config.eval.env_count or 8 * ranks) // ranks
-    workers = (min(training, cores) - 1) * bool(wanted)
-    workers += (min(evaluation, cores) - 1) * (wanted is not False)
-    return workers * _WORKER_BYTES + (training + evaluation) * _EMULATOR_BYTES
+    evaluation = (config.eval.env_count or (8 if is_atari else 1) * ranks) // ranks
+    workers = most_workers(config, training, cores, training=True)
+    workers += most_workers(config, evaluation, cores, training=False)
+    return workers * _WORKER_BYTES + is_atari * (training + evaluation) * _EMULATOR_BYTES
 
 
 def _stored_frame_bytes(config: Config, spec: EnvSpec) -> float:

@@ -22,7 +22,7 @@ def film_episode(module: TrainingModule) -> bytes | None:
         suppress(Stopped),
         global_rng.isolated(),
         tempfile.TemporaryDirectory() as folder,
-        closing(evaluation_env(config, render=True)) as env,
+        closing(evaluation_env(config, render=True, like=module.learner.online.spec)) as env,
     ):
         path = Path(folder, "episode.mp4")
         with recording(path) as recorder:

@@ -1,5 +1,6 @@
 """Any Gymnasium observation as an image [channels, height, width] or a vector [features]."""
 
+import itertools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -10,8 +11,8 @@ from gymnasium import spaces
 from vdqn_lightning.config.scalars import shown
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.spec import Array, Image
-from vdqn_lightning.envs import space_checks
-from vdqn_lightning.envs.space_checks import ObservationError
+from vdqn_lightning.envs.gym import space_checks
+from vdqn_lightning.envs.gym.space_checks import ObservationError
 
 MAX_DEPTH = 32  # of Dicts and Tuples within each other
 _MIN_IMAGE_PIXELS = 3  # a side; the smallest that a convolution takes
@@ -128,6 +129,18 @@ class Encoder:
         if shape[-3] in shape[-2:] and math.prod(shape[-2:]) > 1:
             self.guessed_shapes.append(shape)
         return axes
+
+
+def in_stored_order(space: Any, stored: list[Any] | None) -> Any:
+    """`space`, with the entries of each Dict in the order that its stored description has."""
+    match space, stored:
+        case spaces.Dict(), ["Dict", entries] if space.keys() == dict(entries).keys():
+            return spaces.Dict([(key, in_stored_order(space[key], part)) for key, part in entries])
+        case spaces.Tuple() | spaces.OneOf(), ["Tuple" | "OneOf", parts]:
+            stored_parts = itertools.chain(parts, itertools.repeat(None))
+            kind = spaces.Tuple if isinstance(space, spaces.Tuple) else spaces.OneOf
+            return kind(list(map(in_stored_order, space.spaces, stored_parts)))
+    return space
 
 
 def _flat_size(space: spaces.Space[Any], path: str) -> int:

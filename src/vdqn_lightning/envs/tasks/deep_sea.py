@@ -87,7 +87,7 @@ class DeepSea(gym.Env[Array, int]):
 
     def load_state_dict(self, state: dict[str, int]) -> None:
         self._row, self._column = state["row"], state["column"]
-        self._gave_up = bool(state.get("gave_up", self._column < self._row))  # format 1 lacks it
+        self._gave_up = bool(state["gave_up"])
 
 
 def _whole(name: str, value: object, lowest: int, highest: int) -> int:

@@ -14,10 +14,15 @@ from gymnasium import spaces
 from vdqn_lightning.config.scalars import shown
 from vdqn_lightning.core.spec import Array
 
+FLOAT32_MAX = float(np.finfo(np.float32).max)  # the replay holds float32, where more is infinite
 _SUMMED_VALUES = 64  # up to here, Python's sum finds a NaN sooner than NumPy does
 
 
-class ObservationError(ValueError):
+class OutputError(ValueError):
+    """Describes something that an environment should not have returned."""
+
+
+class ObservationError(OutputError):
     def __init__(self, path: str, problem: str, space: spaces.Space[Any]) -> None:
         subject = f"whose entry {path}" if path else "that"
         super().__init__(f"an observation {subject} {problem}. Its space is {shown(space)}.")
@@ -69,12 +74,11 @@ def _numbers(value: Any, path: str, space: spaces.Space[Any]) -> Array:
 
 def _finite(space: spaces.Box, path: str) -> Callable[[Array], None]:
     short = len(space.shape) == 1 and space.shape[0] <= _SUMMED_VALUES
-    largest = float(np.finfo(np.float32).max)  # frames are float32, in which more is infinite
 
     def check(array: Array) -> None:
-        if short and sum(map(abs, array.tolist())) <= largest:
+        if short and sum(map(abs, array.tolist())) <= FLOAT32_MAX:
             return
-        if not float(np.abs(array).max(initial=0)) <= largest:
+        if not float(np.abs(array).max(initial=0)) <= FLOAT32_MAX:
             raise ObservationError(path, "is NaN or infinite", space)
 
     return check

@@ -1,7 +1,6 @@
 """Atari games, straight on the emulator, with the frames of Gymnasium's AtariPreprocessing."""
 
 import functools
-from collections.abc import Mapping
 from typing import Any
 
 import ale_py
@@ -9,11 +8,11 @@ import cv2
 import numpy as np
 from ale_py import Action, roms
 
-from vdqn_lightning.config.schema import AtariConfig
+from vdqn_lightning.config.schema import EnvConfig
 from vdqn_lightning.core.errors import InputError, nearest
 from vdqn_lightning.core.games import game_key
 from vdqn_lightning.core.spec import Array, EnvSpec
-from vdqn_lightning.envs.base import ATARI_EPISODE_STEPS, Step
+from vdqn_lightning.envs.base import ATARI_EPISODE_STEPS, Step, Traits
 
 SCREEN_SIZE = 84
 _FRAMES_PER_SECOND = 60
@@ -29,16 +28,12 @@ def games() -> dict[str, str]:
 
 
 class Atari:
-    max_episode_steps: int | None = ATARI_EPISODE_STEPS
-
-    def __init__(self, game: str, config: AtariConfig, options: dict[str, Any]) -> None:
-        self._config = config
-        self.info: Mapping[str, Any] = {}
-        self.steps_per_second = _FRAMES_PER_SECOND / config.frame_skip
-        self._ale = _load(game, options)
+    def __init__(self, game: str, env: EnvConfig, _number: int, _render: bool) -> None:
+        self._config = config = env.atari
+        self._sticky_prob = env.sticky_prob
+        self._ale, options = _load(game, env), env.kwargs
         full = options.get("full_action_space")
         self._actions = self._ale.getLegalActionSet() if full else self._ale.getMinimalActionSet()
-        self.action_names = [action.name for action in self._actions]
         self._fires = config.fire_on_reset and Action.FIRE in self._ale.getMinimalActionSet()
         self._power_on = self._ale.cloneState(include_rng=True)
         self._screens = np.zeros((2, *self._ale.getScreenDims()), np.uint8)
@@ -47,10 +42,9 @@ class Atari:
         self._lives = 0
         self._unpaid = 0.0  # points scored by the opening FIRE
         self._shows_ram = options.get("obs_type") == "ram"
-        self.spec = EnvSpec(
-            frame_shape=(self._ale.getRAMSize(),)
-            if self._shows_ram
-            else (1, SCREEN_SIZE, SCREEN_SIZE),
+        shape = (self._ale.getRAMSize(),) if self._shows_ram else (1, SCREEN_SIZE, SCREEN_SIZE)
+        spec = EnvSpec(
+            frame_shape=shape,
             dtype="uint8",
             actions=len(self._actions),
             input_scale=1 / 255,
@@ -58,8 +52,10 @@ class Atari:
             frame_skip=config.frame_skip,
             game=game,
         )
+        pace, names = _FRAMES_PER_SECOND / config.frame_skip, tuple(a.name for a in self._actions)
+        self.traits = Traits(spec, ATARI_EPISODE_STEPS, pace, names)
 
-    def reset(self, seed: int | None) -> Array:
+    def reset(self, seed: int | None, training: bool) -> Step:
         if seed is not None:
             # Derived as ale-py's environment does, so that one seed gives both the same no-ops.
             self._rng = np.random.default_rng(np.random.SeedSequence(seed).generate_state(1)[0])
@@ -75,7 +71,7 @@ class Atari:
         self._screens[1] = 0
         self._unpaid = self._play(Action.FIRE) if self._fires else 0.0
         self._lives = self._ale.lives()
-        return self._frame()
+        return Step(self._frame())
 
     def step(self, action: int) -> Step:
         reward = self._unpaid + self._play(self._actions[action])
@@ -85,11 +81,11 @@ class Atari:
             reward += self._play(Action.FIRE)
         self._lives = self._ale.lives()
         ends_return = life_lost and self._config.terminal_on_life_loss
-        return Step(self._frame(), reward, self._ale.game_over(), life_lost=ends_return)
+        return Step(self._frame(), reward, reward, self._ale.game_over(), life_lost=ends_return)
 
     def _play(self, action: Action) -> float:
         """Hold an action for one agent step, and keep its last two screens."""
-        reward, sticky_prob = 0.0, self._config.sticky_prob
+        reward, sticky_prob = 0.0, self._sticky_prob
         for frames_left in reversed(range(self._config.frame_skip)):
             # Sticky actions are drawn here, since the emulator's state omits the held action.
             if not sticky_prob or self._rng.random() >= sticky_prob:
@@ -135,7 +131,14 @@ class Atari:
         pass
 
 
-def _load(game: str, options: dict[str, Any]) -> ale_py.ALEInterface:
+def _load(game: str, env: EnvConfig) -> ale_py.ALEInterface:
+    for key in ("wrappers", "train_wrappers", "action_mask"):
+        if getattr(env, key):
+            raise InputError(
+                f"env.{key} is for Gymnasium environments, and {env.id} runs straight on "
+                "the emulator. Use the keys of env.atari, or register an environment of your own."
+            )
+    options = env.kwargs
     for name in options.keys() - _OPTIONS:
         raise InputError(
             f"env.kwargs.{name} is not an option of Atari games, which take {', '.join(_OPTIONS)} "

@@ -1,5 +1,6 @@
 """Our environments with Gymnasium's interface, for users' own loops."""
 
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
@@ -9,7 +10,9 @@ from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.spec import Array
 from vdqn_lightning.envs.environment import Environment
 from vdqn_lightning.envs.factory import evaluation_env
-from vdqn_lightning.envs.gym_making import EnvFunction, using, with_function
+from vdqn_lightning.envs.gym.function import EnvFunction, using, with_function
+from vdqn_lightning.runs.checkpoint import Checkpoint
+from vdqn_lightning.runs.folder import RunFolder
 
 
 def make_env(
@@ -27,16 +30,18 @@ def make_env(
     if render_mode not in (None, "rgb_array"):
         raise ValueError(f"render_mode must be None or 'rgb_array', not {render_mode!r}")
     config = with_function(config, env)
+    # The policy of the run that the config names expects a Dict's entries in their stored order.
+    last = RunFolder(Path(config.run.root, config.run.name or "")).last
+    like = Checkpoint.read(last).spec if last.exists() else None
     with using(env, config.env.id):
-        return _GymView(evaluation_env(config, render=render_mode is not None), seed, render_mode)
+        made = evaluation_env(config, render=render_mode is not None, like=like)
+    return _GymView(made, seed, render_mode)
 
 
 class _GymView(gym.Env[Array, Any]):
     def __init__(self, env: Environment, seed: int | None, render_mode: str | None) -> None:
-        self.metadata = {
-            "render_modes": ["rgb_array"],
-            "render_fps": env.simulator.steps_per_second,
-        }
+        pace = env.simulator.traits.steps_per_second
+        self.metadata = {"render_modes": ["rgb_array"], "render_fps": pace}
         self.render_mode = render_mode
         self._env = env
         self._first_seed = seed
@@ -73,12 +78,16 @@ class _GymView(gym.Env[Array, Any]):
             raise ValueError(f"{action} is not in {self.action_space}")
         step = self._env.step(spec.agent_action(action))
         info = self._info()
-        return self._env.observation.copy(), step.reward, step.terminated, step.truncated, info
+        return self._env.observation.copy(), step.score, step.terminated, step.truncated, info
 
     def _info(self) -> dict[str, Any]:
         """The environment's own, but with the mask as it was checked."""
-        info, mask = self._env.simulator.info, self._env.action_mask
-        return dict(info) if mask is None else {**info, "action_mask": mask.astype(np.int8)}
+        info, mask = getattr(self._env.simulator, "info", {}), self._env.action_mask
+        if mask is None:
+            return dict(info)
+        shape = self._env.spec.action_sizes or mask.shape  # a table can be read in only one way
+        is_doubtful = len(shape) > 1 and sum(shape) == mask.size
+        return {**info, "action_mask": mask.astype(np.int8).reshape(shape if is_doubtful else -1)}
 
     def render(self) -> Any:
         return self._env.simulator.render() if self.render_mode else None

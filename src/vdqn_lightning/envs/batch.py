@@ -1,0 +1,101 @@
+"""Environments stepped together, in this process or in workers: arrays in, arrays out."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vdqn_lightning.core.spec import Array
+from vdqn_lightning.envs.base import Step
+from vdqn_lightning.envs.environment import Environment
+from vdqn_lightning.envs.workers import Worker, call_all
+
+
+class Episode(NamedTuple):
+    """One that has just ended."""
+
+    place: int  # of its environment in the batch
+    score: float
+    steps: int
+    success: bool | None  # its last `is_success`
+    info: dict[str, Any]  # the chosen entries of its last `info`
+
+
+class Steps(NamedTuple):
+    """A row for each environment that stepped."""
+
+    frames: Array
+    rewards: Array  # to learn from, and not yet clipped
+    terminal: Array  # the return has ended
+    ended: Array  # the episode has, and the environment waits for its reset
+    episodes: list[Episode]
+
+
+class EnvBatch(list[Environment]):
+    """`places` are indices into the batch, and by default all."""
+
+    def __init__(self, envs: Sequence[Environment], workers: Sequence[Worker] = ()) -> None:
+        super().__init__(envs)
+        self.workers = workers
+
+    def observations(self, places: Sequence[int] | None = None) -> Array:
+        return np.array([env.observation for env in self._at(places)])
+
+    def masks(self, places: Sequence[int] | None = None) -> Array | None:
+        """[environments, actions], or None without `env.action_mask`."""
+        masked = self[0].action_mask is not None
+        return np.array([env.action_mask for env in self._at(places)]) if masked else None
+
+    def reset(self, places: Sequence[int], seeds: Sequence[int | None]) -> Array:
+        """Start new episodes, and return their first frames."""
+        envs = self._at(places)
+        starts = self._call("reset", envs, [(seed, self[0].training) for seed in seeds])()
+        return np.array(list(map(Environment.begin, envs, starts)))
+
+    def step(self, actions: Array) -> Steps:
+        return self.start(actions.tolist())()
+
+    def start(self, actions: list[Any], places: Sequence[int] | None = None) -> Callable[[], Steps]:
+        """Workers take their steps until the result is called, which waits for them."""
+        wait = self._call("step", self._at(places), list(zip(actions)))
+        return lambda: self._take_in(wait(), range(len(self)) if places is None else places)
+
+    def _take_in(self, steps: list[Step], places: Sequence[int]) -> Steps:
+        rows, episodes = [], []
+        for place, given in zip(places, steps, strict=True):
+            env = self[place]
+            step = env.advance(given)
+            ended = step.terminated or step.truncated
+            rows.append((step.frame, step.reward, step.terminated or step.life_lost, ended))
+            if ended:
+                totals = env.episode_return, env.episode_steps
+                episodes.append(Episode(place, *totals, step.success, step.info or {}))
+        return Steps._make([*map(np.array, zip(*rows, strict=True)), episodes])
+
+    def close(self) -> None:
+        try:
+            for env in self:
+                env.close()
+        finally:
+            for worker in self.workers:
+                worker.end()
+
+    def _at(self, places: Sequence[int] | None) -> list[Environment]:
+        return self if places is None else [self[place] for place in places]
+
+    def _call(self, method: str, envs: list[Environment], arguments: list[Any]) -> Any:
+        calls = [(env.simulator, given) for env, given in zip(envs, arguments, strict=True)]
+        if not self.workers:
+            return lambda: call_all(method, calls)
+        owners = [getattr(simulator, "worker", None) for simulator, _ in calls]
+        shares: dict[Worker | None, list[Any]] = {}
+        for owner, call in zip(owners, calls, strict=True):
+            shares.setdefault(owner, []).append(call)
+        waits = {w: w.submit(method, share) for w, share in shares.items() if w is not None}
+        own = call_all(method, shares.get(None, []))
+
+        def wait() -> list[Any]:
+            results = {None: iter(own), **{worker: iter(ask()) for worker, ask in waits.items()}}
+            return [next(results[owner]) for owner in owners]
+
+        return wait

@@ -1,0 +1,1 @@
+"""Any Gymnasium environment: making it, reading its spaces, and saving its state."""

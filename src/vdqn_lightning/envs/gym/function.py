@@ -1,0 +1,54 @@
+"""Environments that come from a user's function, which no config can name."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import gymnasium as gym
+
+from vdqn_lightning.config import Config, with_overrides
+from vdqn_lightning.config.scalars import shown
+from vdqn_lightning.core.errors import InputError
+
+EnvFunction = Callable[..., gym.Env[Any, Any]]
+
+_given: list[EnvFunction] = []  # by the calls of `using` that are under way
+
+
+def with_function(config: Config, function: EnvFunction | None) -> Config:
+    """With the `env.id` that records that the environment comes from this function, if any."""
+    if function is None:
+        return config
+    name = getattr(getattr(function, "func", function), "__name__", "env")  # a partial's too
+    return with_overrides(config, {"env.id": f"python/{re.sub('[^A-Za-z0-9_]', '', name)}()"})
+
+
+def is_function_id(env_id: str) -> bool:
+    return re.fullmatch(r"python/\w*\(\)", env_id) is not None
+
+
+@contextmanager
+def using(function: EnvFunction | None, env_id: str) -> Iterator[None]:
+    """Meanwhile, `function` makes the environments of a config from `with_function`."""
+    with ExitStack() as stack:
+        if function is not None:
+            if not callable(function):
+                raise InputError(
+                    f"env must be a function that returns a new environment, not "
+                    f"{shown(function)}: training and evaluation each need their own."
+                )
+            if not is_function_id(env_id):
+                raise InputError(f"This run's environment is env.id {env_id}, so it takes no env=.")
+            _given.append(function)
+            stack.callback(_given.pop)
+        yield
+
+
+def given_function(env_id: str) -> EnvFunction:
+    if not _given:
+        raise InputError(
+            f"This run's environment came from a function, {env_id.removeprefix('python/')}. "
+            "Pass it again from Python, as env= of resume(), evaluate() or make_env()."
+        )
+    return _given[-1]
