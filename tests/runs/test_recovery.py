@@ -59,6 +59,7 @@ def test_an_empty_record_can_be_deleted(run, originals, capsys):
     assert_same_weights(weights(run), weights(originals / "finished"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("run", "cut_before"),
     [("stopped", "wandb:"), ("stopped", "  - class_path"), ("finished", "seed:")],
@@ -76,6 +77,7 @@ def test_a_cut_config_is_written_again_from_the_checkpoint(run, cut_before, orig
     assert_same_weights(weights(run), weights(originals / "finished"))
 
 
+@pytest.mark.slow
 def test_a_config_that_is_cut_at_any_line_is_never_filled_in_with_defaults(tmp_path):
     folder, lines = RunFolder(tmp_path), tiny_config().to_yaml().splitlines(keepends=True)
     for count in range(len(lines)):

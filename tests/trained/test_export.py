@@ -77,6 +77,7 @@ def assert_agrees(outputs, policy, inputs):
         np.testing.assert_allclose(outputs["sigma"], sigma, rtol=1e-4, atol=1e-5, strict=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_onnxruntime_gives_what_the_policy_gives(case, tmp_path, capfd, recwarn):
     run, path = trained(tmp_path, CASES[case]), tmp_path / "out" / "policy.onnx"
@@ -107,6 +108,7 @@ def test_onnxruntime_gives_what_the_policy_gives(case, tmp_path, capfd, recwarn)
         assert_agrees(dict(zip(names, session.run(None, inputs), strict=True)), policy, inputs)
 
 
+@pytest.mark.slow
 @torch.no_grad()
 def test_the_module_that_is_exported_agrees_in_every_combination_of_parts():
     base = tiny_config(LAMP)
@@ -119,6 +121,7 @@ def test_the_module_that_is_exported_agrees_in_every_combination_of_parts():
         assert_agrees({k: v.numpy() for k, v in outputs.items()}, policy, inputs)
 
 
+@pytest.mark.slow
 def test_a_torso_that_cannot_be_exported_leaves_the_old_file(tmp_path, capfd):
     run = trained(tmp_path, PLAIN | {"network.torso": "export_parts:Loops"})
     path = tmp_path / "policy.onnx"
@@ -154,6 +157,7 @@ def test_a_missing_extra_is_refused_with_the_command_that_installs_it(monkeypatc
     assert "pip install onnx onnxscript" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kwargs", [{}, {"low": [0, -90], "high": [50, 2], "dtype": "int32"}])
 def test_sac_gives_the_mode_in_the_boxs_units(kwargs, tmp_path):
     parts = {"network.layer_norm": True, "network.normalize_inputs": True, "env.kwargs": kwargs}

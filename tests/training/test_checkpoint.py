@@ -146,6 +146,7 @@ def test_pickled_code_is_never_run(run, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("naming", "needed_to_play"),
     [

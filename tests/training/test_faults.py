@@ -16,6 +16,7 @@ from tiny import tiny_config
 
 from vdqn_lightning import RunError, fit, resume
 
+pytestmark = pytest.mark.slow
 WALK = {"env.id": "faults:Walk-v0"}
 
 

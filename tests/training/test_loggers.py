@@ -65,6 +65,7 @@ def folder(tmp_path, monkeypatch):
     return tmp_path / "run"
 
 
+@pytest.mark.slow
 def test_every_metric_arrives_during_the_run_and_nothing_else_changes(folder, tmp_path):
     seen = []
 
@@ -83,6 +84,7 @@ def test_every_metric_arrives_during_the_run_and_nothing_else_changes(folder, tm
     load_policy(folder)  # which imports no logger, and so needs no trust
 
 
+@pytest.mark.slow
 def test_a_resume_needs_trust_and_leaves_each_step_once(folder):
     crash(folder, BOTH)
     with pytest.raises(InputError, match=r"trainer\.loggers(.|\n)*--trust"):
@@ -91,6 +93,7 @@ def test_a_resume_needs_trust_and_leaves_each_step_once(folder):
     assert_both_hold_the_metrics(folder)
 
 
+@pytest.mark.slow
 def test_loggers_that_a_resume_adds_get_the_earlier_lines(folder):
     crash(folder, {})
     resume(folder, BOTH)
@@ -120,6 +123,7 @@ def test_a_trackers_password_stays_out_of_the_record_and_leaves_an_older_one(fol
     assert "hunter2" not in (folder / "run.json").read_text()
 
 
+@pytest.mark.slow
 def test_a_relative_directory_is_in_the_run_folder_and_an_absolute_one_is_shared(folder, tmp_path):
     short = {"train.total_steps": 60}
     fit(quick_config(short | entry(CSV, save_dir="mine", name="a", version="b"), folder))
@@ -129,6 +133,7 @@ def test_a_relative_directory_is_in_the_run_folder_and_an_absolute_one_is_shared
         assert len(rows(tmp_path / "all/lightning_logs" / name)) == 3
 
 
+@pytest.mark.slow
 def test_two_ranks_write_each_line_once(folder):
     finish(start_ranks(2, *command(folder, {"trainer.devices": 2, "trainer.loggers": [CSV]})))
     assert [row["step"] for row in rows(folder / INSIDE)] == EVERY_LINE

@@ -44,6 +44,7 @@ def test_the_old_run_stops_and_the_new_one_is_whole(tmp_path, other_run, monkeyp
     assert contents(folder) == contents(other_run)
 
 
+@pytest.mark.slow
 def test_no_rank_saves_into_the_new_run(tmp_path, other_run):
     folder, overrides = tmp_path / "run", TRIPPED | NEVER | {"trainer.devices": 2}
     ranks = start_ranks(2, *command(folder, overrides), env={"FAULT": "idle batch 60 0"})

@@ -78,6 +78,13 @@ def train(tmp_path, monkeypatch):
     return train
 
 
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unbroken") / "run"
+    return fit(tiny_config(TRIPPED | {"run.if_exists": "resume"}, folder)).dir
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_stopped_run_equals_an_unbroken_one(train, capsys, scenario):
     overrides, stops = SCENARIOS[scenario]
@@ -90,17 +97,19 @@ def test_stopped_run_equals_an_unbroken_one(train, capsys, scenario):
     assert "warning" not in said
 
 
-def test_another_seed_gives_another_run(train):
+def test_another_seed_gives_another_run(train, unbroken):
     with pytest.raises(AssertionError):
-        assert_same_run(train("one"), train("other", {"seed": 1}))
+        assert_same_run(unbroken, train("other", {"seed": 1}))
 
 
+@pytest.mark.slow
 def test_evaluating_logging_and_saving_change_nothing_that_is_learned(train):
     walk = {"env.id": "faults:Walk-v0"}
     quiet = {"eval.every_steps": 0, "checkpoint.every_steps": 0, "log.every_steps": 1000}
     assert_same_weights(weights(train("busy", walk)), weights(train("quiet", walk | quiet)))
 
 
+@pytest.mark.slow
 def test_epsilon_goes_on_from_the_clock(train):
     train("run", EPSILON, "SIGTERM batch 53")
     lines = untimed_metrics(train("run", EPSILON))
@@ -108,8 +117,9 @@ def test_epsilon_goes_on_from_the_clock(train):
     assert [line["explore/epsilon"] for line in lines] == pytest.approx(np.linspace(0.9, 0, 10))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("crash", "saved"), [(90, 0), (190, 100)])
-def test_logs_and_best_go_back_to_the_checkpoint(train, crash, saved):
+def test_logs_and_best_go_back_to_the_checkpoint(train, unbroken, crash, saved):
     best = train("run", cue=f"crash batch {crash}") / "checkpoints" / "best.ckpt"
     best.write_bytes(b"a later best")
     with (best.parents[1] / "metrics.jsonl").open("a") as file:
@@ -122,15 +132,16 @@ def test_logs_and_best_go_back_to_the_checkpoint(train, crash, saved):
         assert checkpoint(run, "best.ckpt")["vdqn"]["clock"]["steps"] == 80
     else:
         assert not best.exists()
-    assert_same_run(train("run"), train("unbroken"))
+    assert_same_run(train("run"), unbroken)
 
 
-def test_finished_run_is_left_as_it_is(train, capsys):
-    before = contents(train("run"))
+def test_finished_run_is_left_as_it_is(train, unbroken, tmp_path, capsys):
+    before = contents(shutil.copytree(unbroken, tmp_path / "run"))
     assert contents(train("run")) == before
     assert "has finished" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_extended_run_equals_one_that_was_long_from_the_start(train):
     train("run", {"train.total_steps": 120})
     assert_same_run(train("run"), train("long", {"replay.beta_steps": 120}))
@@ -140,6 +151,7 @@ DECAYS = {"optim.lr_end": 0, "explore.c_end": 0, "explore.epsilon_start": 1}
 DECAYS |= {"explore.epsilon_decay_steps": None, "train.total_steps": 60, "eval.every_steps": 0}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("same_command", [False, True])
 def test_an_extension_stretches_the_decays_that_followed_the_length(train, same_command):
     before = weights(run := train("run", DECAYS))
@@ -164,6 +176,7 @@ def test_the_learning_rate_and_epsilon_go_on_as_in_a_run_of_the_new_length(train
     assert untimed_metrics(run)[-1]["explore/epsilon"] == pytest.approx(0.5)
 
 
+@pytest.mark.slow
 def test_a_length_that_the_user_gave_is_kept_until_it_is_set_to_null(train, capsys):
     before = weights(run := train("run", DECAYS | {"optim.lr_decay_steps": 60}))
     assert resume(run, {"train.total_steps": 80}, trust=True).config.optim.lr_decay_steps == 60
@@ -176,6 +189,7 @@ def test_a_length_that_the_user_gave_is_kept_until_it_is_set_to_null(train, caps
     assert not all(weights(run)[name].equal(before[name]) for name in online)
 
 
+@pytest.mark.slow
 def test_extension_off_the_schedule_adds_only_its_closing_line(train):
     train("run", {"train.total_steps": 130})
     run, long = train("run"), train("long", {"replay.beta_steps": 130})
@@ -185,6 +199,7 @@ def test_extension_off_the_schedule_adds_only_its_closing_line(train):
     assert lines == untimed_metrics(long)
 
 
+@pytest.mark.slow
 def test_run_that_a_callback_ends_owes_no_update_and_extends_exactly(train):
     often = {"train.update_every_steps": 0.25, "train.total_steps": 60, "eval.every_steps": 60}
     run = train("run", often, "should_stop batch 45")
@@ -193,15 +208,17 @@ def test_run_that_a_callback_ends_owes_no_update_and_extends_exactly(train):
     assert_same_weights(weights(train("run", longer)), weights(train("unbroken", longer)))
 
 
-def test_moved_folder_resumes_where_it_now_is(train, tmp_path):
+@pytest.mark.slow
+def test_moved_folder_resumes_where_it_now_is(train, unbroken, tmp_path):
     moved = tmp_path / "another [place]" / "laüf"
     moved.parent.mkdir()
     train("run", cue="SIGTERM batch 53").rename(moved)
     assert resume(moved, trust=True).dir == moved
     assert not (tmp_path / "run").exists()
-    assert_same_run(moved, train("unbroken"))
+    assert_same_run(moved, unbroken)
 
 
+@pytest.mark.slow
 def test_one_command_without_a_name_finds_its_own_folder_again(tmp_path):
     nameless = {"run.root": str(tmp_path), "run.if_exists": "resume", "train.total_steps": 80}
     first = fit(tiny_config(nameless)).dir
@@ -233,13 +250,15 @@ def test_edited_config_file_is_refused_by_the_checkpoint(train):
         resume(config.parent, trust=True)
 
 
-def test_allowed_changes_take_effect_and_leave_the_weights_alone(train):
+@pytest.mark.slow
+def test_allowed_changes_take_effect_and_leave_the_weights_alone(train, unbroken):
     run = train("run", cue="SIGTERM batch 53")
     resume(run, {"log.every_steps": 100, "checkpoint.every_steps": 7}, trust=True)
     assert [line["agent_steps"] for line in untimed_metrics(run)] == [20, 40, 80, 100, 160, 200]
-    assert_same_weights(weights(run), weights(train("unbroken")))
+    assert_same_weights(weights(run), weights(unbroken))
 
 
+@pytest.mark.slow
 def test_resume_says_what_differs_from_the_machine_that_saved(train, monkeypatch, capsys):
     with monkeypatch.context() as patch:
         patch.setattr("platform.python_version", lambda: "3.0.1")
@@ -252,6 +271,7 @@ def test_resume_says_what_differs_from_the_machine_that_saved(train, monkeypatch
     assert "thread" not in warning
 
 
+@pytest.mark.slow
 def test_environment_without_a_state_starts_a_new_episode_and_says_so(train, capsys):
     opaque = {"env.id": "faults:Opaque-v0"}
     train("run", opaque, "SIGTERM batch 53")
@@ -275,6 +295,7 @@ def assert_refilled_from_step_100(run):
     assert "explore/nongreedy_rate" in lines[120]  # the policy acts, not chance
 
 
+@pytest.mark.slow
 def test_unsaved_replay_is_refilled_before_learning_goes_on(train, capsys):
     light = {"checkpoint.save_replay": False}
     run = train("run", light, "SIGTERM batch 100")
@@ -284,6 +305,7 @@ def test_unsaved_replay_is_refilled_before_learning_goes_on(train, capsys):
     assert capsys.readouterr().err.count("The replay was not saved") == 1
 
 
+@pytest.mark.slow
 def test_deleted_replay_is_refused_until_the_user_gives_it_up(train):
     run = train("run", cue="SIGTERM batch 100")
     shutil.rmtree(run / "checkpoints/resume-100")
@@ -299,6 +321,7 @@ def test_stopped_fit_leaves_the_callers_generators_alone(train):
     assert torch.get_rng_state().equal(before[1])
 
 
+@pytest.mark.slow
 def test_a_stop_in_an_evaluation_with_workers_resumes_exactly(train, capsys):
     overrides = SCENARIOS["sticky Breakout"][0] | {"trainer.threads": 2, "network.hidden_units": 8}
     overrides |= {"eval.env_count": 2, "train.update_every_steps": 50}

@@ -30,6 +30,7 @@ def test_layers_of_another_shape_start_afresh_and_are_named(source, tmp_path, ca
     assert "no place in this network: sigma.hidden, sigma.output." in said
 
 
+@pytest.mark.slow
 def test_a_resume_needs_no_source(source, tmp_path):
     copy = shutil.copy(source / "checkpoints" / "last.ckpt", tmp_path / "copy.ckpt")
     settings = {"network.init_from": copy, "replay.beta_steps": 100, "train.total_steps": 100}

@@ -1,3 +1,4 @@
+import pytest
 from processes import finish, start_ranks
 from runs import command, untimed_metrics
 from tiny import tiny_config
@@ -7,6 +8,7 @@ from vdqn_lightning.runs import rank_state
 from vdqn_lightning.runs.folder import RunFolder
 
 
+@pytest.mark.slow
 def test_ranks_share_one_adapted_c_and_draw_apart(tmp_path):
     source = fit(tiny_config({"train.total_steps": 48}, tmp_path / "source"))
     settings = {
