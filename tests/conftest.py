@@ -1,4 +1,6 @@
 import os
+from contextlib import suppress
+from types import SimpleNamespace
 
 import pytest
 
@@ -44,3 +46,24 @@ def set_threads():
     before = torch.get_num_threads()
     yield torch.set_num_threads
     torch.set_num_threads(before)
+
+
+@pytest.fixture
+def started(monkeypatch):
+    """Has a suite's runs train in this process. Gives the names of those that were launched."""
+    from vdqn_lightning import RunError, fit
+    from vdqn_lightning.suite import driver
+
+    names = []
+
+    def start(runs):
+        for run in runs:
+            names.append(run.name)
+            with suppress(RunError):
+                fit(run.config)
+
+    launcher = SimpleNamespace(
+        active=dict, room=lambda: 1, start=start, close=lambda: None, poll_seconds=0
+    )
+    monkeypatch.setattr(driver, "LocalLauncher", lambda *_: launcher)
+    return names

@@ -7,16 +7,14 @@ import re
 import shlex
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 from tiny import read_lines
 
 import vdqn_lightning
-from vdqn_lightning import fit, load_config
+from vdqn_lightning import load_config
 from vdqn_lightning.cli import main
-from vdqn_lightning.suite import driver
 
 pytestmark = pytest.mark.slow
 
@@ -32,19 +30,13 @@ FLAGS = [f"--{key}={value}" for key, value in BRIEF.items()]
 
 
 @pytest.fixture(autouse=True)
-def in_an_empty_folder(tmp_path, monkeypatch):
+def in_an_empty_folder(tmp_path, monkeypatch, started):
     def brief_config(*sources, overrides):
         return load_config(*sources, overrides=overrides | BRIEF)
-
-    def start(runs):
-        for run in runs:
-            fit(run.config)
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path.copy())
     monkeypatch.setattr(vdqn_lightning, "load_config", brief_config, raising=False)
-    in_process = SimpleNamespace(active=dict, room=lambda: 1, start=start, stop=int, poll_seconds=0)
-    monkeypatch.setattr(driver, "LocalLauncher", lambda *_: in_process)
 
 
 def follow(page, more_flags):

@@ -13,7 +13,7 @@ PAGE = (DOCS / "reference/config.md").read_text("utf-8")
 
 
 def test_the_reference_pages_equal_the_code():
-    for path, text in runpy.run_path(DOCS / "make_reference.py")["pages"]().items():
+    for path, text in runpy.run_path(str(DOCS / "make_reference.py"))["pages"]().items():
         assert path.read_text("utf-8") == text, "run: python docs/make_reference.py"
 
 

@@ -1,15 +1,11 @@
 import json
 import os
-from contextlib import suppress
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 import tiny
 
-from vdqn_lightning import RunError, fit
 from vdqn_lightning.cli import main
-from vdqn_lightning.suite import driver
 
 SUPPORT = Path(tiny.__file__).parent
 SHORT = {
@@ -61,21 +57,3 @@ def suite(capsys):
         return printed
 
     return run
-
-
-@pytest.fixture
-def started(monkeypatch):
-    """Has local runs train in this process. Gives the names of those that were launched."""
-    names = []
-
-    def start(runs):
-        for run in runs:
-            names.append(run.name)
-            with suppress(RunError):
-                fit(run.config)
-
-    launcher = SimpleNamespace(
-        active=dict, room=lambda: 1, start=start, close=lambda: None, poll_seconds=0
-    )
-    monkeypatch.setattr(driver, "LocalLauncher", lambda *_: launcher)
-    return names

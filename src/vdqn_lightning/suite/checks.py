@@ -3,7 +3,8 @@
 import functools
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import chdir, suppress
+from pathlib import Path
 
 import torch
 from tqdm import tqdm
@@ -51,7 +52,8 @@ def check_parts(runs: Sequence[SuiteRun], launch: LaunchConfig) -> Needs:
     """Build the environment and the agent of each game and method. Returns what each run needs."""
     configs, needs = {run.title: run.config for run in runs}, {}
     for title, config in tqdm(configs.items(), "Checking", disable=None, leave=False):
-        with about(f"{title}: "):
+        # A simulator may change folder, and the jobs and every relative path go by this one.
+        with about(f"{title}: "), chdir(Path.cwd()):
             needs[title] = _footprint(config, launch)
     return {run: needs[run.title] for run in runs}
 
