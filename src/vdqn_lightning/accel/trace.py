@@ -4,19 +4,23 @@ A small network's update spends most of its time between the kernels. A trace ru
 kernels in the same order, so its results are the same, bit for bit.
 """
 
+import operator
 import warnings
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.fx import GraphModule
+from torch.fx import GraphModule, Interpreter, Node
 from torch.fx.experimental.proxy_tensor import make_fx
 
 from vdqn_lightning.core.errors import describe
 from vdqn_lightning.system.messages import say
+from vdqn_lightning.system.torch_private import schema
 
 aten = torch.ops.aten
+_ARITHMETIC = (aten.add, aten.sub, aten.mul, aten.div)
+_OF_SHAPE_ALONE = (aten.zeros_like, aten.ones_like, aten.empty_like, aten.new_zeros)
 
 
 class Traced:
@@ -24,7 +28,7 @@ class Traced:
 
     It returns a tuple of tensors. It may read other tensors, such as weights, which must then be
     changed only in place. It must have no effects, draw no random numbers, and neither read a
-    tensor's values nor branch on them.
+    tensor's values nor branch on them. Each call may overwrite the results of the one before.
 
     The first call records the trace, and the second compares it with `function` on new inputs. If
     either fails, `function` itself is called from then on.
@@ -63,11 +67,14 @@ class Traced:
 def _record(function: Callable[..., Any], examples: tuple[Tensor, ...]) -> Callable[..., Any]:
     module = make_fx(lambda *tensors: function(*tensors))(*examples)  # sees backward passes too
     for node in module.graph.nodes:
-        _simplify(node, module)
+        if node.target in (aten.mean.dim, aten.sum.dim_IntList) and _keeps_its_size(node):
+            node.target, node.args = aten.view.default, (node.args[0], node.meta["val"].shape)
     module.graph.eliminate_dead_code()
+    with torch.no_grad():
+        _preallocate(module, examples)
     for node in module.graph.nodes:  # TorchScript chooses an operator's overload by itself
         node.target = getattr(node.target, "overloadpacket", node.target)
-    # TorchScript's interpreter repeats the kernels three times as fast as Python can.
+    # TorchScript's interpreter repeats the kernels half again as fast as Python can.
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*torch.jit.script.* is (deprecated|not supported)")
         warnings.filterwarnings("ignore", "The TorchScript type system")  # of GraphModule's own
@@ -75,20 +82,50 @@ def _record(function: Callable[..., Any], examples: tuple[Tensor, ...]) -> Calla
     return script
 
 
-def _simplify(node: Any, module: GraphModule) -> None:
-    """Drop the work that changes no value."""
-    source = node.args[0] if node.args else None
-    is_view = getattr(node.target, "is_view", False) and torch.is_tensor(node.meta["val"])
-    if node.target is aten.detach.default:
-        node.replace_all_uses_with(source)
-    elif is_view and source and source.op == "get_attr":  # such as a weight's transpose
-        view = node.target(getattr(module, source.target).detach(), *node.args[1:], **node.kwargs)
-        node.op, node.target, node.args, node.kwargs = "get_attr", f"view_{node.name}", (), {}
-        module.register_buffer(node.target, view)
-    elif node.target in (aten.mean.dim, aten.sum.dim_IntList) and _keeps_its_size(node):
-        node.target, node.args = aten.reshape.default, (source, list(node.meta["val"].shape))
-
-
 def _keeps_its_size(node: Any) -> bool:
     """True of a reduction over axes of length 1, such as those of heads and quantiles."""
     return bool(node.meta["val"].numel() == node.args[0].meta["val"].numel())
+
+
+def _preallocate(module: GraphModule, examples: tuple[Tensor, ...]) -> None:
+    """Have each kernel write to a tensor of its own. Views and constants are then made once."""
+    interpreter = Interpreter(module, garbage_collect_values=False)
+    interpreter.run(*examples)
+    graph, values, constants = module.graph, interpreter.env, set[Node]()
+
+    def stored(value: Tensor, before: Node) -> Node:
+        module.register_buffer(name := f"stored{len(graph.nodes)}_{before.name}", value.detach())
+        with graph.inserting_before(before):
+            return graph.get_attr(name)
+
+    for node in [node for node in graph.nodes if node.op == "call_function"]:
+        kernel: Any = node.target
+        if kernel is operator.getitem or not torch.is_tensor(value := values[node]):
+            continue
+        source: Any = node.args[0]
+        packet = kernel.overloadpacket
+        is_constant = packet in _OF_SHAPE_ALONE or constants.issuperset(node.all_input_nodes)
+        if is_constant or (kernel.is_view and source.op == "get_attr"):
+            node.replace_all_uses_with(result := stored(value, node))
+            graph.erase_node(node)
+            constants.update([result] if is_constant else [])
+        elif schema(kernel).is_mutable:
+            node.replace_all_uses_with(source)
+            constants.discard(source)
+        elif name := _output_argument(kernel):
+            if packet in _ARITHMETIC and isinstance(number := node.args[1], int | float):
+                node.update_arg(1, stored(value.new_tensor(number), node))  # else made at each call
+            node.replace_all_uses_with(result := stored(value, node))
+            node.update_kwarg(name, result)
+    graph.eliminate_dead_code(lambda node: node.op != "get_attr")
+
+
+def _output_argument(kernel: Any) -> str | None:
+    """Its name, if the kernel itself can write there. A generated overload would add a copy."""
+    packet, inputs = kernel.overloadpacket, list(map(str, schema(kernel).arguments))
+    for overload in (getattr(packet, name) for name in packet.overloads()):
+        *others, last = schema(overload).arguments
+        same_inputs = list(map(str, others)) == inputs
+        if last.is_out and same_inputs and torch.Tag.generated not in overload.tags:
+            return str(last.name)
+    return None

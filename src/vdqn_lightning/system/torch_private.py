@@ -18,6 +18,7 @@ openmp = _libraries if hasattr(_libraries, "GOMP_parallel") else None
 multiply_all = torch._foreach_mul_
 copy_all = torch._foreach_copy_
 version = operator.attrgetter("_version")  # it grows whenever a tensor is changed in place
+schema = operator.attrgetter("_schema")  # of an operator's overload
 
 
 def norms(tensors: list[Tensor]) -> Tensor:

@@ -3,12 +3,13 @@
 import logging
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
 import torch
 from lightning import Callback, Trainer
 from lightning.pytorch.plugins.environments import LightningEnvironment
+from lightning.pytorch.profilers import PassThroughProfiler
 
 from vdqn_lightning.accel.convolution import split_convolutions
 from vdqn_lightning.accel.spinning import spinning_only_on_free_cores
@@ -39,6 +40,12 @@ _UNACTIONABLE_WARNINGS = (
     r".*The `srun` command is available",
     r".*isinstance\(treespec, LeafSpec\)",  # Lightning's own use of a deprecated part of torch
 )
+
+
+class _NoProfiler(PassThroughProfiler):
+    """Lightning's own starts a generator around each hook of each callback, at every update."""
+
+    profile = staticmethod(nullcontext)  # type: ignore[assignment]
 
 
 def train(
@@ -110,6 +117,7 @@ def _trainer(
         ],
         max_epochs=-1,
         logger=False,
+        profiler=_NoProfiler(),
         enable_progress_bar=False,
         enable_model_summary=False,
         use_distributed_sampler=False,
