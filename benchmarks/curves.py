@@ -7,8 +7,8 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from vdqn_lightning.results.canvas import COLOURS
-from vdqn_lightning.results.figures import PAPER_BAND
+from vdqn_lightning.results.draw.canvas import COLOURS
+from vdqn_lightning.results.stats.conclusions import PAPER_BAND
 
 PANELS = {
     "eval/return_mean": "Evaluation",

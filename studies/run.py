@@ -7,6 +7,7 @@ it goes by the tables, it can go on on another machine.
 """
 
 import dataclasses
+import io
 import sys
 from pathlib import Path
 
@@ -14,7 +15,7 @@ import pandas as pd
 
 from vdqn_lightning.cli.parser import Parser, parse_settings
 from vdqn_lightning.results import build_report
-from vdqn_lightning.results.runs import environment_name
+from vdqn_lightning.results.read.runs import environment_name
 from vdqn_lightning.suite.config import SuiteFile
 from vdqn_lightning.suite.driver import run_suite
 from vdqn_lightning.suite.plan import load_suite
@@ -40,13 +41,11 @@ def missing(study: Path, runs: list[SuiteRun]) -> list[SuiteRun]:
 def record(study: Path, runs: list[SuiteRun]) -> None:
     if not (folders := [run.folder.path for run in missing(study, runs) if run.is_finished()]):
         return
-    tables = build_report(folders, score_by="final").tables
+    tables = build_report(folders).tables
     for name in ("curves", "scores"):  # A run counts as known once it is in the second.
         path = study / f"{name}.csv"
-        header, _, rows = tables[name].csv().partition("\n")
-        path.write_text(
-            (path.read_text("utf-8") if path.exists() else f"{header}\n") + rows, "utf-8"
-        )
+        new = pd.read_csv(io.StringIO(tables[name].csv()), dtype=str)
+        pd.concat([read(path), new]).to_csv(path, index=False)
 
 
 def main(study: Path, flags: list[str]) -> None:

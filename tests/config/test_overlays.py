@@ -12,7 +12,7 @@ from vdqn_lightning.config import with_overrides
 from vdqn_lightning.config.loading import find_config, flatten
 from vdqn_lightning.config.overlays import METHOD_OVERLAYS, resets
 from vdqn_lightning.config.section import keys
-from vdqn_lightning.results.methods import learning_settings
+from vdqn_lightning.results.read.settings import learning_settings
 from vdqn_lightning.runs import stored
 
 TASKS = [

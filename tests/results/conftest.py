@@ -18,7 +18,7 @@ def make_run(root):
     """Writes a run folder with one evaluation for each of `returns`, and gives its path."""
     made = []
 
-    def make(label, game, returns, seed=0, *, status="finished", name=None, **settings):
+    def make(label, game, returns, seed=0, *, status="finished", name=None, record=(), **settings):
         folder = root / (name or f"suite/run{len(made):03}")
         made.append(folder)
         folder.mkdir(parents=True)
@@ -27,7 +27,8 @@ def make_run(root):
         overrides["train.total_steps"] = 3 * EVERY
         overrides |= {key.replace("__", "."): value for key, value in settings.items()}
         (folder / "config.yaml").write_text(load_config(overrides=overrides).to_yaml())
-        record = {"format_version": 1, "status": status, "agent_steps": len(returns) * EVERY}
+        steps = overrides["train.total_steps"] if status == "finished" else len(returns) * EVERY
+        record = {"format_version": 1, "status": status, "agent_steps": steps, **dict(record)}
         (folder / "run.json").write_text(json.dumps(record))
         evaluations, metrics = [], []
         for count, value in enumerate(returns, start=1):
@@ -63,3 +64,16 @@ def records():
         return [dict(zip(table.columns, row, strict=True)) for row in table.rows]
 
     return read
+
+
+@pytest.fixture
+def keep(tmp_path):
+    """Writes a report's scores.csv and curves.csv alone into a folder, and gives that."""
+
+    def write(report, folder=tmp_path / "kept"):
+        folder.mkdir(exist_ok=True)
+        for name in ("scores", "curves"):
+            (folder / f"{name}.csv").write_text(report.tables[name].csv())
+        return folder
+
+    return write

@@ -15,10 +15,11 @@ def report(*arguments):
     return main(["report", *map(str, arguments)])
 
 
+@pytest.mark.slow
 def test_the_report_is_whole_and_its_page_stands_alone(
     root, make_run, tmp_path, capsys, monkeypatch
 ):
-    monkeypatch.setattr("vdqn_lightning.results.canvas._DPI", 30)
+    monkeypatch.setattr("vdqn_lightning.results.draw.canvas._DPI", 30)
     for seed in range(2):
         for label in ("DDQN", "TD-DQN", ODD_LABEL):
             make_run(label, "Pong", [-20, seed, 0], seed)
@@ -38,7 +39,7 @@ def test_the_report_is_whole_and_its_page_stands_alone(
 
     pictures = {path.stem: path.read_bytes() for path in out.glob("*.png")}
     assert pictures.keys() == {
-        *("aggregates", "performance_profiles", "sigma", "exploration_rate"),
+        *("aggregates", "performance_profiles", "sigma", "exploration_rate", "differences"),
         *("fig3_improvement_td-dqn", "improvement_script-oops"),
         *("fig4_normalized_curves", "fig8_training_curves"),
     }
@@ -50,11 +51,9 @@ def test_the_report_is_whole_and_its_page_stands_alone(
     parser.handle_data = texts.append
     parser.feed((out / "index.html").read_text())
     assert ODD_LABEL in texts
-    assert next(text for text in texts if "TD-DQN" in text).startswith(
-        "On Pong, TD-DQN is undecided"
-    )
+    assert any(text.startswith("On Pong, TD-DQN is undecided") for text in texts)
     sections = [found["id"] for tag, found in tags if tag == "h2" and found]
-    assert sections[:2] == ["fig8_training_curves", "verdicts"]
+    assert sections[:3] == ["differences", "method_ranking", "conclusions"]
     assert "script" not in dict(tags)
     links = [found[key] for _, found in tags for key in ("src", "href") if key in found]
     assert all(link.startswith(("#", "data:")) for link in links)
@@ -62,6 +61,7 @@ def test_the_report_is_whole_and_its_page_stands_alone(
     assert embedded == set(pictures.values())
 
 
+@pytest.mark.slow
 def test_a_report_replaces_the_last_and_spares_other_files(root, make_run, capsys):
     folder = make_run("V-DQN", "CartPole-v1", [1, 2, 3])
     out = root / "report"
@@ -90,6 +90,7 @@ def test_a_report_replaces_the_last_and_spares_other_files(root, make_run, capsy
         ("--paper --out out --smooth 0", "--smooth must be at least 1"),
         ("--paper --out out --at_steps 0", "at least 1"),
         ("--paper --out out --baseline DDQN", "DDQN (published)"),
+        ("--paper --out out --methods V-DQN,TDDQN", "TDDQN, in --methods, is not a method"),
     ],
 )
 def test_bad_input_is_named_and_nothing_is_written(tmp_path, monkeypatch, capsys, arguments, words):
@@ -102,9 +103,10 @@ def test_bad_input_is_named_and_nothing_is_written(tmp_path, monkeypatch, capsys
     assert (tmp_path / "site" / "index.html").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_reporting_loads_neither_torch_nor_lightning():
     code = (
-        "import sys, vdqn_lightning.cli.report, vdqn_lightning.results.figures;"
+        "import sys, vdqn_lightning.cli.report, vdqn_lightning.results.draw.figures;"
         "import vdqn_lightning.results as results; results.build_report(paper=True);"
         "sys.exit(bool({'torch', 'lightning'} & sys.modules.keys()))"
     )

@@ -1,11 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
-from vdqn_lightning.results import canvas, curves, figures
-from vdqn_lightning.results.logs import Series
-from vdqn_lightning.results.methods import MAX_DRAWN, Method
-from vdqn_lightning.results.study import read_study
+from vdqn_lightning.results.draw import canvas, figures
+from vdqn_lightning.results.stats import curves
+from vdqn_lightning.results.stats.study import MAX_DRAWN, read_study
 
 
 @pytest.fixture
@@ -20,37 +20,42 @@ def draw(root, monkeypatch):
     return lambda **options: figures.draw_figures(read_study([root], **options))
 
 
-def aligned(*runs):
-    series = [Series(*np.array([steps, steps, values], dtype=float)) for steps, values in runs]
-    return curves.align(series, 1, in_frames=False)
+def band_of(*runs, window=1):
+    frames = [pd.DataFrame({"run": n, "x": x, "y": y}) for n, (x, y) in enumerate(runs)]
+    return curves.band(pd.concat(frames), "x", "y", window)
+
+
+def styles_of(labels):
+    return canvas.line_styles(pd.DataFrame({"family": labels, "role": "sigma"}, labels))
 
 
 def test_smoothing_is_the_mean_of_the_last_points():
     values = np.random.default_rng(0).normal(size=25)
     plain = [values[max(0, end - 10) : end].mean() for end in range(1, 26)]
-    assert curves.smooth(values, 10) == pytest.approx(plain)
-    assert curves.smooth(values[:3], 10**12) == pytest.approx(plain[:3])
+    assert band_of((range(25), values), window=10)["mean"].tolist() == pytest.approx(plain)
+    assert band_of((range(3), values[:3]), window=10**12)["mean"].tolist() == pytest.approx(
+        plain[:3]
+    )
 
 
 def test_a_short_run_is_not_extended():
-    band = aligned(([1, 2, 3], [4, 4, 4]), ([1, 2], [2, 2])).band()
-    assert band.mean.tolist() == [3, 3, 4]
-    assert np.isnan(band.low).tolist() == [False, False, True]
+    band = band_of(([1, 2, 3], [4, 4, 4]), ([1, 2], [2, 2]))
+    assert band["mean"].tolist() == [3, 3, 4]
+    assert band["low"].isna().tolist() == [False, False, True]
 
 
 def test_games_are_combined_only_where_all_have_data():
-    games = [aligned(([1, 2, 3, 4], [1] * 4)), aligned(([2, 3], [5, 5])), aligned(([2, 3], [0, 9]))]
-    mean, median = curves.over_games(games)
-    assert (mean.clock.tolist(), mean.mean.tolist()) == ([2, 3], [2, 5])
-    assert median.mean.tolist() == [1, 5]
-    assert curves.over_games([aligned(([step], [0])) for step in (1, 2)]) is None
+    games = [band_of(([1, 2, 3, 4], [1] * 4)), band_of(([2, 3], [5, 5])), band_of(([2, 3], [0, 9]))]
+    assert curves.over_games(games, np.mean)["mean"].to_dict() == {2: 2, 3: 5}
+    assert curves.over_games(games, np.median)["mean"].tolist() == [1, 5]
+    assert curves.over_games([band_of(([step], [0])) for step in (1, 2)], np.mean).empty
 
 
 def test_the_band_over_games_is_the_interval_of_their_mean():
     scores = np.random.default_rng(0).normal(size=(4, 30))
-    mean, _ = curves.over_games([aligned(*(([1], [x]) for x in game)) for game in scores])
+    band = curves.over_games([band_of(*(([1], [x]) for x in game)) for game in scores], np.mean)
     half = 1.96 * np.sqrt(scores.var(axis=1, ddof=1).sum() / 30) / 4
-    assert np.diff([*mean.low, *mean.mean, *mean.high]) == pytest.approx([half] * 2, rel=0.12)
+    assert np.diff(band.loc[1, ["low", "mean", "high"]]) == pytest.approx([half] * 2, rel=0.12)
 
 
 def test_another_task_is_drawn_in_steps_with_a_t_band_and_its_collapse(make_run, draw):
@@ -111,15 +116,36 @@ def test_a_figure_without_data_is_left_out(make_run, draw):
     assert list(draw()) == ["fig8_training_curves"]
 
 
+def test_the_differences_are_drawn_with_the_verdicts_intervals(root, make_seeds, draw):
+    for label, score in (("DDQN", 0), ("V-DQN", 50), ("TD-DQN", 1)):
+        make_seeds(label, score + np.arange(5.0))
+    (axes,) = draw()["differences"].axes
+    names = [label.get_text().strip() for label in axes.get_yticklabels()]
+    assert names == ["V-DQN − DDQN", "TD-DQN − DDQN"]
+    _, _, decided, interval, undecided = axes.lines
+    expected = stats.ttest_ind(np.arange(1, 6), np.arange(5)).confidence_interval(0.975)
+    assert interval.get_xydata() == pytest.approx(np.column_stack([expected, [1, 1]]))
+    assert decided.get_xydata().tolist() == [[50, 0]]
+    assert undecided.get_markerfacecolor() == "white" != decided.get_markerfacecolor()
+
+
+def test_many_methods_have_bars_at_points_of_their_own_in_place_of_bands(make_seeds, draw):
+    for number in range(5):
+        make_seeds(f"method {number}", [number, number + 2])
+    (axes,) = draw()["fig8_training_curves"].axes
+    bars = [bar for own in axes.collections[::2] for bar in own.get_segments()]
+    assert len({bar[0, 0] for bar in bars}) == 5 * 3
+    interval = stats.ttest_1samp([4, 6], 0).confidence_interval()
+    assert bars[-1][:, 1] == pytest.approx(interval)
+
+
 def test_no_two_methods_look_alike_and_the_papers_keep_their_colours():
-    names = ["V-DQN", *(f"method {number}" for number in range(30))]
-    methods = [Method(name, name, {}, {"Pong": []}) for name in names]
-    styles = list(canvas.line_styles(methods).values())
+    styles = list(styles_of(["V-DQN", *(f"method {number}" for number in range(30))]).values())
     assert len({tuple(style.values()) for style in styles}) == len(styles) == MAX_DRAWN
+    assert len({style["color"] for style in styles[:10]}) == 10
     assert styles[0]["color"] == canvas.COLOURS[1]
 
 
 @pytest.mark.parametrize("others", [["V-DQN"], ["V-DQN", "DDQN"], ["V-DQN", "TD-DQN", "DDQN"]])
 def test_the_control_never_takes_the_colour_of_an_absent_method(others):
-    control, *rest = (Method(name, name, {}, {"Pong": []}) for name in ["Control", *others])
-    assert canvas.line_styles([*rest, control])[control]["color"] == canvas.COLOURS[3]
+    assert styles_of([*others, "Control"])["Control"]["color"] == canvas.COLOURS[3]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from vdqn_lightning.results import intervals
+from vdqn_lightning.results.stats import intervals
 
 REPORTS = 10_000
 # Indexes into DDQN, V-DQN, TD-DQN and the control.

@@ -26,7 +26,7 @@ def test_different_lengths_are_pooled_only_once_cut_to_one(root, make_run, recor
     assert len(labels(build_report(root), records)) == 2
     cut = build_report(root, at_steps=3000)
     assert labels(cut, records) == [("V-DQN", 2)]
-    assert [row["raw"] for row in records(cut, "scores")] == [3, 3]
+    assert [row["raw"] for row in records(cut, "scores")] == [2.5, 2.5]
 
 
 def test_what_does_not_affect_learning_does_not_split(root, make_run, records):
@@ -109,8 +109,54 @@ def test_a_repeated_seed_counts_once_by_its_longest_run(root, make_run, records,
     shutil.copytree(whole, root / "copy")
     make_run("V-DQN", "Pong", [20], status="failed", name=name)
     report = build_report(root)
-    assert [row["raw"] for row in records(report, "scores")] == [3]
+    assert [row["raw"] for row in records(report, "scores")] == [2.5]
     assert ["Same settings and seed" in row["why"] for row in records(report, "left_out")] == [
         True,
         True,
     ]
+
+
+def hashes(**by_module):
+    return {"source_hashes": {name: digit * 64 for name, digit in by_module.items()}}
+
+
+def test_runs_of_an_edited_environment_are_not_pooled_or_compared(root, make_run, records):
+    make_run("V-DQN", "maze:Maze-v0", RETURNS, 0, record=hashes(maze="a"))
+    make_run("V-DQN", "maze:Maze-v0", RETURNS, 1, record=hashes(maze="b"))
+    make_run("DDQN", "maze:Maze-v0", RETURNS, 0, record=hashes(maze="a"))
+    report = build_report(root)
+    first, second = (f"maze:Maze-v0 (source.maze={digit * 8})" for digit in "ab")
+    games = [(row["label"], row["game"]) for row in records(report, "scores")]
+    assert games == [("DDQN", first), ("V-DQN", first), ("V-DQN", second)]
+    assert [row["game"] for row in records(report, "verdicts")] == [first]
+
+
+def test_runs_of_an_edited_plugin_are_different_methods_on_one_game(root, make_run, records):
+    make_run("DDQN", "maze:Maze-v0", RETURNS, record=hashes(maze="a"))
+    for seed, digest in enumerate(["b" * 64, "b" * 64, "b" * 64 + "+" + "c" * 64]):
+        record = {"source_hashes": {"maze": "a" * 64, "mine": "d" * 64, "mine.loss": digest}}
+        make_run("Mine", "maze:Maze-v0", RETURNS, seed, record=record, loss__sigma="mine:loss")
+    rows = records(build_report(root), "other_environments")
+    assert {row["game"] for row in rows} == {"maze:Maze-v0"}
+    assert [(row["label"], row["runs"]) for row in rows] == [
+        ("DDQN", 1),
+        ("Mine (source.mine.loss=bbbbbbbb)", 2),
+        ("Mine (source.mine.loss=bbbbbbbb+cccccccc)", 1),
+    ]
+
+
+def test_a_run_of_a_release_that_kept_no_hashes_pools_with_newer_ones(root, make_run, records):
+    make_run("V-DQN", "maze:Maze-v0", RETURNS, 0)
+    make_run("V-DQN", "maze:Maze-v0", RETURNS, 1, record=hashes(maze="a"))
+    (row,) = records(build_report(root), "other_environments")
+    assert (row["game"], row["runs"]) == ("maze:Maze-v0", 2)
+
+
+def test_an_extended_run_pools_with_others_at_its_earlier_length(root, make_run, records):
+    own = {"replay__beta_steps": 3000, "optim__lr_end": 0.0}
+    make_run("V-DQN", "Pong", RETURNS, 0, **own)
+    own |= {"train__total_steps": 4000}
+    make_run("V-DQN", "Pong", [1, 2, 3, 9], 1, record={"extended_from": [3000]}, **own)
+    assert labels(build_report(root, at_steps=3000), records) == [("V-DQN", 2)]
+    make_run("V-DQN", "Pong", [1, 2, 3, 9], 2, **own)  # Its learning rate fell more slowly.
+    assert [runs for _, runs in labels(build_report(root, at_steps=3000), records)] == [2, 1]

@@ -36,7 +36,7 @@ def test_wins_and_losses_against_ddqn(paper, records):
 def test_published_scores_are_normalized_like_the_users_on_the_same_games(
     root, make_run, records, reference, random, human
 ):
-    make_run("V-DQN", "Pong", [0, 0, 20.6])
+    make_run("V-DQN", "Pong", [20.6])
     report = build_report(root, paper=True, reference=reference)
     rows = {row["label"]: row for row in records(report, "summary")}
     published = rows["V-DQN (published)"]

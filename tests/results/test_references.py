@@ -2,7 +2,7 @@ import pytest
 
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.results import build_report
-from vdqn_lightning.results.references import read_references
+from vdqn_lightning.results.read.references import read_references
 
 
 @pytest.fixture
@@ -32,6 +32,7 @@ def test_a_file_without_any_of_the_games_is_refused(root, make_seeds, file):
         "\ufeffgame,random,human\r\ntask,-1.5,1234.5\r\n,,\r\n",
         "sep=;\nMy scores;;\n\nGame;Low;High\nTask;-1,5;1.234,5\n",
         'human,note,game,random\n"1,234.5","a, b",task,−1.5\n',
+        "game,random,human\ntask,-1.500,1234.5\n",
         "game\trandom\thuman\n task \t-15e-1\t1\u202f234,5\n# The end.\n",
     ],
 )
@@ -43,8 +44,10 @@ def test_a_file_is_read_as_spreadsheets_save_it(file, text):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        (b'game,low,high\na,0,"1,234"', "line 2: '1,234' may have a decimal mark or a thousands"),
+        (b'game,low,high\na,0,"1,234"', "line 2: '1,234' is ambiguous"),
         (b"game;low;high\na;0;1.234", "may have a decimal mark"),
+        (b'game,low,high\na,"0,5",1.000', "line 2: '1.000' is ambiguous"),
+        (b'game,low,high\na,"0,5",2\nb,0,1.000', "line 3: '1.000' is ambiguous"),
         (b"game,low,high\na,0,5,1,5", "line 2 has more cells"),
         (b"game,low,high\n\na,0", "line 3: '' is not a number"),
         (b"game,low,high\na,0,nan", "is not a number"),

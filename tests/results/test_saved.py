@@ -6,20 +6,8 @@ import numpy as np
 import pytest
 
 from vdqn_lightning.core.errors import InputError
-from vdqn_lightning.results import build_report, canvas
-
-
-@pytest.fixture
-def keep(tmp_path):
-    """Writes a report's scores.csv and curves.csv alone into a folder, and gives that."""
-
-    def write(report, folder=tmp_path / "kept"):
-        folder.mkdir(exist_ok=True)
-        for name in ("scores", "curves"):
-            (folder / f"{name}.csv").write_text(report.tables[name].csv())
-        return folder
-
-    return write
+from vdqn_lightning.results import build_report
+from vdqn_lightning.results.draw import canvas
 
 
 def render_quickly(figure, title, caption, narrow=None):
@@ -30,6 +18,7 @@ def render_quickly(figure, title, caption, narrow=None):
     return canvas.Rendered(title, caption, png.getvalue(), caption.encode(), 1)
 
 
+@pytest.mark.slow
 def test_two_tables_give_the_same_verdicts_and_figures(root, make_run, keep, tmp_path, monkeypatch):
     monkeypatch.setattr(canvas, "render", render_quickly)
     generator = np.random.default_rng(0)
@@ -61,6 +50,7 @@ def test_two_tables_give_the_same_verdicts_and_figures(root, make_run, keep, tmp
 def test_the_tables_can_be_scored_in_another_way(root, make_run, keep):
     make_run("V-DQN", "Pong", [1, 8, 3])
     make_run("V-DQN", "Pong", [5], 1, status="stopped")
+    make_run("V-DQN", "Pong", [], 2, status="failed")
     kept = keep(build_report(root, paper=True, reference="noop"))
     for options in ({}, {"score_by": "area"}, {"at_steps": 1000}, {"at_steps": 2000}):
         expected = build_report(root, paper=True, reference="noop", **options)
@@ -91,7 +81,7 @@ def test_runs_beside_their_report_count_once(root, make_seeds, keep, records):
     keep(first, root)
     keep(first, root / "report")
     report = build_report(root)
-    assert [row["score_by"] for row in records(report, "scores")] == ["best", "best"]
+    assert [row["score_by"] for row in records(report, "scores")] == ["final", "final"]
     assert "left_out" not in report.tables
     (left_out,) = records(build_report([root, keep(first)]), "left_out")
     assert "only if no run folder is found" in left_out["why"]
@@ -112,10 +102,11 @@ def test_a_report_is_not_written_over_its_source_nor_drawn_from_two(root, make_s
     [
         ("scores", "V-DQN", "Renamed", "Renamed on Task-v0, seed 0.*no points"),
         ("scores", "41.5", "nan", "not finite"),
-        ("scores", "best", "worst", "unknown score_by"),
+        ("scores", "final", "worst", "unknown score_by"),
         ("curves", "41.5", "many", "many"),
         ("curves", "return_mean", "return", "return_mean"),
         ("curves", '""steps"":3000', '""steps"":[]', "steps in the column about"),
+        ("curves", '""steps"":3000', '""warnings"":[[]]', "more than text"),
     ],
 )
 def test_a_damaged_table_is_refused(root, make_seeds, keep, name, old, new, words):
@@ -124,3 +115,17 @@ def test_a_damaged_table_is_refused(root, make_seeds, keep, name, old, new, word
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(InputError, match=words):
         build_report(path.parent)
+
+
+def test_the_first_releases_scores_are_drawn_again_without_curves(tmp_path, records):
+    rows = [
+        f"{label},Pong,{seed},{score + seed},{(score + seed + 18) / 0.335},paper,best"
+        for label, score in (("DDQN", -18.0), ("V-DQN", 15.5))
+        for seed in (-1, 0, 1)
+    ]
+    header = "label,game,seed,raw,normalized,reference,score_by"
+    (tmp_path / "scores.csv").write_text("\n".join([header, *rows]))
+    report = build_report(tmp_path)
+    summary = [(row["mean"], row["score_by"]) for row in records(report, "summary")]
+    assert summary == [(pytest.approx(0, abs=1e-9), "best"), (100, "best")]
+    assert report.conclusions[0].startswith("On Pong, V-DQN is better than DDQN")

@@ -1,11 +1,17 @@
 import pytest
+from scipy import stats
 
 from vdqn_lightning.results import build_report
 
 
 @pytest.mark.parametrize(
     ("options", "raw"),
-    [({}, 15.5), ({"score_by": "last"}, 3), ({"at_steps": "1K"}, -18)],
+    [
+        ({}, 9.25),
+        ({"score_by": "best"}, 15.5),
+        ({"score_by": "last"}, 3),
+        ({"at_steps": "1K"}, -18),
+    ],
 )
 def test_a_run_is_scored_by_the_chosen_evaluation(root, make_run, records, options, raw):
     make_run("V-DQN", "Pong", [-18, 15.5, 3], seed=7)
@@ -17,7 +23,7 @@ def test_a_run_is_scored_by_the_chosen_evaluation(root, make_run, records, optio
         "raw": raw,
         "normalized": pytest.approx(100 * (raw + 18) / 33.5),
         "reference": "paper",
-        "score_by": options.get("score_by", "best"),
+        "score_by": options.get("score_by", "final"),
     }
 
 
@@ -33,13 +39,13 @@ def test_final_and_area_are_means_of_evaluations(
 
 
 def test_a_better_videopinball_score_normalizes_higher(root, make_run, records):
-    make_run("V-DQN", "VideoPinball", [0, 0, 20452 + 4810.9])
+    make_run("V-DQN", "VideoPinball", [20452 + 4810.9])
     assert records(build_report(root), "scores")[0]["normalized"] == pytest.approx(100)
 
 
 def test_spellings_of_a_game_are_one_game(root, make_run, records):
     for seed, name in enumerate(["SpaceInvaders", "ALE/SpaceInvaders-v5", "space_invaders"]):
-        make_run("V-DQN", name, [0, 0, 100 * seed], seed)
+        make_run("V-DQN", name, [100 * seed], seed)
     (row,) = records(build_report(root), "table4_raw")
     assert (row["game"], row["V-DQN"]) == ("SpaceInvaders", 100)
 
@@ -58,9 +64,9 @@ def test_a_suites_name_for_a_game_is_used_and_never_mixes_two_environments(root,
 
 
 def test_methods_are_summarized_on_the_games_that_all_have_played(root, make_run, records):
-    make_run("DDQN", "Pong", [-18, -18, 15.5])
+    make_run("DDQN", "Pong", [15.5])
     make_run("V-DQN", "Pong", [-18, -18, -18])
-    make_run("V-DQN", "Breakout", [0, 0, 1.6 + 10 * 26.3])
+    make_run("V-DQN", "Breakout", [1.6 + 10 * 26.3])
     report = build_report(root)
     summary = [(row["label"], row["games"], row["mean"]) for row in records(report, "summary")]
     assert summary == [("DDQN", 1, 100), ("V-DQN", 1, 0)]
@@ -79,11 +85,12 @@ def test_methods_with_no_game_in_common_are_called_incomparable(root, make_run, 
 
 def test_an_environment_without_reference_scores_is_compared_raw(root, make_run, records):
     for seed, (ours, theirs) in enumerate([(300, 100), (150, 200)]):
-        make_run("V-DQN", "CartPole-v1", [0, 0, ours], seed)
-        make_run("DDQN", "CartPole-v1", [0, 0, theirs], seed)
+        make_run("V-DQN", "CartPole-v1", [ours], seed)
+        make_run("DDQN", "CartPole-v1", [theirs], seed)
     report = build_report(root)
     _, row = records(report, "other_environments")
-    assert (row["mean"], row["mean_low"], row["mean_high"]) == (225, 150, 300)
+    interval = stats.ttest_1samp([300, 150], 0).confidence_interval()
+    assert (row["mean"], row["mean_low"], row["mean_high"]) == pytest.approx((225, *interval))
     assert (row["baseline"], row["p_improvement"]) == ("DDQN", 0.75)
     assert [row["normalized"] for row in records(report, "scores")] == [None] * 4
     assert report.tables["summary"].rows == []
@@ -92,7 +99,7 @@ def test_an_environment_without_reference_scores_is_compared_raw(root, make_run,
 
 def test_the_baseline_can_be_chosen(root, make_run, records):
     make_run("DDQN", "Pong", [-18, -18, -18])
-    make_run("V-DQN", "Pong", [0, 0, 15.5])
+    make_run("V-DQN", "Pong", [15.5])
     (row,) = records(build_report(root, baseline="V-DQN"), "comparisons")
     assert (row["label"], row["losses"], row["mean_gain"]) == ("DDQN", 1, -100)
 

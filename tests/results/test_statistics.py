@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from vdqn_lightning.results import statistics
+from vdqn_lightning.results.stats import bootstrap
 
 
 def sample(seed, games, runs):
@@ -35,18 +35,18 @@ def assert_same_interval(estimate, index, expected):
 @pytest.mark.parametrize(("games", "runs"), [(1, 1), (1, 3), (2, 1), (5, 3), (55, 1), (8, 5)])
 def test_aggregates_equal_numpy_and_scipy(games, runs):
     scores = sample(0, games, runs)
-    assert statistics.summarize(scores).value == pytest.approx(plain_aggregates(scores))
+    assert bootstrap.summarize(scores).value == pytest.approx(plain_aggregates(scores))
 
 
 def test_a_game_with_more_runs_weighs_no_more():
     unequal = [[1, 2, 3, 50], [10, 30], [20], [100]]
     repeated = [[1, 2, 3, 50], [10, 10, 30, 30], [20] * 4, [100] * 4]
-    assert statistics.aggregate(unequal) == pytest.approx(plain_aggregates(repeated))
+    assert bootstrap.aggregate(unequal) == pytest.approx(plain_aggregates(repeated))
 
 
 def test_stratified_intervals_agree_with_scipy():
     scores = sample(1, 6, 5)
-    estimate = statistics.summarize(scores)
+    estimate = bootstrap.summarize(scores)
     assert estimate.resampled == "runs"
 
     def means(games, axis):
@@ -63,7 +63,7 @@ def test_stratified_intervals_agree_with_scipy():
 
 def test_one_run_a_game_resamples_the_games():
     scores = sample(2, 20, 1)
-    estimate = statistics.summarize(scores)
+    estimate = bootstrap.summarize(scores)
     assert estimate.resampled == "games"
     assert_same_interval(estimate, 1, scipy_interval((scores[:, 0],), np.mean))
     iqm = scipy_interval((scores[:, 0],), lambda x, axis: stats.trim_mean(x, 0.25, axis=axis))
@@ -71,20 +71,20 @@ def test_one_run_a_game_resamples_the_games():
 
 
 def test_a_single_run_has_no_interval():
-    estimate = statistics.summarize([[7.0]])
+    estimate = bootstrap.summarize([[7.0]])
     assert np.isnan([estimate.low, estimate.high]).all()
 
 
 def test_probability_of_improvement_is_the_mean_mann_whitney_statistic():
     ours, theirs = [[1, 2, 2], [5, 9], [0]], [[2, 0], [7, 9, 1, 3], [4, 4]]
-    estimate = statistics.compare(ours, theirs)
+    estimate = bootstrap.compare(ours, theirs)
     assert estimate.value[0] == pytest.approx(plain_probability(ours, theirs))
     assert estimate.value[2] == pytest.approx(plain_aggregates(ours)[1] - (1 + 5 + 4) / 3)
 
 
 def test_compared_methods_resample_their_runs_independently():
     runs = sample(3, 1, 12)
-    estimate = statistics.compare(runs, runs)
+    estimate = bootstrap.compare(runs, runs)
 
     def chance(x, y, axis):
         return stats.mannwhitneyu(x, y, axis=axis, method="asymptotic").statistic / 144
@@ -94,12 +94,12 @@ def test_compared_methods_resample_their_runs_independently():
 
 def test_compared_methods_resample_the_same_games():
     scores = sample(4, 10, 1)
-    estimate = statistics.compare(scores + 5, scores)
+    estimate = bootstrap.compare(scores + 5, scores)
     assert estimate.low == pytest.approx([1, 5, 5, 5])
     assert estimate.high == pytest.approx([1, 5, 5, 5])
 
 
 def test_profile_is_the_share_of_runs_strictly_above():
-    estimate = statistics.profile([[0, 100, 200, 300], [50, 150]], np.array([-1, 0, 100, 300]))
+    estimate = bootstrap.profile([[0, 100, 200, 300], [50, 150]], np.array([-1, 0, 100, 300]))
     assert estimate.value == pytest.approx([1, (3 / 4 + 1) / 2, (2 / 4 + 1 / 2) / 2, 0])
     assert estimate.low[2] < 0.5 < estimate.high[2]

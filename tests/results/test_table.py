@@ -1,14 +1,14 @@
 import csv
-import math
 from html.parser import HTMLParser
 
+import pandas as pd
 import pytest
 
-from vdqn_lightning.results.table import Number, Table
+from vdqn_lightning.results import Table, build_report
 
 
 def table_of(text):
-    return Table("Title", "Caption.", [text, "x"], [[text, Number(-1.5)]])
+    return Table("Title", "Caption.", pd.DataFrame([[text, -1.5]], columns=[text, "x"]))
 
 
 @pytest.mark.parametrize("label", ["=1+1", "+1", "-x", "@SUM(A1)", " =1"])
@@ -50,18 +50,32 @@ def test_control_characters_are_spelled_out():
         assert r"a\x1b[2J\udcff" in text
 
 
-def test_intervals_follow_the_last_estimate():
-    row = ["m", Number(2, interval=(1, 3)), Number(5, interval=(math.nan, math.nan)), "best"]
-    table = Table("Title", "Caption.", ["label", "a", "b", "by"], [row], csv_only=1)
-    assert table.csv() == "label,a,b,a_low,a_high,b_low,b_high,by\nm,2.0,5.0,1.0,3.0,,,best\n"
-    assert str(table).splitlines()[-1].split() == ["m", "2.0", "[1.0,", "3.0]", "5.0"]
-
-
 def test_rows_keep_their_types_beside_gaps_and_repeated_names():
-    cells = [["007", 1, Number(0.1 + 0.2)], [None, None, None]]
-    table = Table("Title", "Caption.", ["a", "a", "b"], cells)
+    frame = pd.DataFrame({0: ["x7", None], 1: pd.array([1, None]), 2: [0.1 + 0.2, None]})
+    table = Table("Title", "Caption.", frame.set_axis(["a", "a", "b"], axis=1))
     assert table.columns == ["a", "a", "b"]
-    assert repr(table.rows) == "[['007', 1, 0.3], [None, None, None]]"
-    assert table.csv() == "a,a,b\n007,1,0.3\n,,\n"
-    assert str(table).splitlines()[1:] == ["  a    a    b", "  007  1  0.3", "  –    –    –"]
+    assert repr(table.rows) == "[['x7', 1, 0.3], [None, None, None]]"
+    assert table.csv() == "a,a,b\nx7,1,0.3\n,,\n"
+    assert str(table).splitlines()[1:] == ["  a   a     b", "  x7  1  0.30", "  –   –     –"]
     assert table.to_pandas()["b"].dtype == float
+
+
+def test_long_text_is_not_cut():
+    table = table_of("word " * 100 + "end")
+    assert all(text.count("end") >= 2 for text in (table.html(), table.latex(), str(table)))
+
+
+def test_latex_has_headings_in_words_and_t_intervals(root, make_seeds):
+    make_seeds("V-DQN", [-1, -3])
+    make_seeds("DDQN", [2, 2])
+    lines = build_report(root).tables["other_environments"].latex().splitlines()
+    assert lines[-8:] == [
+        r"\begin{tabular}{llrrlr}",
+        r"\toprule",
+        r"Environment & Method & Runs & Mean & Baseline & Probability of improvement \\",
+        r"\midrule",
+        r"Task-v0 & DDQN & 2 & 2.00 {[}2.00, 2.00] & – & – \\",
+        r"Task-v0 & V-DQN & 2 & $-$2.00 {[}$-$14.71, 10.71] & DDQN & 0.00 \\",
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from vdqn_lightning.core.errors import InputError
-from vdqn_lightning.results import build_report, discovery, logs
+from vdqn_lightning.results import build_report
+from vdqn_lightning.results.read import folders, logs
 
 RETURNS = [1, 5, 3]
 
@@ -19,7 +20,7 @@ def test_each_unusable_folder_is_listed_with_its_reason(root, make_run, records)
     (root / "notes.txt").write_text("to do")
     (root / "config.yaml").write_text("games: [Pong]")
     damage = {
-        "crashed": ("run.json", '{"format_version": 1, "status": "failed", "error": "OOM"}'),
+        "unevaluated": ("evaluations.jsonl", ""),
         "tabular": ("run.json", '{"format_version": 1, "kind": "tabular"}'),
         "newer": ("run.json", '{"format_version": 99}'),
         "bad_record": ("run.json", "{"),
@@ -36,7 +37,7 @@ def test_each_unusable_folder_is_listed_with_its_reason(root, make_run, records)
     assert len(records(report, "scores")) == 1
     reasons = left_out(report, records)
     expected = {
-        "crashed": "no evaluation (failed: OOM)",
+        "unevaluated": "no evaluation (finished)",
         "tabular": "vdqn tabular",
         "newer": "format version 99",
         "bad_record": "Cannot read run.json",
@@ -53,17 +54,31 @@ def test_each_unusable_folder_is_listed_with_its_reason(root, make_run, records)
         assert reasons[name] in str(report)
 
 
-def test_an_unfinished_run_is_used_and_marked_until_a_length_is_asked_for(root, make_run, records):
+@pytest.mark.parametrize(("status", "state"), [("stopped", "stopped"), ("finished", "ended early")])
+def test_a_stopped_run_and_one_that_a_callback_ended_are_used_and_marked(
+    root, make_run, records, status, state
+):
     make_run("V-DQN", "Pong", RETURNS, 0)
-    make_run("V-DQN", "Pong", [-1], 1, status="stopped", name="preempted")
+    make_run("V-DQN", "Pong", [-1], 1, status=status, name="short", record={"agent_steps": 1000})
     report = build_report(root)
-    assert [row["raw"] for row in records(report, "scores")] == [5, -1]
-    assert "preempted (stopped, at 1,000 steps)" in report.warnings[0]
-    assert "2.0†" in str(report.tables["table4_raw"])
+    assert [row["raw"] for row in records(report, "scores")] == [4, -1]
+    assert f"short ({state}, at 1,000 steps)" in report.warnings[0]
+    assert "These results include 1 unfinished run." in report.conclusions
+    assert "1.5†" in str(report.tables["table4_raw"])
 
+
+def test_a_run_that_was_never_meant_to_reach_a_length_is_left_out(root, make_run, records):
+    make_run("V-DQN", "Pong", RETURNS, 0)
+    make_run("V-DQN", "Pong", [-1], 1, name="brief", train__total_steps=1000)
     cut = build_report(root, at_steps=2000)
     assert [row["raw"] for row in records(cut, "scores")] == [5]
-    assert "reached 1,000 of the 2,000" in left_out(cut, records)["preempted"]
+    assert "set to 1,000 of the 2,000" in left_out(cut, records)["brief"]
+
+
+def test_the_trials_of_a_tuned_comparison_count_in_no_verdict(root, make_run, records):
+    make_run("V-DQN", "Pong", RETURNS, 0)
+    make_run("V-DQN", "Pong", RETURNS, 100, name=".tuning/trial")
+    assert [row["seed"] for row in records(build_report(root), "scores")] == [0]
 
 
 def test_an_evaluation_that_fell_just_past_its_step_counts(root, make_run, records):
@@ -75,13 +90,12 @@ def test_an_evaluation_that_fell_just_past_its_step_counts(root, make_run, recor
     "line",
     [
         '{"agent_steps": 4000, "frames": 16000, "return_mean": 99',
-        '{"agent_steps": 4000, "return_mean": NaN}',
         '{"agent_steps": 4000, "return_mean": "99"}',
-        '{"agent_steps": 4000, "return_mean": 1' + "0" * 400 + "}",
+        '{"agent_steps": 1' + "0" * 400 + ', "return_mean": 99}',
         "[" * 100_000,
         "99",
     ],
-    ids=["cut", "nan", "text", "huge", "nested", "bare"],
+    ids=["cut", "text", "huge", "nested", "bare"],
 )
 def test_a_damaged_line_is_skipped_and_named(root, make_run, records, line):
     with (make_run("V-DQN", "Pong", RETURNS, name="run") / "evaluations.jsonl").open("a") as file:
@@ -111,7 +125,7 @@ def test_a_log_that_is_not_utf_8_is_named(root, make_run):
 def test_a_step_logged_again_after_a_resume_counts_by_its_later_line(root, make_run, records):
     with (make_run("V-DQN", "Pong", RETURNS) / "evaluations.jsonl").open("a") as file:
         file.write('{"agent_steps": 2000, "frames": 8000, "return_mean": 2}\n')
-    assert records(build_report(root), "scores")[0]["raw"] == 3
+    assert records(build_report(root), "scores")[0]["raw"] == 2.5
 
 
 def test_a_run_needs_neither_its_record_nor_its_metrics(root, make_run, records):
@@ -136,19 +150,19 @@ def test_a_long_log_is_thinned_evenly_up_to_its_last_line(tmp_path):
     lines = [{"agent_steps": step, "x": -step} for step in range(1, 101)]
     del lines[49]["x"]
     path.write_text("".join(json.dumps(line) + "\n" for line in lines))
-    series, damaged = logs.read_log(path, ["x"], max_lines=4)
-    assert (series["x"].values.tolist(), damaged) == ([-25, -75, -100], [])
+    frame, damaged = logs.read_log(path, {"x": "x"}, max_lines=4)
+    assert (frame["x"].dropna().tolist(), damaged) == ([-25, -75, -100], [])
 
 
 def test_an_oversized_log_costs_only_its_own_curves(root, make_run, records):
     os.truncate(make_run("V-DQN", "Pong", RETURNS, name="run") / "metrics.jsonl", 129 << 20)
     report = build_report(root)
-    assert records(report, "scores")[0]["raw"] == 5
+    assert records(report, "scores")[0]["raw"] == 4
     assert "limit of 128 MiB" in left_out(report, records)["run"]
 
 
 def test_a_search_through_too_many_folders_is_refused(root, make_run, monkeypatch):
     make_run("V-DQN", "Pong", RETURNS, name="a/b/c")
-    monkeypatch.setattr(discovery, "MAX_FOLDERS", 3)
+    monkeypatch.setattr(folders, "MAX_FOLDERS", 3)
     with pytest.raises(InputError, match="limit of 3 folders"):
         build_report(root)

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from vdqn_lightning.results import build_report, conclusions
+from vdqn_lightning.results import build_report
+from vdqn_lightning.results.stats import conclusions
 
 NOISE = np.array([-2.0, -1, 0, 1, 2])
 NO_SIGMA = {"loss__sigma": "none"}
@@ -19,7 +20,7 @@ def pairs(report):
 
 
 def said(root, **options):
-    return " ".join(build_report(root, **{"score_by": "final", **options}).conclusions)
+    return " ".join(build_report(root, **options).conclusions)
 
 
 def test_each_sigma_method_is_judged_against_the_baseline_and_the_control(root, make_seeds):
@@ -27,7 +28,7 @@ def test_each_sigma_method_is_judged_against_the_baseline_and_the_control(root, 
     make_seeds("V-DQN", 200 + NOISE)
     make_seeds("TD-DQN", 102 + NOISE)
     make_seeds("Control", 200.001 + NOISE, explore__c=0)
-    report = build_report(root, score_by="final")
+    report = build_report(root)
     assert verdicts(report) == [
         ("V-DQN", "DDQN", "better"),
         ("V-DQN", "Control", "undecided"),
@@ -44,7 +45,8 @@ def test_each_sigma_method_is_judged_against_the_baseline_and_the_control(root, 
     assert "more than 1,000 seeds" in report.conclusions[1]
     assert report.conclusions[2] == (
         "On Task-v0, TD-DQN is undecided against DDQN: the difference is +2.00 (95% interval "
-        f"{low:+.2f} to {high:+.2f}). A difference of this size would need about 17 seeds "
+        f"{low:+.2f} to {high:+.2f}). The runs rule out a gain of more than {high:.2f} and a "
+        f"loss of more than {-low:.2f}. A difference of the size seen would need about 17 seeds "
         "per method."
     )
     assert str(report).endswith("\n".join(report.conclusions))
@@ -90,18 +92,19 @@ def test_games_share_the_level_and_many_verdicts_are_tallied(root, make_seeds, m
     assert stats.ttest_ind(NOISE + 3, NOISE).pvalue == pytest.approx(0.017, abs=0.001)
     monkeypatch.setattr(conclusions, "_MAX_SPELLED_OUT", 2)
     assert "Against DDQN, V-DQN is better on A-v0; worse on B-v0; undecided on C-v0." in said(root)
+    assert "On C-v0, the runs rule out a gain of more than 6.02 and a loss of" in said(root)
     assert "favours noisy methods" in said(root, score_by="best")
 
 
 @pytest.mark.parametrize("by_grid", [True, False])
-def test_settings_are_ranked_and_meet_the_baseline_with_the_same_ones(
+def test_settings_are_ranked_and_the_best_meets_the_baselines_best(
     root, make_seeds, records, by_grid
 ):
-    for label, settings in (("V-DQN", {}), ("DDQN", NO_SIGMA)):
-        for rate, score in ((0.001, 10), (0.01, 30), (0.1, 20)):
+    for label, settings, scores in (("V-DQN", {}, (10, 30, 20)), ("DDQN", NO_SIGMA, (49, 13, 5))):
+        for rate, score in zip((0.001, 0.01, 0.1), scores, strict=True):
             name = f"{label} (optim.lr={rate})" if by_grid else label
             make_seeds(name, [score - 1, score + 1], optim__lr=rate, **settings)
-    report = build_report(root, score_by="final")
+    report = build_report(root)
     rows = records(report, "ranking")[3:]
     assert [(row["rank"], row["label"], row["mean"]) for row in rows] == [
         (1, "V-DQN (optim.lr=0.01)", 30),
@@ -110,9 +113,11 @@ def test_settings_are_ranked_and_meet_the_baseline_with_the_same_ones(
     ]
     interval = stats.ttest_1samp([29, 31], 0).confidence_interval()
     assert (rows[0]["mean_low"], rows[0]["mean_high"]) == pytest.approx(interval)
-    assert pairs(report)[2:] == [
-        (f"V-DQN (optim.lr={rate})", f"DDQN (optim.lr={rate})") for rate in (0.001, 0.01, 0.1)
-    ]
+    (verdict,) = report.tables["verdicts"].rows
+    assert verdict[1:4] == ["V-DQN (optim.lr=0.01)", "DDQN (optim.lr=0.001)", -19]
+    # A winner among three has had three chances.
+    welch = stats.ttest_ind([29, 31], [48, 50], equal_var=False)
+    assert verdict[4] == pytest.approx(welch.confidence_interval(1 - 0.05 / 3).low)
     assert any("optimistic" in warning for warning in report.warnings)
     assert "V-DQN (optim.lr=0.01) on Task-v0. A winner's score is optimistic" in said(root)
 
@@ -137,17 +142,85 @@ def test_it_is_pointed_out_when_no_method_learned(root, make_run, noise, rise, l
     assert ("No method learned on Task-v0" in said(root)) == (not learners)
 
 
-def test_a_diverged_run_counts_and_is_marked_everywhere(root, make_run, make_seeds, records):
+def test_a_diverged_run_counts_and_is_marked_everywhere(root, make_seeds, records):
     make_seeds("DDQN", [1, 2])
     diverged, _ = make_seeds("V-DQN", [3, 4])
-    for folder in (diverged, make_run("V-DQN", "Task-v0", [], 2)):
-        record = json.loads((folder / "run.json").read_text())
-        (folder / "run.json").write_text(json.dumps({**record, "diverged_at": 2500}))
+    record = json.loads((diverged / "run.json").read_text())
+    (diverged / "run.json").write_text(json.dumps({**record, "diverged_at": 2500}))
     report = build_report(root)
     for name in ("verdicts", "table4_raw", "other_environments"):
         assert str(report.tables[name]).count("‡") == 2, name  # The legend has one too.
     assert records(report, "runs")[2]["status"] == "finished; Q diverged at 2,500 steps"
     assert f"Q diverged in 1 run: {diverged} (at 2,500 steps)." in report.warnings
     assert "Q diverged in 1 of 2 runs of V-DQN" in said(root)
-    assert "Q diverged in 1 run that had to be left out" in said(root)
     assert "‡" not in str(build_report(root, at_steps=2000))
+
+
+def test_a_lucky_evaluation_decides_no_verdict_unless_it_is_asked_for(root, make_run):
+    for seed in range(5):
+        make_run("V-DQN", "Task-v0", [1, 0, 0], seed)
+        make_run("DDQN", "Task-v0", [0, 0, 0], seed)
+    assert verdicts(build_report(root)) == [("V-DQN", "DDQN", "undecided")]
+    assert verdicts(build_report(root, score_by="best")) == [("V-DQN", "DDQN", "better")]
+
+
+def test_a_pair_is_judged_once_when_a_sigma_method_is_the_baseline(root, make_seeds):
+    make_seeds("V-DQN", 102 + NOISE)
+    make_seeds("Control", 100 + NOISE, explore__c=0)
+    (verdict,) = build_report(root, baseline="V-DQN").tables["verdicts"].rows
+    assert verdict[1:3] == ["Control", "V-DQN"]
+    assert verdict[4:6] == pytest.approx(stats.ttest_ind(NOISE, NOISE + 2).confidence_interval())
+
+
+@pytest.mark.parametrize(
+    "way",
+    [{"network__noisy": True}, {"network__heads": 5}, {"explore__epsilon_start": 1.0}],
+    ids=["noisy", "heads", "epsilon"],
+)
+def test_a_method_that_explores_in_another_way_is_a_control_only_of_its_like(root, make_seeds, way):
+    make_seeds("DDQN", [1])
+    make_seeds("V-DQN", [1])
+    make_seeds("Rival", [1], explore__c=0, **way)
+    expected = [("V-DQN", "DDQN"), ("Rival", "DDQN")]
+    assert pairs(build_report(root)) == expected
+    make_seeds("With σ", [1], **way)
+    assert pairs(build_report(root)) == [*expected, ("With σ", "DDQN"), ("With σ", "Rival")]
+
+
+def test_the_first_of_the_chosen_methods_is_judged_against_each_other(root, make_seeds, records):
+    grid = "RND (optim.lr=0.1, explore.c=0.5)"
+    for label, score in (("DDQN", 0), ("V-DQN", 50), ("Counts", 100), (grid, 50.5)):
+        make_seeds(label, score + NOISE)
+    make_seeds("Control", NOISE, explore__c=0)
+    report = build_report(root, methods=f"V-DQN, {grid},Counts,Control")
+    assert verdicts(report) == [
+        ("V-DQN", grid, "undecided"),
+        ("V-DQN", "Counts", "worse"),
+        ("V-DQN", "Control", "better"),
+    ]
+    assert report.tables["table4_raw"].columns[3:-2] == ["V-DQN", grid, "Counts", "Control"]
+    assert "DDQN" not in {row["label"] for row in records(report, "curves")}
+    assert pairs(build_report(root, methods=["RND", "DDQN"])) == [(grid, "DDQN")]
+    assert pairs(build_report(root, methods=["RND", "DDQN"], baseline="RND")) == [("DDQN", grid)]
+
+
+def test_methods_are_ranked_with_their_run_times(root, make_seeds, records):
+    make_seeds("DDQN", [1, 3])
+    for folder in make_seeds("V-DQN", [4, 6]):
+        speeds = {1000: 1000 / 30, 3000: 2000 / 150}
+        lines = [{"agent_steps": k, "time/agent_steps_per_second": v} for k, v in speeds.items()]
+        (folder / "metrics.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    rows = records(build_report(root), "method_ranking")
+    assert [(row["rank"], row["label"], row["mean"], row["minutes"]) for row in rows] == [
+        (1, "V-DQN", 5, pytest.approx(3, rel=1e-3)),
+        (2, "DDQN", 2, None),
+    ]
+
+
+def test_each_distinct_warning_of_the_runs_is_given_once(root, make_seeds):
+    make_seeds("V-DQN", [1, 2], record={"warnings": ["Too slow.", "No bf16."]})
+    make_seeds("DDQN", [1, 2], record={"warnings": ["Too slow."]})
+    assert build_report(root).warnings == [
+        "4 runs of DDQN, V-DQN warned: Too slow.",
+        "2 runs of V-DQN warned: No bf16.",
+    ]

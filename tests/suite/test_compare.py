@@ -12,8 +12,7 @@ from vdqn_lightning import fit, load_config
 from vdqn_lightning.cli import main
 from vdqn_lightning.config.scalars import Plain
 from vdqn_lightning.results import Report, build_report
-from vdqn_lightning.results.output import MANIFEST
-from vdqn_lightning.results.request import REPORT_FILE
+from vdqn_lightning.results.draw.output import MANIFEST, REPORT_FILE
 from vdqn_lightning.suite.compare import load_comparison
 
 pytestmark = pytest.mark.usefixtures("started")

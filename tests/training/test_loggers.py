@@ -17,7 +17,7 @@ from training import train
 from wandb_runs import at_step, quick_config
 
 from vdqn_lightning import InputError, fit, load_policy, resume
-from vdqn_lightning.results.methods import learning_settings
+from vdqn_lightning.results.read.settings import learning_settings
 
 BOARD, CSV = (f"lightning.pytorch.loggers:{name}Logger" for name in ("TensorBoard", "CSV"))
 BOTH = {"trainer.loggers": [BOARD, CSV]}

@@ -25,12 +25,11 @@ def main(arguments: Sequence[str]) -> int:
     out = Path(options.out).expanduser()
     suite = comparison.suite(out / "runs")
 
-    from vdqn_lightning.results import build_report, request
+    from vdqn_lightning.results import build_report, check_request
     from vdqn_lightning.suite import driver
 
     scoring = {name: options[name] for name in ("score_by", "reference", "smooth")}
-    request.check_options(**scoring)
-    request.require_writable(out)
+    check_request(out, **scoring)
     if options.dry_run:
         driver.dry_run(suite)
         return 0

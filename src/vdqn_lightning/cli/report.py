@@ -19,9 +19,9 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument("--paper", action="store_true", help="Add the paper's published scores.")
     parser.add_argument(
         "--score_by",
-        metavar="best|last|final|area",
-        help="A run's score: its best evaluation (the default), its last, the mean of its last "
-        "few, or the mean of all.",
+        metavar="final|area|last|best",
+        help="A run's score: the mean of its last few evaluations (the default), the mean of all, "
+        "its last, or its best.",
     )
     parser.add_argument(
         "--reference",
@@ -38,9 +38,14 @@ def main(arguments: Sequence[str]) -> int:
         "--baseline", metavar="LABEL", help="The method to compare with, in place of DDQN."
     )
     parser.add_argument(
+        "--methods",
+        metavar="A,B,C",
+        help="Only these methods, in this order. The first is judged against each of the others.",
+    )
+    parser.add_argument(
         "--at_steps",
         metavar="N",
-        help="Report each run as it stood at N agent steps, and leave out shorter runs.",
+        help="Report each run as it stood at N agent steps. One that fell short has failed.",
     )
     options = parser.parse_args(list(arguments))
     if not options.out:
@@ -54,6 +59,7 @@ def main(arguments: Sequence[str]) -> int:
         reference=options.reference,
         score_by=options.score_by,
         baseline=options.baseline,
+        methods=options.methods,
         at_steps=options.at_steps,
         smooth=options.smooth,
     )

@@ -38,3 +38,13 @@ def reference_scores(table: str) -> dict[str, Reference]:
         game_key(row["game"]): Reference(float(row["random"]), float(row["human"]))
         for row in read_table(table)
     }
+
+
+def atari_name(name: str) -> str | None:
+    """The game as the tables spell it, or None if `name` is no Atari game of theirs."""
+    return _atari_names().get(game_key(name))
+
+
+@functools.cache
+def _atari_names() -> dict[str, str]:
+    return {game_key(row["game"]): row["game"] for row in read_table("noop")}

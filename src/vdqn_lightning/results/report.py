@@ -1,33 +1,33 @@
 """A report: read from run folders, printed, and written to a folder."""
 
+import base64
 import os
 import textwrap
 from collections.abc import Iterable
+from importlib import resources
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
+
+import jinja2
 
 from vdqn_lightning.core.errors import InputError
-from vdqn_lightning.results.conclusions import conclude
-from vdqn_lightning.results.methods import MAX_DRAWN
-from vdqn_lightning.results.output import require_free, write_files
-from vdqn_lightning.results.page import page
-from vdqn_lightning.results.request import read_count, read_score_by
-from vdqn_lightning.results.study import Study, read_study
-from vdqn_lightning.results.table import Table
-from vdqn_lightning.results.tables import make_tables
+from vdqn_lightning.results.draw.output import require_writable, write_files
+from vdqn_lightning.results.draw.table import Table
+from vdqn_lightning.results.draw.tables import make_tables
+from vdqn_lightning.results.options import checked
+from vdqn_lightning.results.read.references import read_references
+from vdqn_lightning.results.stats.caveats import find_warnings
+from vdqn_lightning.results.stats.conclusions import conclude
+from vdqn_lightning.results.stats.study import Study, read_study
 from vdqn_lightning.results.wording import counted, printable
-
-if TYPE_CHECKING:
-    from vdqn_lightning.results.canvas import Rendered
 
 Folder = str | os.PathLike[str]
 
-# These tables are printed, and stand ahead of most figures on the page.
 _PRINTED = (
     *("summary", "table1_as_printed", "videopinball", "comparisons", "other_environments"),
     *("ranking", "verdicts"),
 )
-_LEADING = ("fig8_training_curves", "verdicts", "ranking", "fig4_normalized_curves")
+_LEADING = ("differences", "method_ranking")
 _WITHOUT_LATEX = ("settings", "scores", "curves", "runs", "left_out")
 _VERDICTS_PRINTED = 30
 _OMISSIONS_PRINTED = 20
@@ -42,52 +42,51 @@ class Report:
 
     def __init__(self, study: Study) -> None:
         self._study = study
-        always = {"summary", "scores", *(["verdicts"] if len(study.methods) > 1 else [])}
-        self.tables: dict[str, Table] = {
-            name: table
-            for name, table in make_tables(study).items()
-            if table.cells or name in always
-        }
+        tables = make_tables(study)
+        self._filled = {name: table for name, table in tables.items() if len(table.frame)}
+        kept = {*self._filled, "summary", *(["verdicts"] if len(study.methods) > 1 else [])}
+        self.tables: dict[str, Table] = {name: tables[name] for name in tables if name in kept}
         self.conclusions: list[str] = conclude(study)
-        self.warnings: list[str] = list(study.warnings)
-        if sum(not method.is_published for method in study.methods) > MAX_DRAWN:
-            self.warnings.append(f"Figures show the first {MAX_DRAWN} methods; tables show all.")
+        self.warnings: list[str] = find_warnings(study)
 
     def write(self, folder: Folder) -> Path:
         """Write the page, the tables and the figures. Gives the path of `index.html`."""
         out = Path(folder).expanduser()
-        if self._study.saved and out.resolve() == self._study.saved.resolve():
+        if self._study.saved and out.resolve() == self._study.saved:
             raise InputError(
                 f"{out} holds the tables that this report is drawn from, which may be all that is "
                 "left of the runs. Choose another --out."
             )
-        files = {}
-        for name, table in self.tables.items():
-            files[f"{name}.csv"] = table.csv().encode()
-            if table.cells and name not in _WITHOUT_LATEX:
-                files[f"{name}.tex"] = table.latex().encode()
-        require_free(out, {*files, "index.html"})  # Refuse before the slow drawing.
+        files = {f"{name}.csv": table.csv().encode() for name, table in self.tables.items()}
+        for name in sorted(self._filled.keys() - _WITHOUT_LATEX):
+            files[f"{name}.tex"] = self.tables[name].latex().encode()
+        require_writable(out, {*files, "index.html"})  # Refuse before the slow drawing.
 
-        from vdqn_lightning.results.figures import draw_figures  # Matplotlib is slow to load.
+        from vdqn_lightning.results.draw.figures import draw_figures  # Matplotlib is slow to load.
 
         pictures = draw_figures(self._study)
         for name, picture in pictures.items():
             files |= {f"{name}.png": picture.png, f"{name}.pdf": picture.pdf}
-        tables = {n: table for n, table in self.tables.items() if table.cells and n != "curves"}
-        first = {name: tables.pop(name) for name in (*_PRINTED, "left_out") if name in tables}
-        parts: dict[str, Table | Rendered] = {**first, **pictures, **tables}
-        leading = {name: parts.pop(name) for name in _LEADING if name in parts and self._study.runs}
-        text = page(self._introduction(), self.conclusions, self.warnings, leading, parts)
-        files["index.html"] = text.encode()
-        write_files(out, files)
+        parts: dict[str, Any] = {**pictures, **self._filled}
+        order = ("fig8_training_curves", "verdicts", *_PRINTED, *parts)
+        details = {name: parts[name] for name in order if name in parts and name != "curves"}
+        template = resources.files(__package__).joinpath("draw/page.html").read_text("utf-8")
+        page = jinja2.Template(template, autoescape=True).render(
+            introduction=self._introduction(),
+            leading={name: details.pop(name) for name in _LEADING if name in details},
+            conclusions=self.conclusions,
+            warnings=self.warnings,
+            details=details,
+            base64=base64.b64encode,
+        )
+        write_files(out, files | {"index.html": page.encode()})
         return out / "index.html"
 
     def __repr__(self) -> str:
-        blocks = [self._introduction()]
-        printed = {n: self.tables[n] for n in _PRINTED if n in self.tables and self.tables[n].cells}
+        printed = {name: self._filled[name] for name in _PRINTED if name in self._filled}
         if len(self._study.verdicts) > _VERDICTS_PRINTED:
             del printed["verdicts"]
-        blocks += map(str, printed.values())
+        blocks = [self._introduction(), *map(str, printed.values())]
         if "left_out" in self.tables:
             rows = self.tables["left_out"].rows
             lines = [printable(f"  {what}: {why}") for what, why in rows[:_OMISSIONS_PRINTED]]
@@ -99,20 +98,18 @@ class Report:
         return "\n\n".join([*blocks, "\n".join(self.conclusions)])
 
     def _introduction(self) -> str:
-        study = self._study
-        sentences = []
-        if own := [method for method in study.methods if not method.is_published]:
-            games = {run.game for run in study.runs}
-            sentences.append(
-                f"{counted(len(study.runs), 'run')} of {counted(len(own), 'method')} on "
-                f"{counted(len(games), 'environment')}. {study.scoring}"
+        runs, text = self._study.runs, ""
+        if len(runs):
+            text = (
+                f"{counted(len(runs), 'run')} of {counted(runs['label'].nunique(), 'method')} on "
+                f"{counted(runs['game'].nunique(), 'environment')}. {self._study.scoring} "
             )
-        if study.options.paper:
-            sentences.append(
+        if self._study.options.paper:
+            text += (
                 "Rows marked as published hold the scores of arXiv 2011.08649 (one run a game, "
                 "200M frames). They were not measured with this package."
             )
-        return textwrap.fill(" ".join(sentences), 100)
+        return textwrap.fill(text, 100)
 
 
 def build_report(
@@ -122,12 +119,13 @@ def build_report(
     reference: str | os.PathLike[str] | None = None,
     score_by: str | None = None,
     baseline: str | None = None,
+    methods: str | Iterable[str] | None = None,
     at_steps: int | str | None = None,
     smooth: int | str | None = None,
 ) -> Report:
     """Read the runs at any depth under `folders`. The options are those of `vdqn report`.
 
-    `reference` defaults to `paper` and `score_by` to `best`. Where the folders hold no run but the
+    `reference` defaults to `paper` and `score_by` to `final`. Where the folders hold no run but the
     tables of a report, every option defaults to what it was in that report.
 
     Raises `ValueError` if an option is wrong, or if the folders hold no usable run.
@@ -136,12 +134,13 @@ def build_report(
     paths = [Path(folder).expanduser() for folder in several]
     if not paths and not paper:
         raise InputError("There is nothing to report. Name run folders, or give --paper.")
-    options = {
-        "paper": paper or None,
-        "reference": reference and os.fspath(reference),
-        "score_by": read_score_by(score_by),
-        "baseline": baseline,
-        "at_steps": read_count("at_steps", at_steps),
-        "smooth": read_count("smooth", smooth),
-    }
-    return Report(read_study(paths, **{key: v for key, v in options.items() if v is not None}))
+    given = checked(paper=paper or None, reference=reference, score_by=score_by, smooth=smooth)
+    given |= checked(baseline=baseline, methods=methods, at_steps=at_steps)
+    return Report(read_study(paths, **given))
+
+
+def check_request(out: Path, **options: Any) -> None:
+    """Refuse a wrong option or a wrong folder for the report, before the runs exist."""
+    if reference := checked(**options).get("reference"):
+        read_references(reference)
+    require_writable(out)

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+import pandas as pd
+
 from vdqn_lightning.core.errors import InputError
-from vdqn_lightning.results.logs import read_log
-from vdqn_lightning.results.runs import RETURN
-from vdqn_lightning.results.table import Cell, Number, Table
+from vdqn_lightning.results import Table
+from vdqn_lightning.results.read.logs import read_log
 from vdqn_lightning.suite.checks import Needs
 from vdqn_lightning.suite.progress import tally
 from vdqn_lightning.suite.run import SuiteRun
@@ -18,26 +19,27 @@ _COLUMNS = ["game", "method", "seed", "status", "steps"]
 
 def plan_table(needs: Needs, root: Path) -> Table:
     states = {run: _recorded_state(run) for run in needs}
-    cells: list[list[Cell]] = [
+    cells = [
         [
             *(run.game, run.config.label, run.config.seed, states[run]),
-            *(run.config.train.total_steps, Number(own.memory / 1e9), Number(own.disk / 1e9, 2)),
+            *(run.config.train.total_steps, own.memory / 1e9, own.disk / 1e9),
             run.name,
         ]
         for run, own in needs.items()
     ]
     memory, disk = max(n.memory for n in needs.values()), sum(n.disk for n in needs.values())
     caption = f"Memory: up to {in_units(memory)} a run. Disk: up to {in_units(disk)} in {root}"
-    header = [*_COLUMNS, "memory GB", "disk GB", "folder"]
-    return Table("Runs", f"{tally(states.values())}. {caption}", header, cells)
+    frame = pd.DataFrame(cells, columns=[*_COLUMNS, "memory GB", "disk GB", "folder"])
+    return Table("Runs", f"{tally(states.values())}. {caption}", frame)
 
 
 def outcome_table(states: Mapping[SuiteRun, str]) -> Table:
-    cells: list[list[Cell]] = [
+    cells = [
         [run.game, run.config.label, run.config.seed, states[run], run.agent_steps(), *_scores(run)]
         for run in states
     ]
-    return Table("Runs", f"{tally(states.values())}.", [*_COLUMNS, "best", "last"], cells)
+    frame = pd.DataFrame(cells, columns=[*_COLUMNS, "best", "last"])
+    return Table("Runs", f"{tally(states.values())}.", frame)
 
 
 def _recorded_state(run: SuiteRun) -> str:
@@ -45,10 +47,10 @@ def _recorded_state(run: SuiteRun) -> str:
     return "running" if is_running else run.outcome()[0]
 
 
-def _scores(run: SuiteRun) -> list[Cell]:
+def _scores(run: SuiteRun) -> list[float | None]:
     """The best evaluation and the last."""
     with suppress(InputError):
-        returns = read_log(run.folder.evaluations, [RETURN])[0][RETURN].values
+        returns = read_log(run.folder.evaluations, {"mean": "return_mean"})[0]["mean"]
         if len(returns):
-            return [Number(float(returns.max()), 2), Number(float(returns[-1]), 2)]
+            return [returns.max(), returns.iloc[-1]]
     return [None, None]

@@ -4,25 +4,22 @@ Scores are `[..., runs]`, and the leading axes are independent samples.
 """
 
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from vdqn_lightning.results.logs import Floats
+Floats = NDArray[np.float64]
 
 ALPHA = 0.05
 POWER = 0.8
 MAX_SEEDS = 1000
 
 
-def mean_interval(scores: Floats) -> tuple[Floats, Floats, Floats]:
-    """The mean of the scores that are not NaN, and the ends of its t interval: NaN for one run."""
-    runs = np.sum(~np.isnan(scores), axis=-1)
-    mean = np.nanmean(scores, axis=-1)
-    squares = np.nansum((scores - np.expand_dims(mean, -1)) ** 2, axis=-1)
-    error = np.sqrt(squares / np.where(runs > 1, runs * (runs - 1), np.nan))
-    half = stdtrit(runs - 1, 1 - ALPHA / 2) * error
-    return mean, mean - half, mean + half
+def half_width(deviation: Any, runs: Any) -> Any:
+    """Of the 95% t interval of a mean. It is NaN for one run."""
+    return stdtrit(runs - 1, 1 - ALPHA / 2) * deviation / runs**0.5
 
 
 def difference_interval(

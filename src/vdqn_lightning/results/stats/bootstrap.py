@@ -5,12 +5,12 @@ weighs 1 / (games × its game's runs). A bootstrap resample is then just another
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from vdqn_lightning.results.logs import Floats
+from vdqn_lightning.results.stats.intervals import Floats
 
 AGGREGATES = ("median", "mean", "iqm")
 RESAMPLES = 10_000
@@ -26,6 +26,15 @@ class Estimate(NamedTuple):
     low: Floats
     high: Floats
     resampled: str  # "runs", "games" or "nothing"
+
+    @property
+    def cells(self) -> list[Any]:
+        """In the order of `column_names`."""
+        return [*self.value, *np.column_stack([self.low, self.high]).flat, self.resampled]
+
+
+def column_names(names: Sequence[str]) -> list[str]:
+    return [*names, *(f"{name}_{end}" for name in names for end in ("low", "high")), "resampled"]
 
 
 class _Draws(NamedTuple):

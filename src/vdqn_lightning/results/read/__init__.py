@@ -1,0 +1,1 @@
+"""Run folders, saved tables and reference scores, read into DataFrames."""

@@ -1,0 +1,73 @@
+"""Finds the runs under some folders, and lists whatever else is there."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from vdqn_lightning.core.errors import InputError
+from vdqn_lightning.core.secrets import redacted
+from vdqn_lightning.results.read.runs import Run, read_run
+from vdqn_lightning.results.wording import listed
+
+MAX_FOLDERS = 100_000
+MANIFEST = ".vdqn-report"  # It lists the files that a report wrote, one a line.
+_RUN_FILES = {"run.json", "evaluations.jsonl", "metrics.jsonl"}
+_INSIDE_A_RUN = {"checkpoints", "wandb"}
+_BESIDE_RUNS = {".suite", ".tuning"}  # A suite's job files, and trials that count in no verdict.
+
+LeftOut = list[tuple[str, str]]  # what, and why
+
+
+def find_runs(
+    roots: Sequence[Path], at_steps: int | None, left_out: LeftOut
+) -> tuple[list[Run], Path | None]:
+    """The usable runs at any depth or, if there is no run folder, an earlier report's folder."""
+    runs, run_folders, reports, strays = [], [], [], []
+    for folder, files, is_run in list(_walk(roots, left_out)):
+        if is_run:
+            run_folders.append(folder)
+            try:
+                runs.append(read_run(folder, at_steps))
+            except InputError as error:
+                why = str(error).replace(f"{folder.absolute()}{os.sep}", "")
+                left_out.append((str(folder), redacted(why)))
+        elif "scores.csv" in files and ("curves.csv" in files or folder in roots):
+            reports.append(folder)
+        elif files and MANIFEST not in files:
+            strays.append((str(folder), f"Not part of a run: {listed(sorted(files))}."))
+    left_out += strays
+    named = [folder for folder in reports if folder in roots]
+    if run_folders:
+        unread = [f for f in named if not any(run.is_relative_to(f) for run in run_folders)]
+        why = "A report's tables are read only if no run folder is found."
+        left_out += [(str(folder), why) for folder in unread]
+        return runs, None
+    if len(reports := named or reports) > 1:
+        raise InputError(f"Name one report to draw again: {listed(map(str, reports), 3)}.")
+    return [], next(iter(reports), None)
+
+
+def _walk(roots: Sequence[Path], left_out: LeftOut) -> Iterator[tuple[Path, list[str], bool]]:
+    """Each folder once, however many names or links lead to it: its files, and if it is a run."""
+
+    def unreadable(error: OSError) -> None:
+        left_out.append((error.filename, f"Cannot read it: {error.strerror}."))
+
+    seen: set[str] = set()
+    for root in roots:
+        if not os.path.isdir(root):  # noqa: PTH112 - never raises
+            raise InputError(f"{root} is not a folder. Name run folders, or folders above them.")
+        for folder, children, files in os.walk(root, onerror=unreadable, followlinks=True):
+            if (real := os.path.realpath(folder)) in seen:
+                children.clear()
+                continue
+            seen.add(real)
+            if len(seen) > MAX_FOLDERS:
+                raise InputError(
+                    f"More than the limit of {MAX_FOLDERS:,} folders to search, at {folder}. "
+                    "Name folders closer to the runs."
+                )
+            # A config.yaml above other folders belongs to a suite, or to the user.
+            is_run = bool(_RUN_FILES & set(files)) or ("config.yaml" in files and not children)
+            children[:] = sorted(set(children) - (_INSIDE_A_RUN if is_run else _BESIDE_RUNS))
+            yield Path(folder), files, is_run

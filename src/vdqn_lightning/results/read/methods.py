@@ -1,0 +1,95 @@
+"""Which runs are seeds of one method on one game. Names alone do not decide it."""
+
+from collections.abc import Collection, Sequence
+
+import pandas as pd
+
+from vdqn_lightning.config.algorithms import ALGORITHMS, CONTROL_LABEL
+from vdqn_lightning.core.games import atari_name
+from vdqn_lightning.results.read.folders import LeftOut
+from vdqn_lightning.results.read.settings import CONTROL, RIVAL, SOURCE, WITH_SIGMA, spelled
+from vdqn_lightning.results.wording import listed
+
+_FIRST_LABELS = [a.labels[kind] for a in ALGORITHMS.values() for kind in ("none", "variance", "td")]
+_WITH_SETTINGS = r"(?<=.) \([\w.]+=.*\)'*$"  # A grid labels its runs in this form too.
+
+
+def name_games(runs: pd.DataFrame, with_published: bool) -> pd.DataFrame:
+    """Where one name stands for several environments, or versions of one, each gets its own."""
+    game, environment = runs["game"], runs["environment"]
+    is_shared = environment.groupby(game).transform("nunique") > 1
+    is_shared |= with_published & (game.map(atari_name) == game)
+    game = game.mask(is_shared & (game != environment), game + " (" + environment + ")")
+    sources = pd.DataFrame(list(runs["env_sources"]), runs.index)
+    for key, digests in sources.sort_index(axis=1).items():  # An unknown one splits nothing.
+        is_edited = digests.groupby(runs["game"]).transform("nunique") > 1
+        game = game.mask(is_edited, game + f" ({key}=" + digests.fillna("unknown") + ")")
+    return runs.assign(game=_told_apart(game, runs["env_arguments"]))
+
+
+def name_methods(runs: pd.DataFrame, aggregated: Collection[str], notes: list[str]) -> pd.DataFrame:
+    """The runs in the report's order, with a `label` for each method and its `family`.
+
+    A family is a label without the settings in parentheses. A label is split alike on all
+    `aggregated` games, and any other environment stands alone. Warnings go to `notes`.
+    """
+    labels = []
+    scope = runs["game"].mask(runs["game"].isin(aggregated), "")
+    for (label, alone), group in runs.groupby(["label", scope]):
+        texts = pd.DataFrame([{k: repr(v) for k, v in s.items()} for s in group["settings"]])
+        texts.index = group.index
+        texts = texts.fillna({key: "" for key in texts if not str(key).startswith(SOURCE)})
+        keys = sorted({key for _, own in texts.groupby(group["game"]) for key in _differing(own)})
+        names = group["label"]
+        if keys:
+            details = group["settings"].map(lambda own, keys=keys: spelled(own, keys))
+            names = _told_apart(f"{label} (" + details + ")", texts[keys].apply(tuple, axis=1))
+            notes.append(
+                f"Runs labelled {label}{alone and ' on '}{alone} differ in {listed(keys)}, "
+                f"so they count as {names.nunique()} methods."
+            )
+        notes += [
+            f"{name} is aggregated over games that were run with different {listed(across)}."
+            for name, own in texts.groupby(names)
+            if (across := _differing(own))
+        ]
+        labels.append(names)
+    family = runs["label"].str.replace(_WITH_SETTINGS, "", regex=True)
+    place = family.map(lambda name: (*_FIRST_LABELS, name).index(name))
+    runs = runs.assign(label=pd.concat(labels), family=family, place=place)
+    return runs.assign(role=_roles(runs)).sort_values(["place", "label", "game", "seed"])
+
+
+def one_run_a_seed(runs: pd.DataFrame, left_out: LeftOut) -> pd.DataFrame:
+    """A copy or a second try is no independent sample. The one that got furthest stays."""
+    ranked = runs.sort_values(["steps", "folder"], ascending=[False, True])
+    seeds = ranked.groupby(["label", "game", "seed"])
+    repeats = ranked.assign(kept=seeds["folder"].transform("first"))[seeds.cumcount() > 0]
+    for folder, seed, kept in repeats[["folder", "seed", "kept"]].to_numpy():
+        left_out.append((folder, f"Same settings and seed ({seed}) as {kept}."))
+    return runs.drop(repeats.index)
+
+
+def chosen(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """The rows whose label or family is among `names`, in their order; or else all rows."""
+    places = {name: place for place, name in enumerate(names)}
+    place = frame["label"].map(places).fillna(frame["family"].map(places))
+    return frame.loc[place.dropna().sort_values(kind="stable").index] if names else frame
+
+
+def _roles(runs: pd.DataFrame) -> pd.Series:
+    is_named = runs["family"] == CONTROL_LABEL
+    role = runs["role"].mask(is_named & (runs["role"] == WITH_SIGMA), CONTROL)
+    other = runs["other_exploration"]
+    shared_with_sigma = (role == WITH_SIGMA).groupby([runs["game"], other]).transform("any")
+    return role.mask((role == CONTROL) & ~is_named & (other != "") & ~shared_with_sigma, RIVAL)
+
+
+def _told_apart(names: pd.Series, values: pd.Series) -> pd.Series:
+    """Adds primes where one name stands for several values, as it does if they are secret."""
+    ranks = values.map(str).groupby(names).transform(lambda own: own.factorize(sort=True)[0])
+    return names + ranks.map(lambda rank: "'" * rank)
+
+
+def _differing(texts: pd.DataFrame) -> list[str]:
+    return sorted(texts.columns[texts.nunique() > 1])
