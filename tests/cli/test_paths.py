@@ -6,9 +6,11 @@ from pathlib import Path
 import gymnasium as gym
 import pandas as pd
 import pytest
+from lightning import Trainer
 from runs import record
-from tiny import TINY
+from tiny import TINY, assert_same_weights, weights
 
+from vdqn_lightning import VDQNModule, load_config
 from vdqn_lightning.cli import main
 
 BRIEF = TINY | {"train.total_steps": 48, "eval.every_steps": 48, "eval.episodes": 1}
@@ -49,6 +51,18 @@ def test_a_run_its_video_and_its_report_land_where_they_were_asked_for(work):
     assert record(work / "out/a")["status"] == "finished"
     assert (work / "a.mp4").stat().st_size
     assert pd.read_csv(work / "report/scores.csv").raw.tolist() == [4]
+
+
+def test_a_module_for_a_trainer_of_ones_own_finds_its_source(work):
+    vdqn("fit --config task.yaml --run.name source")
+    only_prefill = {"network.init_from": "runs/source", "train.total_steps": 40, "seed": 1}
+    module = VDQNModule(load_config("task.yaml", overrides=only_prefill))
+    Trainer(accelerator="cpu", max_epochs=-1, barebones=True).fit(module)
+    source = weights(work / "runs/source", "best.ckpt")
+    assert_same_weights(
+        module.online.state_dict(prefix="online."),
+        {name: value for name, value in source.items() if name.startswith("online.")},
+    )
 
 
 @pytest.mark.slow

@@ -67,7 +67,7 @@ class AtariConfig(Section):
 
 
 class EnvConfig(Section):
-    id: str = setting("Pong", "An Atari game, a Gymnasium id, or `my_module:MyEnv-v0`.")
+    id: str = setting("Pong", "An Atari game, a Gymnasium id, `module:MyEnv-v0` or `module:MyEnv`.")
     kwargs: dict[str, Any] = setting(
         {}, "The environment's arguments, such as `mode` or `obs_type` on Atari."
     )

@@ -18,6 +18,7 @@ from vdqn_lightning.core.spec import EnvSpec, describe_change
 from vdqn_lightning.envs.factory import env_spec, object_to_running_statistics, warn_of_guesses
 from vdqn_lightning.rollout.dataset import ExperienceDataset
 from vdqn_lightning.runs import migrations
+from vdqn_lightning.system.files import absolute
 from vdqn_lightning.system.messages import say
 from vdqn_lightning.system.transfer import moved
 from vdqn_lightning.training import lightning_private
@@ -45,6 +46,8 @@ class VDQNModule(LightningModule):
         super().__init__()
         self.automatic_optimization = False  # the prefill's turns have no loss, which DDP refuses
         self.config = config
+        source = config.network.init_from  # Building the environment may change the folder.
+        self._source = str(absolute(source)) if source else None
         self._build_networks(spec or env_spec(config))
         self.stopwatch = Stopwatch()
 
@@ -122,9 +125,8 @@ class VDQNModule(LightningModule):
     def on_fit_start(self) -> None:
         for network in (self.online, self.target):
             network.set_precision(self.config.trainer.precision)
-        source = self.config.network.init_from
-        if source is not None and not (self.trainer.ckpt_path or self.clock.steps):
-            message = warm_start(self.online, source)
+        if self._source and not (self.trainer.ckpt_path or self.clock.steps):
+            message = warm_start(self.online, self._source)
             self.target.load_state_dict(self.online.state_dict())
             if self.trainer.is_global_zero:
                 say(message)
