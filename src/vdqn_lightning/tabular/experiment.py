@@ -65,7 +65,8 @@ def _measure(config: TabularConfig) -> tuple[Curves, Sequences, int]:
             for arm in config.arms
         }
         sequences = recording.result()
-        returns, steps = {}, 0
+        returns: dict[str, Floats] = {}
+        steps = 0
         for number, (arm, futures) in enumerate(jobs.items(), start=1):
             curves, counts = zip(*(future.result() for future in futures), strict=True)
             returns[arm] = np.stack(curves)

@@ -15,7 +15,8 @@ from vdqn_lightning.tabular.cartpole import ACTIONS, Grid, cell, failed, reset, 
 from vdqn_lightning.tabular.variance import update
 
 Q, SIGMA = 0, 1
-Floats, Ints = NDArray[np.float64], NDArray[np.int64]
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
 
 
 class Rules(NamedTuple):
