@@ -86,8 +86,8 @@ class EnvSpec:
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> Self:
         """The inverse of `dataclasses.asdict`."""
-        images = tuple(Image(**image) for image in fields.get("images", ()))
-        box = ActionBox(**fields["box"]) if fields.get("box") else None
+        images = tuple(Image(**image) for image in fields["images"])
+        box = ActionBox(**fields["box"]) if fields["box"] else None
         return cls(**{**fields, "images": images, "box": box})
 
     def env_action(self, action: Any) -> Any:

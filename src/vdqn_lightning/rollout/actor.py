@@ -104,5 +104,5 @@ class Actor:
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.explorer.load_state_dict(state)
-        saved = state.get("ahead")
+        saved = state["ahead"]
         self._prefetched = (saved[0], lambda: saved[1]) if saved else None

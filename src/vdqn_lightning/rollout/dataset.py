@@ -125,7 +125,7 @@ class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
         self.actor.load_state_dict(state["actor"])
         if state["replay"] is not None:
             self.replay.load_state_dict(state["replay"])
-            self.held_priorities.extend(state.get("held_priorities", ()))
+            self.held_priorities.extend(state["held_priorities"])
             self._restored = True
         if state["envs"] is not None:
             for env, saved in zip(self.actor.envs, state["envs"], strict=True):

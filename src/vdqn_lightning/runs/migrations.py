@@ -87,6 +87,8 @@ def rank_state(state: Tree, config: Tree) -> None:
     import torch  # which the rest of this file spares its callers
 
     dataset = state["dataset"]
+    dataset.setdefault("held_priorities", [])
+    dataset["actor"].setdefault("ahead", None)
     # Format 1 had a fixed c and a rule that drew nothing. It had no masks, and packed no frames.
     dataset["actor"].setdefault("scoring", {"generator": torch.Generator().get_state().numpy()})
     fixed_c = {"c": config["explore"]["c"], "choices": 0, "nongreedy": 0}
