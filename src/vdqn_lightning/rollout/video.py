@@ -28,35 +28,30 @@ _MAX_GIF_RATE = Fraction(50)  # A GIF counts in hundredths of a second, and brow
 Annotate = Callable[[Environment, Array], Array]
 
 
-class Recorder:
-    """Give it to `play_evaluation` as `on_step`: it films episode 0."""
+@contextmanager
+def recording(
+    name: str | os.PathLike[str], annotate: Annotate | None = None
+) -> Iterator[Callable[[Environment, int], None]]:
+    """Yields an `on_step` for `play_evaluation`, which films episode 0."""
+    path = check_output_path(name, "video", CODECS)
+    suffix = path.suffix.lower()
+    (codec, pixels), is_gif = CODECS[suffix], suffix == ".gif"
 
-    def __init__(self, container: Any, suffix: str, annotate: Annotate | None) -> None:
-        self._annotate = annotate
-        self._container = container
-        self._codec, self._pixel_format = CODECS[suffix]
-        self._stream: Any = None
-
-    def __call__(self, env: Environment, episode: int) -> None:
+    def record(env: Environment, episode: int) -> None:
         if episode:
             return
-        picture = _picture(env)
-        if self._annotate:
-            picture = self._annotate(env, picture)
-        if self._stream is None:
+        picture = annotate(env, _picture(env)) if annotate else _picture(env)
+        if not video.streams:
             rate = Fraction(env.simulator.traits.steps_per_second).limit_denominator(100)
-            rate = min(rate, _MAX_GIF_RATE) if self._codec == "gif" else rate
-            self._stream = self._container.add_stream(self._codec, rate=rate)
-            self._stream.pix_fmt = self._pixel_format
-            self._stream.height, self._stream.width = picture.shape[:2]
-        if self._pixel_format == "pal8":
-            frame = av.VideoFrame.from_ndarray(_indexed(picture), format="pal8")  # type: ignore[arg-type]
-        else:
-            frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
-        self._container.mux(self._stream.encode(frame))
+            stream: Any = video.add_stream(codec, min(rate, _MAX_GIF_RATE) if is_gif else rate)
+            stream.pix_fmt, (stream.height, stream.width, _) = pixels, picture.shape
+        data: Any = _indexed(picture) if is_gif else picture
+        frame = av.VideoFrame.from_ndarray(data, format="pal8" if is_gif else "rgb24")
+        video.mux(video.streams.video[0].encode(frame))
 
-    def finish(self) -> None:
-        self._container.mux(self._stream.encode())
+    with _without_screen(), replacing(path) as file, av.open(file, "w", suffix[1:]) as video:
+        yield record
+        video.mux(video.streams.video[0].encode())
 
 
 def _picture(env: Environment) -> Array:
@@ -100,17 +95,3 @@ def _without_screen() -> Iterator[None]:
         for name in drivers:
             os.environ.pop(name, None)
         os.environ.update(before)
-
-
-@contextmanager
-def recording(name: str | os.PathLike[str], annotate: Annotate | None = None) -> Iterator[Recorder]:
-    path = check_output_path(name, "video", CODECS)
-    suffix = path.suffix.lower()
-    with (
-        _without_screen(),
-        replacing(path) as file,
-        av.open(file, "w", format=suffix[1:]) as container,
-    ):
-        recorder = Recorder(container, suffix, annotate)
-        yield recorder
-        recorder.finish()
