@@ -92,6 +92,7 @@ def test_atari_actions_have_their_names(texts):
     assert {"NOOP", "FIRE", "σ changes the choice: RIGHT → LEFT"} <= set(texts)
 
 
+@pytest.mark.slow
 def test_each_picture_has_the_values_of_its_own_state_and_the_scores_stay(tmp_path, monkeypatch):
     settings = {"env.id": LAMP, "train.total_steps": 48, "eval.every_steps": 0, "explore.c": 2}
     settings |= {"network.noisy": True, "eval.env_count": 2, "eval.epsilon": 0.5}
@@ -102,7 +103,7 @@ def test_each_picture_has_the_values_of_its_own_state_and_the_scores_stay(tmp_pa
 
     # With the run's c, these values change the choice where the lamp is more than half lit.
     monkeypatch.setattr(
-        QPolicy, "values", lambda _, level: (np.array([0, 1.0, 0]), np.array([0, 0, level[0]]))
+        QPolicy, "values", lambda _, level, raw: (np.array([0, 1.0, 0]), np.array([0, 0, level[0]]))
     )
     assert main(["evaluate", str(run.dir), "--video", str(path), "--show_values", "--trust"]) == 0
     with av.open(str(path)) as container:

@@ -16,7 +16,7 @@ def on(env_id):
     [
         ("Pong", "pong"),
         ("SpaceInvaders", "space_invaders"),
-        ("Breakout", "ALE/Breakout-v5"),
+        ("Breakout", "BreakoutNoFrameskip-v4"),
         ("CartPole-v1", "cartpole-v1"),
     ],
 )
@@ -33,6 +33,15 @@ def test_another_environment_is_another_run(first, second):
     assert stored.folder_for(on(first)).path != stored.folder_for(on(second)).path
     with pytest.raises(InputError, match=r"cannot change env\.id"):
         stored.continued(stored.resolved(on(first)), on(second))
+
+
+def test_an_id_that_means_sticky_actions_is_another_run_unless_they_are_turned_off():
+    plain, sticky = stored.resolved(on("Breakout")), on("ALE/Breakout-v5")
+    with pytest.raises(InputError, match=r"sticky_prob \(from 0.0 to 0.25\)"):
+        stored.continued(plain, sticky)
+    turned_off = with_overrides(sticky, {"env.atari.sticky_prob": 0})
+    assert stored.folder_for(turned_off).path == stored.folder_for(on("Breakout")).path
+    assert stored.continued(plain, turned_off).env.id == "ALE/Breakout-v5"
 
 
 def test_each_trial_of_a_sweep_finds_its_own_folder_again(monkeypatch):
