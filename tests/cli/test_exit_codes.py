@@ -73,6 +73,7 @@ def test_a_run_finishes_though_nothing_reads_what_it_prints(unread, tmp_path, mo
     assert record(tmp_path / "runs/run")["status"] == "finished"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "code"),
     [

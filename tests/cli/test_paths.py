@@ -43,6 +43,7 @@ def vdqn(line):
     assert main(line.split()) == 0
 
 
+@pytest.mark.slow
 def test_a_run_its_video_and_its_report_land_where_they_were_asked_for(work):
     vdqn("fit --config task.yaml --run.root out --run.name a")
     vdqn("fit --resume out/a --trust --train.total_steps 96")

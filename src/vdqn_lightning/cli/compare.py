@@ -25,7 +25,7 @@ def main(arguments: Sequence[str]) -> int:
     out = Path(options.out).expanduser()
     suite = comparison.suite(out / "runs")
 
-    from vdqn_lightning.results import build_report, check_request
+    from vdqn_lightning.results.report import build_report, check_request
     from vdqn_lightning.suite import driver
 
     scoring = {name: options[name] for name in ("score_by", "reference", "smooth")}
