@@ -29,7 +29,7 @@ install: .venv/.installed
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --disable-pip-version-check -c constraints.txt -e '.[dev,box2d,minatar,minigrid,onnx]'
+	$(BIN)/pip install --quiet --no-compile --disable-pip-version-check -c constraints.txt -e '.[dev,minatar,minigrid,onnx]'
 	touch $@
 
 # The libraries that benchmarks/ compares with. Tianshou needs older filelock and pandas than we

@@ -1,11 +1,14 @@
 """The examples of docs/how-to/extending.md, run as they are printed."""
 
+import math
 import re
 import shlex
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+import torch
 from tiny import assert_same_weights, read_lines, weights
 
 from vdqn_lightning.cli import main
@@ -39,7 +42,9 @@ def plain(tmp_path_factory):
     return read_lines(root / "run/metrics.jsonl")[-1]
 
 
-@pytest.mark.parametrize("module", ["upside", "rare_actions", "softmax", "small_torso"])
+@pytest.mark.parametrize(
+    "module", ["upside", "munchausen", "rare_actions", "softmax", "small_torso"]
+)
 def test_a_plugin_changes_what_is_learned_and_resumes_exactly(module, plain):
     command = [*command_with(module), *BRIEF]
     assert main([*command, "--run.name", "whole"]) == 0
@@ -50,6 +55,23 @@ def test_a_plugin_changes_what_is_learned_and_resumes_exactly(module, plain):
 
     assert_same_weights(weights("runs/halves"), weights("runs/whole"))
     assert read_lines("runs/whole/metrics.jsonl")[-1]["loss/sigma"] != plain["loss/sigma"]
+
+
+def test_munchausens_target_and_its_metric_equal_their_closed_form():
+    """At a temperature of 1, these values make the policy (1/4, 3/4)."""
+    exec(MODULES["munchausen"], names := {})
+    q, batch = torch.tensor([[[0.0, math.log(3)]]] * 2), SimpleNamespace(observation=None)
+    batch.next_observation, batch.action = None, torch.tensor([1, 0])
+    batch.reward, batch.discount = torch.tensor([1.0, 0.0]), torch.tensor([0.5, 0.0])
+    returns, logged = names["target"](batch, None, lambda _: q, tau=1.0)
+    added = [0.9 * math.log(3 / 4), -0.9]  # log(1/4) is below the floor of -1
+    assert logged["munchausen/added"].ravel().tolist() == pytest.approx(added)
+    assert returns.ravel().tolist() == pytest.approx([1 + added[0] + 0.5 * math.log(4), added[1]])
+
+
+def test_a_metric_that_a_loss_returns_is_logged():
+    assert main([*command_with("munchausen"), *BRIEF, "--run.name", "run"]) == 0
+    assert -0.9 < read_lines("runs/run/metrics.jsonl")[-1]["munchausen/added"] < 0
 
 
 def test_the_callback_ends_the_run_after_its_patience():

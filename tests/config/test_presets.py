@@ -38,6 +38,8 @@ def marked(name):
 
 @pytest.mark.parametrize("name", [marked(name) for name in PRESETS])
 def test_every_preset_and_overlay_trains(name, tmp_path):
+    if name == "lunar_lander":
+        pytest.importorskip("Box2D")
     sources = sources_of(name)
     assert load_config(sources).train.total_steps > 96  # valid as it is shipped, too
     overrides = A_FEW_STEPS | {"run.root": tmp_path}

@@ -134,6 +134,8 @@ def test_minigrids_codes_are_not_scaled_and_its_pixels_are(inner, shape, scale):
     ],
 )
 def test_an_environment_restores_exactly(env_id, settings, before):
+    if env_id == "LunarLander":
+        pytest.importorskip("Box2D")
     assert_restores_exactly(env_id, settings | {"env.max_episode_steps": 50}, before, after=60)
 
 

@@ -1,5 +1,7 @@
 """SAC's one sum against a plain twin, which takes each sample and each of the four losses apart."""
 
+from pathlib import Path
+
 import box_envs
 import pytest
 import torch
@@ -116,3 +118,18 @@ def test_the_loss_and_every_gradient_equal_the_twins(settings):
         (wanted,) = torch.autograd.grad(losses[own], weight, retain_graph=True)
         torch.testing.assert_close(weight.grad, wanted, msg=name)
     assert all(weight.grad is None for weight in target.parameters())
+
+
+def test_sigmas_loss_trains_both_critics_torsos_as_the_manual_says():
+    network = make_network(config := tiny_config({"algorithm": "sac"}), SPEC)
+    loss = Loss(config, network, network)(random_batch(), torch.randn(2, COUNT, 2))
+    loss.metrics["loss/sigma"].backward()
+    trained = {
+        name.split(".layers")[0] for name, w in network.named_parameters() if w.grad is not None
+    }
+    assert {name for name in trained if "sigma" not in name} == {
+        "critic.torsos.0",
+        "critic.torsos.1",
+    }
+    page = (Path(__file__).parents[3] / "docs/reference/method.md").read_text("utf-8")
+    assert "σ's loss also trains the torsos of both critics" in page

@@ -9,13 +9,13 @@ from vdqn_lightning.runs.folder import RunFolder
 
 
 @pytest.mark.slow
-def test_ranks_share_one_adapted_c_and_draw_apart(tmp_path):
+def test_ranks_share_their_counts_and_one_adapted_c_and_draw_apart(tmp_path):
     source = fit(tiny_config({"train.total_steps": 48}, tmp_path / "source"))
     settings = {
         "trainer.devices": 2,
         "network": {"layer_norm": True, "init_from": source.dir},
         "optim": {"optimizer": "torch.optim:RMSprop", "lr_end": 0},
-        "explore": {"rule": "thompson", "target_rate": 0.3},
+        "explore": {"rule": "thompson", "target_rate": 0.3, "count_bonus": 0.1},
         "loss.sigma_discount": 0.5,
         "train.target_tau": 0.5,
     }
@@ -28,3 +28,5 @@ def test_ranks_share_one_adapted_c_and_draw_apart(tmp_path):
     logged = untimed_metrics(folder)[-1]["explore/c"]
     assert first["weight"]["c"] == second["weight"]["c"] == logged != 0.1
     assert (first["scoring"]["generator"] != second["scoring"]["generator"]).any()
+    assert first["novelty"]["counts"].sum() == 200  # the steps of both ranks
+    assert (first["novelty"]["keys"] == second["novelty"]["keys"]).all()
