@@ -47,6 +47,12 @@ def test_the_time_limit_lies_inside_the_wrappers(overrides, steps):
         ("CartPole", {"env.wrappers": [wrapper("ClipReward", top=1)]}, "cannot apply.*'top'"),
         ("CartPole", {"env.wrappers": ["builtins:id"]}, "no gymnasium.Env"),
         ("Pong", {"env.wrappers": [wrapper("ClipReward")]}, "env.wrappers is for Gymnasium"),
+        ("Pendulum", {"env.wrappers": [wrapper("ClipAction")]}, "The wrapper ClipAction takes"),
+        (
+            "Pong",
+            {"env.train_wrappers": [wrapper("ClipReward")]},
+            "train_wrappers is for Gymnasium",
+        ),
         ("Pong", {"env.action_mask": True}, "env.action_mask is for Gymnasium"),
         ("MiniGrid-Empty-8x8-v0", {}, r"entry \['mission'\]"),
         ("MinAtar/Brekout-v1", {}, "Did you mean MinAtar/Breakout-v1"),
@@ -89,6 +95,14 @@ def test_minatars_full_set_of_actions_is_not_called_out_of_date():
     assert environment("MinAtar/Breakout-v0", {"env.channels": "last"}).spec.actions == 6
 
 
+def test_minigrid_keeps_its_own_limit_unless_it_is_given_another():
+    for kwargs, steps in ({}, 100), ({"max_steps": 120}, 120):
+        settings = {"env.wrappers": [VIEW], "env.max_episode_steps": 150, "env.kwargs": kwargs}
+        env = environment("MiniGrid-Empty-5x5-v0", settings)
+        env.reset(0)
+        assert [env.step(0).truncated for _ in range(steps)] == [False] * (steps - 1) + [True]
+
+
 def test_a_seed_alone_decides_a_minatar_episode():
     used, fresh = (
         environment("MinAtar/Breakout", {"env.kwargs": {"sticky_action_prob": 0.9}}) for _ in "ab"
@@ -120,6 +134,7 @@ def test_minigrids_codes_are_not_scaled_and_its_pixels_are(inner, shape, scale):
         *((f"MinAtar/{game}", {}) for game in MINATAR),
         ("Taxi", {"env.kwargs": {"is_rainy": True, "fickle_passenger": True}}),
         ("FrozenLake-v1", {}),
+        ("FrozenLake-v1", {"env.kwargs": {"map_name": None}}),
         ("CliffWalkingSlippery", {}),
         ("Blackjack-v1", {}),
         ("LunarLander", {"env.kwargs": {"enable_wind": True}}),

@@ -143,8 +143,8 @@ def test_finished_run_is_left_as_it_is(train, unbroken, tmp_path, capsys):
 
 @pytest.mark.slow
 def test_extended_run_equals_one_that_was_long_from_the_start(train):
-    train("run", {"train.total_steps": 120})
-    assert_same_run(train("run"), train("long", {"replay.beta_steps": 120}))
+    train("run", {"train.total_steps": 160})
+    assert_same_run(train("run"), train("long", {"replay.beta_steps": 160}))
 
 
 DECAYS = {"optim.lr_end": 0, "explore.c_end": 0, "explore.epsilon_start": 1}

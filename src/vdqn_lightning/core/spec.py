@@ -114,7 +114,8 @@ class EnvSpec:
         """[actions] of bool. The mask of a MultiDiscrete action may also be a table of the
         combinations, or cover each part: in a tuple, as Gymnasium has it, or joined end to end.
         """
-        sizes, readings = self.action_sizes, []
+        sizes = self.action_sizes
+        readings: list[list[Any]] = []
         with suppress(TypeError, ValueError):  # ragged, or not numbers
             whole = np.array(mask, np.float64)
             if not whole.any():

@@ -95,7 +95,7 @@ class EnvBatch(list[Environment]):
         own = call_all(method, shares.get(None, []))
 
         def wait() -> list[Any]:
-            results = {None: iter(own), **{worker: iter(ask()) for worker, ask in waits.items()}}
-            return [next(results[owner]) for owner in owners]
+            results, local = {worker: iter(ask()) for worker, ask in waits.items()}, iter(own)
+            return [next(results[owner] if owner else local) for owner in owners]
 
         return wait

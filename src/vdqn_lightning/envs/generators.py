@@ -11,19 +11,20 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from numpy.random.mtrand import get_bit_generator, set_bit_generator
 
 
 @contextmanager
 def kept() -> Iterator[None]:
     """Gives the process its own back, after any number of `OwnGenerators` were in use."""
     torch = sys.modules.get("torch")  # A worker has it only if the environment imports it.
-    python, bits = random.getstate(), np.random.get_bit_generator()
+    python, bits = random.getstate(), get_bit_generator()
     torchs = torch and torch.default_generator.get_state()
     try:
         yield
     finally:
         random.setstate(python)
-        np.random.set_bit_generator(bits)
+        set_bit_generator(bits)
         if torch:
             torch.default_generator.set_state(torchs)
 
@@ -39,7 +40,7 @@ class OwnGenerators:
 
     def __enter__(self) -> None:
         random.setstate(self._python)
-        np.random.set_bit_generator(self._bits)
+        set_bit_generator(self._bits)
         if torch := sys.modules.get("torch"):
             if self._torch is None:
                 torch.default_generator.manual_seed(self._seed)

@@ -135,7 +135,8 @@ class Worker:
                 cause = f"gave no answer for {seconds:.0f} seconds, and was ended,"
             raise RunError(f"A worker of {self._name} {cause} in {method}().") from None
         self._waits += 1
-        self._longest_wait = max(self._longest_wait, time.monotonic() - start)
+        if method != "__init__":
+            self._longest_wait = max(self._longest_wait, time.monotonic() - start)
 
 
 class Remote:

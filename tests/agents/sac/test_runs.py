@@ -20,7 +20,7 @@ FIXED_SCHEDULES = {"replay.beta_steps": 200, "optim.lr_decay_steps": 200}
 def test_a_run_with_every_part_resumes_bit_for_bit(tmp_path):
     settings = EVERY_PART | FIXED_SCHEDULES
     fit(tiny_config(settings, tmp_path / "whole"))
-    fit(tiny_config(settings | {"train.total_steps": 100}, tmp_path / "halves"))
+    fit(tiny_config(settings | {"train.total_steps": 80}, tmp_path / "halves"))
     resume(tmp_path / "halves", {"train.total_steps": 200}, trust=True)
     assert_same_run(tmp_path / "whole", tmp_path / "halves")
 

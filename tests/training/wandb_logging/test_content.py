@@ -86,7 +86,7 @@ def test_videos_and_the_best_checkpoint_are_logged(run_dir):
     fit(quick_config(noisy | {"wandb.log_video": True, "wandb.log_model": True}, run_dir))
 
     filmed = [row for row in offline_history(run_dir) if "eval/video.path" in row]
-    assert [row["agent_steps"] for row in filmed] == [80, 160]
+    assert [row["agent_steps"] for row in filmed] == [80, 160, 200]
     (path,) = run_dir.glob(f"wandb/offline-run-*/files/{filmed[0]['eval/video.path']}")
     with av.open(path) as video:
         assert len(list(video.decode())) >= 8  # no episode of CartPole is shorter

@@ -55,7 +55,8 @@ class Recipe:
         for env_id, spec in gym.registry.items():
             entry = spec.entry_point
             if isinstance(entry, str) and entry.startswith("__main__:"):
-                registry[env_id] = dataclasses.replace(spec, entry_point=load_env_creator(entry))
+                creator: Any = load_env_creator(entry)
+                registry[env_id] = dataclasses.replace(spec, entry_point=creator)
             elif env_id == self._id or getattr(entry, "__module__", "__main__") == "__main__":
                 registry[env_id] = spec  # by name, or in the script
         return vars(self), registry
@@ -99,7 +100,8 @@ class Recipe:
             ):  # Each instance would draw another map, from no seed.
                 kwargs["desc"] = generate_random_map(seed=config.seed)
             # -1 drops Gymnasium's time limit, as we keep our own. Wrappers expect to find it.
-            steps = chosen_limit(config, self._training) if self._wrappers else -1
+            wrapped = self._wrappers or self._train_wrappers
+            steps = chosen_limit(config, self._training) if wrapped else -1
             # By its id, MinAtar's -v0 would be called out of date, though it has other actions.
             name = spec if env_id.startswith("MinAtar/") else env_id
             env = gym.make(name, max_episode_steps=steps, disable_env_checker=True, **kwargs)

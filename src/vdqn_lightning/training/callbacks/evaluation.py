@@ -19,11 +19,13 @@ class FrozenEvaluation(PeriodicCallback):
 
     Each evaluation ends an epoch, so `EarlyStopping` and `ModelCheckpoint` can monitor
     `eval/return_mean` as they are. One that a signal cuts short is played anew on resuming.
+    A run that ends past its last evaluation gets a closing one, outside the schedule.
     """
 
     def __init__(self, every_steps: int | None = None) -> None:
         super().__init__(every_steps)
-        self.count = 0
+        self.count = 0  # of the scheduled ones, whose number seeds their episodes
+        self.was_scheduled = True  # the latest one
         self.latest: dict[str, float] = {}
 
     def configured_steps(self) -> int:
@@ -33,7 +35,19 @@ class FrozenEvaluation(PeriodicCallback):
         super().on_fit_start()
         self.module.dataset.epoch_steps = self.every_steps
 
+    def is_due(self) -> bool:
+        return super().is_due() or (self.module.dataset.finished and self._is_behind())
+
+    def on_train_end(self, *_: Any) -> None:
+        if self._is_behind():  # as a callback has ended the run
+            self.fire()
+            self.last_step = self.module.clock.steps
+
+    def _is_behind(self) -> bool:
+        return bool(self.count) and self.last_step < self.module.clock.steps
+
     def fire(self) -> None:
+        self.was_scheduled = super().is_due()
         self.module.finish_updates()
         with self.module.stopwatch.paused():
             for listener in self.listeners():
@@ -41,7 +55,7 @@ class FrozenEvaluation(PeriodicCallback):
             scores = self._play()
             best = self.latest.get("eval/return_best")
             is_best = best is None or scores.return_mean > best
-            self.count += 1
+            self.count += self.was_scheduled
             self.latest = {
                 "eval/return_mean": scores.return_mean,
                 "eval/return_std": scores.return_std,

@@ -4,6 +4,7 @@ from typing import Any
 
 from vdqn_lightning.rollout.evaluation import Scores
 from vdqn_lightning.training.callbacks.base import PeriodicCallback
+from vdqn_lightning.training.callbacks.evaluation import FrozenEvaluation
 
 
 class MetricsLogging(PeriodicCallback):
@@ -27,7 +28,11 @@ class MetricsLogging(PeriodicCallback):
         self._evaluation = metrics
 
     def is_due(self) -> bool:
-        return bool(self._evaluation) or super().is_due()
+        # A closing evaluation waits for the last line, which leaves the window open.
+        return super().is_due() or (
+            bool(self._evaluation)
+            and all(c.was_scheduled for c in self.listeners() if isinstance(c, FrozenEvaluation))
+        )
 
     def fire(self) -> None:
         self._log()
@@ -35,7 +40,8 @@ class MetricsLogging(PeriodicCallback):
 
     def on_train_end(self, *_: Any) -> None:
         # The window stays open, so an extended run's later lines are those of an unbroken one.
-        if self.last_step < self.module.clock.steps or self.module.metrics.logged:
+        pending = self.module.metrics.logged or self._evaluation
+        if pending or self.last_step < self.module.clock.steps:
             self._log()
             self.last_step = self.module.clock.steps
 
