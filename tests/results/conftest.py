@@ -2,8 +2,6 @@ import json
 
 import pytest
 
-from vdqn_lightning.config import load_config
-
 SIGMA_LOSS = {"DDQN": "none", "V-DQN": "variance", "TD-DQN": "td"}
 EVERY = 1000  # steps between evaluations
 
@@ -26,7 +24,7 @@ def make_run(root):
         overrides = {"seed": seed, "env.id": game, "train.prefill_steps": 0, **method}
         overrides["train.total_steps"] = 3 * EVERY
         overrides |= {key.replace("__", "."): value for key, value in settings.items()}
-        (folder / "config.yaml").write_text(load_config(overrides=overrides).to_yaml())
+        (folder / "config.yaml").write_text(json.dumps(overrides))
         steps = overrides["train.total_steps"] if status == "finished" else len(returns) * EVERY
         record = {"format_version": 1, "status": status, "agent_steps": steps, **dict(record)}
         (folder / "run.json").write_text(json.dumps(record))

@@ -17,6 +17,7 @@ FAILURES = {
 
 
 @pytest.mark.parametrize("failure", FAILURES)
+@pytest.mark.slow
 def test_a_failed_seed_counts_as_the_worst_on_its_game(
     root, make_run, make_seeds, records, keep, failure
 ):

@@ -85,6 +85,7 @@ def test_the_smoothing_suits_the_length_and_is_in_the_caption(
     assert f"last {window} evaluations" in figure.caption
 
 
+@pytest.mark.slow
 def test_the_figures_plot_the_runs(make_run, draw):
     # Each game at its random score, then at 100%, 200% and 900% of the way to its human one.
     games = {"Pong": (-18, 15.5), "Breakout": (1.6, 54.2), "Boxing": (-1.5, 98.4)}
@@ -116,6 +117,7 @@ def test_a_figure_without_data_is_left_out(make_run, draw):
     assert list(draw()) == ["fig8_training_curves"]
 
 
+@pytest.mark.slow
 def test_the_differences_are_drawn_with_the_verdicts_intervals(root, make_seeds, draw):
     for label, score in (("DDQN", 0), ("V-DQN", 50), ("TD-DQN", 1)):
         make_seeds(label, score + np.arange(5.0))
@@ -129,6 +131,7 @@ def test_the_differences_are_drawn_with_the_verdicts_intervals(root, make_seeds,
     assert undecided.get_markerfacecolor() == "white" != decided.get_markerfacecolor()
 
 
+@pytest.mark.slow
 def test_many_methods_have_bars_at_points_of_their_own_in_place_of_bands(make_seeds, draw):
     for number in range(5):
         make_seeds(f"method {number}", [number, number + 2])
@@ -149,3 +152,17 @@ def test_no_two_methods_look_alike_and_the_papers_keep_their_colours():
 @pytest.mark.parametrize("others", [["V-DQN"], ["V-DQN", "DDQN"], ["V-DQN", "TD-DQN", "DDQN"]])
 def test_the_control_never_takes_the_colour_of_an_absent_method(others):
     assert styles_of([*others, "Control"])["Control"]["color"] == canvas.COLOURS[3]
+
+
+@pytest.mark.slow
+def test_a_grids_control_has_rows_of_its_own(make_seeds, draw):
+    make_seeds("DDQN", [0])
+    for c in (0, 0.1):
+        for rate in (0.01, 0.1):
+            make_seeds("V-DQN", [rate], explore__c=c, optim__lr=rate)
+    (axes,) = draw()["differences"].axes
+    assert [" ".join(label.get_text().split()) for label in axes.get_yticklabels()] == [
+        "the best V-DQN at c = 0 − DDQN",
+        "the best V-DQN − DDQN",
+        "the best V-DQN − the best V-DQN at c = 0",
+    ]

@@ -82,3 +82,15 @@ def test_the_seeds_needed_show_the_difference_four_times_in_five(gain, compariso
     found = intervals.difference_interval(ours, theirs, comparisons)[1] > 0
     assert found.mean() == pytest.approx(0.81, abs=0.03)
     assert intervals.seeds_needed(sample + 0.001, sample, comparisons) is None
+
+
+@pytest.mark.parametrize("their_settings", [1, 6])
+def test_the_best_of_six_equal_settings_seldom_wins_a_verdict(their_settings):
+    generator = np.random.default_rng(0)
+
+    def best(settings):
+        scores = generator.normal(size=(REPORTS, settings, 10))
+        return scores[np.arange(REPORTS), scores.mean(axis=2).argmax(axis=1)]
+
+    _, low, high = intervals.difference_interval(best(6), best(their_settings), 6)
+    assert np.mean((low > 0) | (high < 0)) < 0.05

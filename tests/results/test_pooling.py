@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from vdqn_lightning.config import load_config
 from vdqn_lightning.results import build_report
 
 RETURNS = [1, 2, 3]
@@ -61,11 +62,11 @@ def test_runs_with_and_without_cuda_graphs_are_pooled_with_a_warning(root, make_
 
 
 def test_a_key_that_an_older_run_lacks_counts_as_its_default(root, make_run, records):
-    make_run("V-DQN", "Pong", RETURNS, 0)
-    older = make_run("V-DQN", "Pong", RETURNS, 1) / "config.yaml"
-    text = older.read_text()
-    assert "  dueling: true\n" in text
-    older.write_text(text.replace("  dueling: true\n", ""))
+    for seed, dueling in enumerate(["  dueling: true\n", ""]):
+        file = make_run("V-DQN", "Pong", RETURNS, seed) / "config.yaml"
+        text = load_config(file).to_yaml()
+        assert "  dueling: true\n" in text
+        file.write_text(text.replace("  dueling: true\n", dueling))
     assert labels(build_report(root), records) == [("V-DQN", 2)]
 
 
@@ -160,3 +161,9 @@ def test_an_extended_run_pools_with_others_at_its_earlier_length(root, make_run,
     assert labels(build_report(root, at_steps=3000), records) == [("V-DQN", 2)]
     make_run("V-DQN", "Pong", [1, 2, 3, 9], 2, **own)  # Its learning rate fell more slowly.
     assert [runs for _, runs in labels(build_report(root, at_steps=3000), records)] == [2, 1]
+
+
+def test_an_id_that_is_sticky_by_itself_pools_with_one_that_says_so(root, make_run, records):
+    make_run("V-DQN", "ALE/Pong-v5", RETURNS, 0)
+    make_run("V-DQN", "Pong", RETURNS, 1, env__atari__sticky_prob=0.25)
+    assert labels(build_report(root), records) == [("V-DQN", 2)]

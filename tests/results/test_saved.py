@@ -47,6 +47,7 @@ def test_two_tables_give_the_same_verdicts_and_figures(root, make_run, keep, tmp
         assert (after / name).read_bytes() == (before / name).read_bytes(), name
 
 
+@pytest.mark.slow
 def test_the_tables_can_be_scored_in_another_way(root, make_run, keep):
     make_run("V-DQN", "Pong", [1, 8, 3])
     make_run("V-DQN", "Pong", [5], 1, status="stopped")
@@ -75,6 +76,7 @@ def test_the_curves_table_has_a_row_an_evaluation_and_stays_small(root, make_run
     assert 100 * len(table.csv()) < 300_000
 
 
+@pytest.mark.slow
 def test_runs_beside_their_report_count_once(root, make_seeds, keep, records):
     make_seeds("V-DQN", [1, 2])
     first = build_report(root, score_by="area")

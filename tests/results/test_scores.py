@@ -45,11 +45,12 @@ def test_a_better_videopinball_score_normalizes_higher(root, make_run, records):
 
 def test_spellings_of_a_game_are_one_game(root, make_run, records):
     for seed, name in enumerate(["SpaceInvaders", "ALE/SpaceInvaders-v5", "space_invaders"]):
-        make_run("V-DQN", name, [100 * seed], seed)
+        make_run("V-DQN", name, [100 * seed], seed, env__atari__sticky_prob=0)
     (row,) = records(build_report(root), "table4_raw")
     assert (row["game"], row["V-DQN"]) == ("SpaceInvaders", 100)
 
 
+@pytest.mark.slow
 def test_a_suites_name_for_a_game_is_used_and_never_mixes_two_environments(root, make_run, records):
     def games(**options):
         rows = records(build_report(root, **options), "scores")

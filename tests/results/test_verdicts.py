@@ -23,6 +23,7 @@ def said(root, **options):
     return " ".join(build_report(root, **options).conclusions)
 
 
+@pytest.mark.slow
 def test_each_sigma_method_is_judged_against_the_baseline_and_the_control(root, make_seeds):
     make_seeds("DDQN", 100 + NOISE)
     make_seeds("V-DQN", 200 + NOISE)
@@ -52,6 +53,7 @@ def test_each_sigma_method_is_judged_against_the_baseline_and_the_control(root, 
     assert str(report).endswith("\n".join(report.conclusions))
 
 
+@pytest.mark.slow
 def test_roles_come_from_the_settings_whatever_the_labels(root, make_seeds):
     make_seeds("a bonus", [1])
     make_seeds("greedy", [1], explore__c=0)
@@ -85,6 +87,7 @@ def test_two_methods_without_a_common_game_have_an_empty_table(root, make_seeds)
     assert "no verdict" in said(root)
 
 
+@pytest.mark.slow
 def test_games_share_the_level_and_many_verdicts_are_tallied(root, make_seeds, monkeypatch):
     for game, gain in (("A-v0", 50), ("B-v0", -50), ("C-v0", 3)):
         make_seeds("V-DQN", 100 + gain + NOISE, game=game)
@@ -97,6 +100,7 @@ def test_games_share_the_level_and_many_verdicts_are_tallied(root, make_seeds, m
 
 
 @pytest.mark.parametrize("by_grid", [True, False])
+@pytest.mark.slow
 def test_settings_are_ranked_and_the_best_meets_the_baselines_best(
     root, make_seeds, records, by_grid
 ):
@@ -142,6 +146,7 @@ def test_it_is_pointed_out_when_no_method_learned(root, make_run, noise, rise, l
     assert ("No method learned on Task-v0" in said(root)) == (not learners)
 
 
+@pytest.mark.slow
 def test_a_diverged_run_counts_and_is_marked_everywhere(root, make_seeds, records):
     make_seeds("DDQN", [1, 2])
     diverged, _ = make_seeds("V-DQN", [3, 4])
@@ -177,6 +182,7 @@ def test_a_pair_is_judged_once_when_a_sigma_method_is_the_baseline(root, make_se
     [{"network__noisy": True}, {"network__heads": 5}, {"explore__epsilon_start": 1.0}],
     ids=["noisy", "heads", "epsilon"],
 )
+@pytest.mark.slow
 def test_a_method_that_explores_in_another_way_is_a_control_only_of_its_like(root, make_seeds, way):
     make_seeds("DDQN", [1])
     make_seeds("V-DQN", [1])
@@ -187,6 +193,7 @@ def test_a_method_that_explores_in_another_way_is_a_control_only_of_its_like(roo
     assert pairs(build_report(root)) == [*expected, ("With σ", "DDQN"), ("With σ", "Rival")]
 
 
+@pytest.mark.slow
 def test_the_first_of_the_chosen_methods_is_judged_against_each_other(root, make_seeds, records):
     grid = "RND (optim.lr=0.1, explore.c=0.5)"
     for label, score in (("DDQN", 0), ("V-DQN", 50), ("Counts", 100), (grid, 50.5)):

@@ -4,6 +4,7 @@ import base64
 import os
 import textwrap
 from collections.abc import Iterable
+from functools import cached_property
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -42,12 +43,18 @@ class Report:
 
     def __init__(self, study: Study) -> None:
         self._study = study
-        tables = make_tables(study)
-        self._filled = {name: table for name, table in tables.items() if len(table.frame)}
-        kept = {*self._filled, "summary", *(["verdicts"] if len(study.methods) > 1 else [])}
-        self.tables: dict[str, Table] = {name: tables[name] for name in tables if name in kept}
         self.conclusions: list[str] = conclude(study)
         self.warnings: list[str] = find_warnings(study)
+
+    @cached_property
+    def tables(self) -> dict[str, Table]:
+        always = {"summary", *(["verdicts"] if len(self._study.methods) > 1 else [])}
+        tables = make_tables(self._study).items()
+        return {name: table for name, table in tables if len(table.frame) or name in always}
+
+    @property
+    def _filled(self) -> dict[str, Table]:
+        return {name: table for name, table in self.tables.items() if len(table.frame)}
 
     def write(self, folder: Folder) -> Path:
         """Write the page, the tables and the figures. Gives the path of `index.html`."""

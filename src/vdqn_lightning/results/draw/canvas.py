@@ -32,7 +32,7 @@ _DPI = 130
 _RC_PARAMS = {
     **dict.fromkeys(("font.size", "axes.titlesize", "figure.labelsize"), 9),
     **dict.fromkeys(("axes.spines.top", "axes.spines.right", "axes.formatter.useoffset"), False),
-    "lines.linewidth": 1.4,
+    **{"lines.linewidth": 1.4, "legend.frameon": False, "legend.handlelength": 2.8},
     "text.parse_math": False,  # Dollar signs in a label are text.
     "pdf.fonttype": 42,  # Publishers refuse Type 3 fonts, which are the default.
 }
@@ -77,7 +77,7 @@ def line_styles(methods: pd.DataFrame) -> Styles:
     own = methods["family"][methods["role"] != PUBLISHED][:MAX_DRAWN]
     slots = {k: fixed.index(name) for k, name in own.drop_duplicates().items() if name in fixed}
     free = (slot for slot in range(MAX_DRAWN) if slot not in slots.values())
-    styles = {}
+    styles: dict[str, dict[str, Any]] = {}
     for label, family, role in methods[["family", "role"]].itertuples():
         if role == PUBLISHED:
             styles[label] = {"color": COLOURS[fixed.index(family)], "linestyle": (0, (9, 3))}
@@ -124,8 +124,7 @@ def panels(
         grid[0].set(yticks=range(len(rows)), yticklabels=names, ylim=(len(rows) - 0.5, -0.5))
     if legend:
         handles = [Line2D([], [], **style) for style in legend.values()]
-        place = {"loc": "outside upper center", "ncols": entries, "handlelength": 2.8}
-        figure.legend(handles, names, frameon=False, **place)
+        figure.legend(handles, names, loc="outside upper center", ncols=entries)
     figure.supxlabel(labels[0])
     figure.supylabel(labels[1])
     return figure, grid[:count]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -53,7 +54,8 @@ def _differences(study: Study) -> Rendered | None:
     verdicts = verdicts[verdicts.groupby("pair", sort=False).ngroup() < 2 * MAX_DRAWN]
     if verdicts.empty:
         return None
-    rows, games = list(verdicts["pair"].unique()), dict(iter(verdicts.groupby("game", sort=False)))
+    rows = list(verdicts["pair"].unique())
+    games: dict[Any, Any] = dict(iter(verdicts.groupby("game", sort=False)))
 
     def draw(width: float, narrow: bool = False) -> Figure:
         labels = "difference of the mean scores", ""
@@ -61,9 +63,9 @@ def _differences(study: Study) -> Rendered | None:
         for axes, own in zip(panels, games.values(), strict=True):
             axes.axvline(0, color="black", linewidth=0.6)
             for v in own.itertuples():
-                row, colour = rows.index(v.pair), _VERDICT_COLOURS[str(v.verdict)]
+                row, colour = rows.index(v.pair), _VERDICT_COLOURS[v.verdict]
                 _interval(axes, row, v.difference, v.low, v.high, colour, v.verdict != "undecided")
-                axes.annotate(str(v.marks), (v.difference, row), (4, 2), textcoords="offset points")
+                axes.annotate(v.marks, (v.difference, row), (4, 2), textcoords="offset points")
         return figure
 
     caption = (

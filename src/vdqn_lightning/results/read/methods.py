@@ -36,21 +36,19 @@ def name_methods(runs: pd.DataFrame, aggregated: Collection[str], notes: list[st
     labels = []
     scope = runs["game"].mask(runs["game"].isin(aggregated), "")
     for (label, alone), group in runs.groupby(["label", scope]):
-        texts = pd.DataFrame([{k: repr(v) for k, v in s.items()} for s in group["settings"]])
-        texts.index = group.index
-        texts = texts.fillna({key: "" for key in texts if not str(key).startswith(SOURCE)})
-        keys = sorted({key for _, own in texts.groupby(group["game"]) for key in _differing(own)})
+        keys = sorted({k for _, own in group.groupby("game")["settings"] for k in _differing(own)})
         names = group["label"]
         if keys:
-            details = group["settings"].map(lambda own, keys=keys: spelled(own, keys))
-            names = _told_apart(f"{label} (" + details + ")", texts[keys].apply(tuple, axis=1))
+            details = [f"{label} ({spelled(own, keys)})" for own in group["settings"]]
+            values = [str([own.get(key) for key in keys]) for own in group["settings"]]
+            names = _told_apart(pd.Series(details, group.index), pd.Series(values, group.index))
             notes.append(
                 f"Runs labelled {label}{alone and ' on '}{alone} differ in {listed(keys)}, "
                 f"so they count as {names.nunique()} methods."
             )
         notes += [
             f"{name} is aggregated over games that were run with different {listed(across)}."
-            for name, own in texts.groupby(names)
+            for name, own in group["settings"].groupby(names)
             if (across := _differing(own))
         ]
         labels.append(names)
@@ -87,9 +85,14 @@ def _roles(runs: pd.DataFrame) -> pd.Series:
 
 def _told_apart(names: pd.Series, values: pd.Series) -> pd.Series:
     """Adds primes where one name stands for several values, as it does if they are secret."""
-    ranks = values.map(str).groupby(names).transform(lambda own: own.factorize(sort=True)[0])
+    ranks = values.groupby(names).transform(lambda own: own.factorize(sort=True)[0])
     return names + ranks.map(lambda rank: "'" * rank)
 
 
-def _differing(texts: pd.DataFrame) -> list[str]:
-    return sorted(texts.columns[texts.nunique() > 1])
+def _differing(settings: pd.Series) -> list[str]:
+    """An unknown version of a module differs from none."""
+    return [
+        key
+        for key in sorted(set().union(*settings))
+        if len({repr(s.get(key)) for s in settings if key in s or not key.startswith(SOURCE)}) > 1
+    ]

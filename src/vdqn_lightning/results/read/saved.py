@@ -65,7 +65,7 @@ def read_saved(folder: Path) -> tuple[list[Run], dict[str, Any], dict[str, Refer
             if (rows := by_run.get((label, game, seed))) is None:
                 raise ValueError("curves.csv has no points for it")
             text = max(rows["about"], key=len)
-            about = (
+            about: Any = (
                 json.loads(text) if text else {"is_atari": bool(percent) and reference in TABLES}
             )
             points = pd.DataFrame(_numbers(rows[POINT_COLUMNS]), columns=POINT_COLUMNS)

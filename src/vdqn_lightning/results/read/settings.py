@@ -37,6 +37,7 @@ def learning_settings(config: Config, cut_from: int | None = None) -> Settings:
     flat = config.to_flat()
     flat["env.count"] = config.env.count or config.trainer.world_size
     flat["explore.epsilon_decay_steps"] = config.epsilon_decay_steps
+    flat["env.atari.sticky_prob"] = config.env.sticky_prob
     flat |= {f"env.kwargs.{key}": value for key, value in flat.pop("env.kwargs").items()}
     for key, steps in config.schedule_lengths.items():
         if steps in (None, config.train.total_steps):
@@ -47,12 +48,12 @@ def learning_settings(config: Config, cut_from: int | None = None) -> Settings:
 
 def sources(config: Config, hashes: Mapping[str, Any]) -> tuple[Settings, Settings]:
     """The versions of the environment's modules, and those of the method's own."""
-    named = {name.partition(":")[0] for names in named_code(config).values() for name in names}
-    environment = config.env.id.partition(":")[0]
-    own = tuple(f"{module}." for module in named - {environment})
+    named = [(k, n.partition(":")[0]) for k, names in named_code(config).items() for n in names]
+    shared = {module for key, module in named if key in ("env.id", "env.wrappers")}
+    own = tuple(f"{module}." for _, module in named if module not in shared)
     found: tuple[Settings, Settings] = {}, {}
     for module, digests in hashes.items():  # A run that went on after an edit has several.
-        is_own = module != environment and f"{module}.".startswith(own)
+        is_own = module not in shared and f"{module}.".startswith(own)
         found[is_own][SOURCE + module] = "+".join(d[:8] for d in str(digests).split("+"))
     return found
 

@@ -17,7 +17,7 @@ def _of_lengths(study: Study) -> Iterator[str]:
     runs = study.runs
     names = runs["name"] + [f" ({r.state}, at {r.steps:,} steps)" for r in runs.itertuples()]
     for failure, own in names[runs["failure"] != ""].groupby(runs["failure"]):
-        yield f"Scored as the worst on its game is each run that {failure}: {listed(own, 3)}."
+        yield f"A run that {failure} has the worst score seen on its game: {listed(own, 3)}."
     if len(short := names[runs["unfinished"]]):
         yield (
             f"{counted(len(short), 'unfinished run')} scored on the evaluations so far: "

@@ -158,8 +158,9 @@ def _may_have_learned(points: pd.DataFrame) -> bool:
 
 def _troubled_runs(study: Study) -> Iterator[str]:
     diverged = [
-        f"{cell.diverged} of {counted(cell.runs, 'run')} of {cell.label} on {cell.game}"
-        for cell in study.cells.query("diverged > 0").itertuples()
+        f"{count} of {counted(runs, 'run')} of {label} on {game}"
+        for count, runs, label, game in study.cells[["diverged", "runs", "label", "game"]].values
+        if count
     ]
     if diverged:
         yield f"Q diverged in {listed(diverged, 4)}. That alone changes no score."

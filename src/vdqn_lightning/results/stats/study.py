@@ -112,7 +112,7 @@ class Study:
         return sorted(set(self.cells["game"]), key=lambda game: (game not in self.references, game))
 
     @cached_property
-    def percents(self) -> dict[str, dict[str, Floats]]:
+    def percents(self) -> dict[str, dict[Any, Floats]]:
         """The normalized scores, by label and game, of the methods that have some."""
         groups = (
             self.cells.dropna(subset="normalized").set_index("game").groupby("label", sort=False)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from vdqn_lightning.config.algorithms import CONTROL_LABEL
 from vdqn_lightning.results.options import Options
-from vdqn_lightning.results.read.settings import CONTROL, NO_SIGMA, WITH_SIGMA
+from vdqn_lightning.results.read.settings import CONTROL, NO_SIGMA, RIVAL, WITH_SIGMA
 from vdqn_lightning.results.stats.intervals import difference_interval
 from vdqn_lightning.results.wording import decimals
 
@@ -35,8 +35,7 @@ def find_verdicts(cells: pd.DataFrame, games: list[str], options: Options) -> pd
         # Enough decimals to show on which side of 0 a decided interval's nearer end lies.
         nearer = min(abs(low), abs(high)) if word != "undecided" else 1
         digits = max(decimals(difference, low, high), decimals(nearer) - 2)
-        # Another setting may be the best on another game.
-        names = [f"the best {m.family}" if m.tried > 1 else m.label for m in (ours, theirs)]
+        names = _name(ours), _name(theirs)
         marks = "".join(sorted({*ours.marks, *theirs.marks}))
         sides = [getattr(method, key) for method in (ours, theirs) for key in _OF_EACH_SIDE]
         verdict = ours.game, ours.label, theirs.label, difference, low, high, word
@@ -56,7 +55,8 @@ def pairs(played: pd.DataFrame, options: Options) -> list[tuple[Any, Any]]:
     group, is_published = family + "\n" + role, role == PUBLISHED
     alone = label.isin([chosen, *options.methods]) | (group[~is_published].nunique() == 1)
     means = played["mean"].groupby(group.mask(alone, label))
-    methods = {row.Index: row for row in played.assign(tried=means.transform("size")).itertuples()}
+    rows: Any = played.assign(tried=means.transform("size")).itertuples()
+    methods = {row.Index: row for row in rows}
     best = [methods[index] for index in means.transform("idxmax")]
 
     def baseline(of_published: bool) -> Any:
@@ -89,6 +89,14 @@ def _judged(played: pd.DataFrame, options: Options) -> Iterator[tuple[Any, Any]]
             control = max(controls, key=lambda other: _likeness(method, other))
             if baselines.get(label) is not control and baselines.get(control.label) is not method:
                 yield method, control
+
+
+def _name(method: Any) -> str:
+    """One name for all games, on each of which another setting may be the best."""
+    is_greedy = method.role in (CONTROL, RIVAL) and method.family != CONTROL_LABEL
+    return (
+        f"the best {method.family}{' at c = 0' * is_greedy}" if method.tried > 1 else method.label
+    )
 
 
 def _is_control(other: Any, method: Any) -> bool:
