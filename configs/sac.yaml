@@ -5,3 +5,6 @@ loss:
 explore:
   candidates: 1
   c: 0.0
+tune:
+  loss.temperature: [1.0, 0.1, 0.01]
+  loss.target_entropy: [null, 0.0]

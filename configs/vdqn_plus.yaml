@@ -10,3 +10,6 @@ explore:
   count_bonus: 0.5
   bonus: hashed
   hash_bits: 16
+tune:
+  explore.c: [0.5, 1.5, 0.15]
+  explore.count_bonus: [0.5, 0.15, 1.5]

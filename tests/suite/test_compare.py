@@ -9,7 +9,6 @@ import pytest
 import tiny
 
 from vdqn_lightning import fit, load_config
-from vdqn_lightning.cli import main
 from vdqn_lightning.config.scalars import Plain
 from vdqn_lightning.results import Report, build_report
 from vdqn_lightning.results.draw.output import MANIFEST, REPORT_FILE
@@ -18,35 +17,6 @@ from vdqn_lightning.suite.compare import load_comparison
 pytestmark = pytest.mark.usefixtures("started")
 
 LABELS = ["V-DQN", "TD-DQN", "DDQN", "Control"]
-BRIEF = {"train.total_steps": 60, "eval.every_steps": 20, "eval.episodes": 1}
-
-
-@pytest.fixture
-def task(tmp_path):
-    (tmp_path / "task.yaml").write_text(json.dumps(tiny.TINY | BRIEF))
-    return tmp_path / "task.yaml"
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
-
-
-@pytest.fixture
-def compare(capsys, out):
-    def run(config, *flags, code=0):
-        found = main(["compare", "--out", *map(str, (out, "--config", config, *flags))])
-        printed = capsys.readouterr()
-        assert found == code, printed.err
-        return printed
-
-    return run
-
-
-@pytest.fixture
-def no_pages(monkeypatch):
-    """Drawing would take most of a test's time."""
-    monkeypatch.setattr(Report, "write", lambda *_: None)
 
 
 def planned(source, flags=None):
@@ -77,11 +47,11 @@ def test_four_methods_run_on_ten_seeds_and_differ_only_in_how_they_explore():
     }
 
 
-def test_under_sac_the_baseline_is_plain_sac(compare, task, out):
+@pytest.mark.slow
+def test_under_sac_the_baseline_is_plain_sac(compare, task, out, no_pages):
     flags = ["--algorithm", "sac", "--env.id", "Pendulum-v1", "--env.max_episode_steps", "10"]
     compare(task, *flags, "--seeds", "0")
-    with (out / "verdicts.csv").open(encoding="utf-8-sig") as file:
-        pairs = {(row["label"], row["baseline"]) for row in csv.DictReader(file)}
+    pairs = {tuple(row[1:3]) for row in build_report(out).tables["verdicts"].rows}
     sigma = {(ours, other) for ours in ("V-SAC", "TD-SAC") for other in ("SAC", "Control")}
     assert pairs == sigma | {("Control", "SAC")}
 
@@ -131,12 +101,22 @@ def test_an_extended_comparison_learns(compare, task, out, no_pages):
 
 
 @pytest.mark.slow
-def test_a_warning_of_many_runs_is_given_once(compare, task, no_pages):
+def test_a_warning_of_many_runs_is_given_once_and_stands_on_the_page(compare, task, out):
     flags = ["--seeds", 0, "--optim.optimizer", "torch.optim:SGD", "--optim.eps", 0.1]
     warning = "optim.eps applies only to adam"
-    compare(task, *flags)  # Here the runs print to the same terminal.
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Report, "write", lambda *_: None)
+        compare(task, *flags)  # Here the runs print to the same terminal.
     printed = compare(task, *flags)
     assert (printed.err + printed.out).count(warning) == 1
+    assert (out / "index.html").read_text().count(warning) == 1
+
+
+def test_a_sigma_loss_of_your_own_joins_the_four_methods():
+    runs = planned("acrobot", {"loss.sigma": "mine:residual", "seeds": "0"})
+    assert [run.config.label for run in runs] == ["mine:residual", *LABELS]
+    sigmas = ["mine:residual", "variance", "td", "none", "variance"]
+    assert [run.config.loss.sigma for run in runs] == sigmas
 
 
 def test_games_replace_the_configs_environment_and_a_td_config_still_gives_v_dqn():
@@ -184,6 +164,7 @@ def test_it_ends_with_the_reports_conclusions_and_takes_more_seeds_later(
     compare(task, "--dry_run")  # The report's own files are no obstacle to the next.
 
 
+@pytest.mark.slow
 def test_runs_that_all_fail_give_exit_code_1(compare, task, gate):
     (gate / "break").touch()
     flags = ["--env.id", "held_env:HeldCatch-v0", "--env.kwargs.folder", gate, "--seeds", 0]
@@ -196,13 +177,11 @@ def test_runs_that_all_fail_give_exit_code_1(compare, task, gate):
     [
         ("--config ddqn", "its loss.sigma is none"),
         ("--explore.c 0", "its explore.c is 0"),
-        ("--loss.sigma mine:residual", "write a file for `vdqn suite`"),
         ("--eval.every_steps 0", "never be evaluated"),
         ("--eval.every_steps 61", "never be evaluated"),
         ("--seed 3", "list the seeds with --seeds"),
         ("--run.root elsewhere", "--out says where"),
         ("--games Pong --env.id Qbert", "not both"),
-        ("--methods DDQN", "--methods is not a flag"),
         ("--games CartPole-v1,Pnog", "Pnog is neither"),
         ("--score_by median", "--score_by must be"),
         ("--smooth 0", "--smooth must be at least 1"),

@@ -24,6 +24,7 @@ def rows(printed):
     return [line.split() for line in printed.out.splitlines() if line.startswith("  ")][1:]
 
 
+@pytest.mark.slow
 def test_the_smoke_suite_gives_a_report_of_three_methods_with_two_seeds(suite, root):
     short = ["--train.total_steps", 40, "--train.prefill_steps", 32, "--eval.every_steps", 20]
     printed = suite("smoke", "--run.root", root, *short, "--eval.steps", 20)
@@ -35,6 +36,7 @@ def test_the_smoke_suite_gives_a_report_of_three_methods_with_two_seeds(suite, r
     assert "left_out" not in report.tables or not report.tables["left_out"].rows
 
 
+@pytest.mark.slow
 def test_running_again_retries_what_failed_and_skips_what_finished(
     suite, suite_file, gate, started
 ):
@@ -56,6 +58,7 @@ def test_a_failure_does_not_keep_the_other_runs_from_starting(suite, suite_file,
     assert started == [A, B]
 
 
+@pytest.mark.slow
 def test_only_more_steps_may_be_asked_of_a_finished_run(suite, suite_file, root, started):
     suite(suite_file(), "--methods", "b")
     assert "cannot change optim.lr" in suite(suite_file(), "--optim.lr", 0.5, code=2).err
@@ -66,6 +69,7 @@ def test_only_more_steps_may_be_asked_of_a_finished_run(suite, suite_file, root,
     assert started == [B, B]
 
 
+@pytest.mark.slow
 def test_an_extended_suite_learns(suite, suite_file, root):
     file = suite_file(methods={"a": {"optim.lr_end": 0}})
     suite(file)
@@ -74,6 +78,7 @@ def test_an_extended_suite_learns(suite, suite_file, root):
     assert tiny.has_learned(before, tiny.weights(root / A))
 
 
+@pytest.mark.slow
 def test_a_run_that_another_process_holds_is_waited_for(
     suite, suite_file, root, started, monkeypatch
 ):
@@ -144,6 +149,7 @@ def test_progress_off_a_terminal_gives_the_time_left(suite_file, monkeypatch, ca
     assert "2 finished, 2 waiting; 50% of all steps; about 01:30 left" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_suite_stored_without_game_names_goes_on_as_one_game(suite, suite_file, root, started):
     suite(suite_file(), "--methods", "a")
     file = root / A / "config.yaml"

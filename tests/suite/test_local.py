@@ -145,7 +145,7 @@ def test_the_runs_share_the_cores(workers, tmp_path, monkeypatch, limit, users, 
 
 
 def needs(sizes, workers=None):
-    config = load_config(overrides={"env.workers": workers})
+    config = load_config(overrides={"env.workers": workers, "env.count": 16})
     return {SuiteRun("", config): Footprint(0, [Need(n, ("seed",))], [], 0) for n in sizes}
 
 
@@ -159,7 +159,7 @@ def test_the_default_limit_follows_gpus_cores_and_memory():
         Machine(8, 10 * GB, ()).runs_at_once(3, needs([4 * GB] * 20))
 
 
-@pytest.mark.parametrize(("workers", "at_once"), [(0, 8), (1, 4), (3, 2), (20, 1)])
+@pytest.mark.parametrize(("workers", "at_once"), [(0, 8), (1, 8), (3, 2), (16, 1)])
 def test_each_worker_of_the_environments_takes_a_core(workers, at_once):
     assert Machine(8, 99 * GB, ()).runs_at_once(None, needs([GB] * 20, workers)) == at_once
 

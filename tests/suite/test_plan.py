@@ -48,6 +48,7 @@ def test_the_range_of_c_is_on_the_five_games_of_the_subset():
     assert len(weights) == 25
 
 
+@pytest.mark.slow
 def test_each_shipped_suite_has_a_root_of_its_own():
     names = [path.stem for path in (presets_folder() / "suites").glob("*.yaml")]
     assert len({load_suite([name]).root for name in names}) == len(names) >= 4
@@ -126,6 +127,7 @@ def test_a_label_is_kept_and_names_one_plain_folder(load, root, label):
         (METHODS, "no games"),
         (GAMES, "no methods"),
         (VALID + "seed: 1", "list the seeds under `seeds`"),
+        (VALID + "tune: {explore.c: [1]}", "tune is not a key"),
         (VALID + "seeds: []", "at least one seed"),
         (VALID + "seeds: [1, 1.0]", "suite.yaml: seeds holds a seed twice"),
         (VALID + "paralel: 2", "Did you mean parallel"),
@@ -217,6 +219,18 @@ def test_a_grid_multiplies_the_methods_and_its_labels_name_the_values(load):
         for mode in (0, 1)
     ]
     assert [run.config.loss.sigma for run in runs] == ["variance"] * 4 + ["td"] * 4
+
+
+def test_a_methods_own_grid_joins_the_suites_and_beats_it(load):
+    own = "{a: {grid: {explore.c: [1, 2]}}, b: {presets: ddqn, grid: {optim.lr: [0.5]}}}"
+    text = GAMES + f"methods: {own}\ngrid: {{optim.lr: [0.1]}}"
+    assert [run.config.label for run in load(text).runs] == [
+        "a (optim.lr=0.1, explore.c=1.0)",
+        "a (optim.lr=0.1, explore.c=2.0)",
+        "b (optim.lr=0.5)",
+    ]
+    with pytest.raises(InputError, match=r"explore\.c is in the grid"):
+        load(text, {"explore.c": "1"})
 
 
 def test_a_flag_replaces_the_grid_but_cannot_make_its_labels_wrong(load):

@@ -15,37 +15,6 @@ from processes import DEADLINE_SECONDS, wait_until
 
 from vdqn_lightning.suite import driver, slurm
 
-COMMANDS = {
-    "sbatch": """
-        [ -e "$here/refusal" ] && { cat "$here/refusal" >&2; exit 1; }
-        echo >> "$here/submissions"
-        job=$(($(wc -l < "$here/submissions")))
-        cp "$1" "$here/$job.sh"
-        last=$(sed -n 's/^#SBATCH --array=0-\\([0-9]*\\).*/\\1/p' "$1")
-        if [ -z "$last" ]; then echo "$job PENDING"
-        else for task in $(seq 0 "$last"); do echo "${job}_$task PENDING"; done; fi >> "$here/queue"
-        echo "Submitted batch job $job"
-    """,
-    "squeue": 'cat "$here/queue"',
-    "srun": 'while [ "${1#--cpus-per-task}" = "$1" ]; do shift; done; shift; exec "$@"',
-    "scontrol": 'echo "$@" >> "$here/scontrol.log"',
-}
-
-
-@pytest.fixture
-def cluster(tmp_path, monkeypatch):
-    """The folder of the commands. The user presses Ctrl-C as soon as the suite only watches."""
-    folder = tmp_path / "cluster"
-    folder.mkdir()
-    for name, body in COMMANDS.items():
-        (folder / name).write_text(f'#!/bin/sh\nhere=$(dirname "$0")\n{body}\n')
-        (folder / name).chmod(0o755)
-    (folder / "queue").touch()
-    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
-    monkeypatch.setattr(slurm, "POLL_SECONDS", 0)
-    while_watching(monkeypatch, lambda: signal.raise_signal(signal.SIGINT))
-    return folder
-
 
 def while_watching(monkeypatch, action):
     monkeypatch.setattr(driver, "time", SimpleNamespace(sleep=lambda _: action()))
@@ -86,6 +55,7 @@ def test_the_script_asks_for_an_array_that_requeues(suite, suite_file, cluster):
     assert f"scancel --name {found['job-name']}" in printed.err
 
 
+@pytest.mark.slow
 def test_the_memory_asked_for_counts_cuda_and_the_emulators_workers(suite, suite_file, cluster):
     def gigabytes(*flags):
         """Without the margin of 1.5."""
@@ -106,7 +76,7 @@ def test_the_memory_asked_for_counts_cuda_and_the_emulators_workers(suite, suite
 def test_a_job_has_a_cpu_for_each_worker_of_its_environments(suite, suite_file, cluster):
     file = suite_file(launcher="slurm", games=["CartPole-v1"])
     suite(file, "--env.count", 8, "--env.workers", 8, code=130)
-    assert options(cluster / "1.sh")["cpus-per-task"] == "9"
+    assert options(cluster / "1.sh")["cpus-per-task"] == "8"
 
 
 def test_options_replace_and_remove_ours(suite, suite_file, cluster):
@@ -125,6 +95,7 @@ def test_a_large_suite_is_cut_into_arrays(suite, suite_file, cluster, monkeypatc
     assert [options(script)["array"] for script in scripts(cluster)] == ["0-3%4", "0-1%2"]
 
 
+@pytest.mark.slow
 def test_a_job_that_slurm_still_has_is_not_submitted_again(suite, suite_file, cluster, root):
     file = suite_file(launcher="slurm")
     suite(file, code=130)

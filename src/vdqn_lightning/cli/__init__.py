@@ -19,7 +19,7 @@ COMMANDS = {
     "fit": "Train an agent, or resume a run",
     "evaluate": "Play episodes with a trained agent",
     "export": "Write a trained agent as an ONNX file",
-    "compare": "Say whether σ helps on a task, against DDQN and a control",
+    "compare": "Tune and compare ways of exploring on a task",
     "suite": "Run games × methods × seeds, here or on Slurm",
     "sweep": "Check a W&B sweep file and create the sweep",
     "report": "Turn run folders into tables and figures",

@@ -1,4 +1,4 @@
-"""`vdqn compare`: a suite of four methods on one task, and its report."""
+"""`vdqn compare`: several methods on one task, tuned if asked, and their report."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,27 +16,35 @@ def main(arguments: Sequence[str]) -> int:
     options = call.options
     if not (call.sources or call.overrides.keys() & {"env.id", "games"}):
         raise InputError("Name the task, as in `vdqn compare --config acrobot --out DIR`.")
-    comparison = load_comparison(call.sources, call.overrides)
+    comparison = load_comparison(call.sources, call.overrides, options.methods)
     if options.print_config:
         print(comparison.task.to_yaml(), end="")
         return 0
     if not options.out:
         raise InputError("Name the folder for the runs and the report, with --out DIR.")
+    if options.tune is not None and options.tune < 1:
+        raise InputError(f"--tune must be at least 1, not {options.tune}.")
     out = Path(options.out).expanduser()
     suite = comparison.suite(out / "runs")
 
     from vdqn_lightning.results.report import build_report, check_request
     from vdqn_lightning.suite import driver
+    from vdqn_lightning.suite.tuning import Tuning
 
     scoring = {name: options[name] for name in ("score_by", "reference", "smooth")}
     check_request(out, **scoring)
+    tuning = Tuning(comparison, options.tune, out) if options.tune else None
+    trials, runs = len(tuning.trials) if tuning else 0, len(suite.runs)
+    parts = f": {trials:,} for the trials, and then {runs:,}" if tuning else ""
+    say(f"This makes {trials + runs:,} runs{parts}.")
     if options.dry_run:
-        driver.dry_run(suite)
+        driver.dry_run(tuning.next_runs() if tuning else suite)
         return 0
     said: set[str] = set()
-    finished = driver.run_suite(suite, said)
+    finished = driver.run_suite(tuning.run(options.score_by, said) if tuning else suite, said)
+    labels = [method.name for method in comparison.methods] if options.methods else None
     try:
-        report = build_report(suite.root, **scoring)
+        report = build_report(suite.root, methods=labels, **scoring)
     except InputError as error:
         if finished:
             raise
@@ -54,14 +62,22 @@ def main(arguments: Sequence[str]) -> int:
 def _parser() -> Parser:
     parser = Parser(
         "compare",
-        "Say whether σ helps on a task: run V-DQN, TD-DQN, DDQN and the control (c = 0) from its "
-        "config, or their SAC forms, and write their report. "
+        "Run several methods on one task, and write their report. By default these are V-DQN, "
+        "TD-DQN, DDQN and the control (c = 0), or their SAC forms. "
         "Run it again to go on, or with more seeds.",
     )
     parser.usage = "%(prog)s --config FILE|PRESET --out DIR [options]"
     parser.add_argument(
         "--out", metavar="DIR", help="The folder for the report. The runs go to DIR/runs."
     ).complete = shtab.DIRECTORY
+    parser.add_argument(
+        "--methods",
+        metavar="A,B,...",
+        help="Overlays, files and `all`. The first is judged against each of the others.",
+    ).complete = shtab.FILE
+    parser.add_argument(
+        "--tune", type=int, metavar="N", help="First give each method N trials of its `tune:`."
+    )
     parser.add_argument(
         "--score_by",
         default="final",

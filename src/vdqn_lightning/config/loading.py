@@ -54,19 +54,24 @@ def load_settings(
 
 
 def read_layers(
-    section: type[Section], sources: Iterable[Source], overrides: Mapping[str, Any] | None
+    section: type[Section],
+    sources: Iterable[Source],
+    overrides: Mapping[str, Any] | None,
+    below: Iterable[Layer] = (),
 ) -> list[Layer]:
-    """The keys that each source sets, and then those of the overrides."""
-    layers: list[Layer] = []
+    """The layers `below`, the keys that each source sets, and then those of the overrides."""
+    layers = list(below)
     for path in map(find_config, sources):
         # A failed `--print_config > file` leaves an empty file, which must not start a run.
         tree = yaml_io.read_mapping(path, may_be_empty=False)
+        if "grid" not in keys(section) or is_method_overlay(path):  # A suite would ignore it.
+            tree.pop("tune", None)  # Only `vdqn compare` reads it.
         try:  # The file may be a whole config that an older release wrote.
             values = flatten(section, migrations.config_tree(tree))
         except SettingError as error:
             raise InputError(f"{path}: {error}") from None
         if is_method_overlay(path):
-            task = {key: value for _, below in layers for key, value in below.items()}
+            task = {key: value for _, layer in layers for key, value in layer.items()}
             values = resets(path.stem, task) | values
         layers.append((f"{path}: ", values))
     return [*layers, ("", flatten(section, overrides or {}))]

@@ -1,19 +1,24 @@
-"""The suite that says whether σ helps on a task: two σ methods, the baseline and the control."""
+"""The suite that compares methods on one task."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import NonNegativeInt
 
-from vdqn_lightning.config import Config, loading
-from vdqn_lightning.config.algorithms import ALGORITHMS, CONTROL_LABEL, EPSILON_KEYS
+from vdqn_lightning.config import Config, load_config, loading, with_overrides, yaml_io
+from vdqn_lightning.config.algorithms import ALGORITHMS, EPSILON_KEYS
+from vdqn_lightning.config.key import code_name
+from vdqn_lightning.config.overlays import METHOD_OVERLAYS
 from vdqn_lightning.config.section import setting
 from vdqn_lightning.core.errors import InputError
+from vdqn_lightning.suite import entries
 from vdqn_lightning.suite.config import LaunchConfig
-from vdqn_lightning.suite.entries import Entry, Settings, read_games
+from vdqn_lightning.suite.entries import Entries, Entry, Grid, Settings
 from vdqn_lightning.suite.plan import Suite, only, plan_suite
 
+_SEEDS = tuple(range(10))
 _NOT_FLAGS = {
     "seed": "list the seeds with --seeds",
     "run.root": "--out says where the runs go",
@@ -27,25 +32,25 @@ class CompareFlags(Config, LaunchConfig):
     """Every key that a flag of `vdqn compare` may set."""
 
     games: tuple[str, ...] = setting((), "Environments; none is the config's env.id.")
-    seeds: tuple[NonNegativeInt, ...] = setting(tuple(range(10)), "The seeds, as a list.")
+    seeds: tuple[NonNegativeInt, ...] = setting(_SEEDS, "The seeds, as a list.")
 
 
 @dataclass(frozen=True)
 class Comparison:
     task: Config
     launch: LaunchConfig
-    games: list[Entry]
-    methods: list[Entry]
+    games: Entries
+    methods: Entries  # Each holds all its settings.
+    grids: dict[str, Grid]  # by label: the `tune` of each method that has one
 
     def suite(self, root: Path) -> Suite:
-        common = {key: v for key, v in self.task.to_flat().items() if not key.startswith("run.")}
-        common["loss.sigma"] = "variance"
-        place = {"run.root": str(root)}
-        return plan_suite(self.launch, self.games, self.methods, [("", common)], place)
+        return plan_suite(self.launch, self.games, self.methods, [], {"run.root": str(root)})
 
 
-def load_comparison(sources: Iterable[loading.Source], overrides: Settings) -> Comparison:
-    """The flags are part of the task, below each method."""
+def load_comparison(
+    sources: Iterable[loading.Source], overrides: Settings, methods: str | None = None
+) -> Comparison:
+    """The flags are part of the task, below each method. `methods` is the text of --methods."""
     given = loading.flatten(CompareFlags, overrides)
     for key in given.keys() & _NOT_FLAGS.keys():
         raise InputError(f"--{key} cannot be set here: {_NOT_FLAGS[key]}.")
@@ -53,48 +58,89 @@ def load_comparison(sources: Iterable[loading.Source], overrides: Settings) -> C
         raise InputError(f"Give --games or --{min(clash)}, not both.")
     layers = loading.read_layers(Config, sources, only(Config, given))
     task = loading.build(Config, layers)
-    _check_task(task)
-    launch = LaunchConfig, [("", {"seeds": list(range(10))} | only(LaunchConfig, given))]
+    found = _methods(task, methods, _baseline_epsilon(task, layers))
+    if len(found) < 2 or len({config.label for config, _ in found}) < len(found):
+        labels = ", ".join(config.label for config, _ in found) or "none"
+        raise InputError(f"--methods needs two or more, with different labels, but has {labels}.")
+    for config, _ in found:
+        if not 0 < config.eval.every_steps <= config.train.total_steps:
+            raise InputError(
+                "The runs would never be evaluated, so there would be nothing to compare. Set "
+                f"eval.every_steps between 1 and train.total_steps ({config.train.total_steps:,})."
+            )
     game = {"env.id": task.env.id} | ({"name": task.run.game} if task.run.game else {})
-    labels, baseline, _ = ALGORITHMS[task.algorithm]
-    overlays = {labels["variance"]: "vdqn", labels["td"]: "tddqn", labels["none"]: baseline}
-    epsilon = {baseline: _baseline_epsilon(task, layers)}
-    methods = [
-        Entry(label, [loading.presets_folder() / f"{name}.yaml"], epsilon.get(name, {}))
-        for label, name in (overlays | {CONTROL_LABEL: "control"}).items()
-    ]
-    games = read_games(given.get("games", [game]), Path(), [])
-    return Comparison(task, loading.build(*launch), games, methods)
+    return Comparison(
+        task,
+        loading.build(LaunchConfig, [("", {"seeds": _SEEDS} | only(LaunchConfig, given))]),
+        entries.read_games(given.get("games", [game]), Path(), []),
+        [Entry(config.label, [], _without_place(config)) for config, _ in found],
+        {config.label: grid for config, grid in found if grid},
+    )
+
+
+def _methods(task: Config, text: str | None, epsilon: Settings) -> list[tuple[Config, Grid]]:
+    overlays = {name: loading.presets_folder() / f"{name}.yaml" for name in METHOD_OVERLAYS}
+    if text is None:
+        _require_sigma(task)
+        plain = with_overrides(task, {"loss.sigma": "variance"})
+        four = "vdqn", "tddqn", ALGORITHMS[task.algorithm].baseline, "control"
+        mine = with_overrides(task, {"run.label": None})
+        found = [_method(plain, overlays[name], epsilon) for name in four]
+        return [(mine, {}), *found] if code_name(task.loss.sigma) else found
+    names = [name.strip() for name in text.split(",") if name.strip()]
+    paths = {name: loading.find_config(name) for name in names if name.lower() != "all"}
+    found = []
+    for name in names:
+        if name in paths:
+            with entries.about(f"method {name}: "):
+                found.append(_method(task, paths[name], epsilon))
+            continue
+        for path in (path for path in overlays.values() if path not in paths.values()):
+            with suppress(InputError):  # It does not suit the task's algorithm.
+                found.append(_method(task, path, epsilon))
+    return found
+
+
+def _method(task: Config, path: Path, epsilon: Settings) -> tuple[Config, Grid]:
+    """A file lies over its `presets`, and has their `tune` unless it has one of its own."""
+    presets, own = [path], Settings()
+    if not loading.is_method_overlay(path):
+        tree = yaml_io.read_mapping(path, may_be_empty=False)
+        tree.pop("tune", None)
+        presets, own = entries.presets_and_keys(tree, path.parent)
+        entries.refuse_reserved(own.keys() - {"run.label"})
+        own = {"run.label": path.stem} | own
+    if ALGORITHMS[task.algorithm].baseline in (preset.stem for preset in presets):
+        own = epsilon | own
+    layers = loading.read_layers(Config, presets, own, below=[("", task.to_flat())])
+    tunes = [t["tune"] for t in map(yaml_io.read_mapping, [*presets, path]) if "tune" in t]
+    return loading.build(Config, layers), entries.read_grid(tunes[-1] if tunes else None, "tune")
 
 
 def _baseline_epsilon(task: Config, layers: list[loading.Layer]) -> Settings:
-    """The flags for ε reach the baseline too, unless they turn ε off. Then it keeps the files'."""
-    *files, flags = ({k: own[k] for k in EPSILON_KEYS if k in own} for _, own in layers)
-    if task.explore.epsilon_start or task.explore.epsilon_end or EPSILON_KEYS[0] not in flags:
-        return flags
+    """That of a config without σ, and over it the flags', unless they only turn ε off."""
+    *files, flags = ({key: own[key] for key in EPSILON_KEYS if key in own} for _, own in layers)
+    is_on = task.explore.epsilon_start or task.explore.epsilon_end
+    turned_off = "explore.epsilon_start" in flags and not is_on
     kept = {key: value for layer in files for key, value in layer.items()}
-    kept = kept if loading.build(Config, [("", kept)]).explore.epsilon_start else {}
-    return kept | {key: flags[key] for key in EPSILON_KEYS[2:] if key in flags}
+    if turned_off:
+        flags = {key: value for key, value in flags.items() if key.endswith("decay_steps")}
+    is_kept = turned_off or task.loss.sigma == "none"
+    return (kept if is_kept and load_config(overrides=kept).explore.epsilon_start else {}) | flags
 
 
-def _check_task(task: Config) -> None:
+def _without_place(config: Config) -> Settings:
+    return {k: v for k, v in config.to_flat().items() if k != "env.id" and not k.startswith("run.")}
+
+
+def _require_sigma(task: Config) -> None:
     if task.loss.sigma == "none" or task.explore.c == 0:
         cause = "loss.sigma is none" if task.loss.sigma == "none" else "explore.c is 0"
         raise InputError(
             f"The task's config must explore by σ, but its {cause}. Start from a V-DQN config "
             "such as vdqn_atari or a V-SAC one such as pendulum, or add --loss.sigma variance "
             "--explore.c 0.1 --explore.epsilon_start 0 --explore.epsilon_end 0. The baselines are "
-            "made from it."
+            "made from it. For other methods, use --methods."
         )
     if task.explore.candidates == 1:
         raise InputError("explore.candidates is 1, which leaves σ no choice to make.")
-    if ":" in task.loss.sigma:
-        raise InputError(
-            f"loss.sigma is {task.loss.sigma}, which neither V-DQN nor TD-DQN would use. "
-            "To compare a σ loss of your own, write a file for `vdqn suite`."
-        )
-    if not 0 < task.eval.every_steps <= task.train.total_steps:
-        raise InputError(
-            "The runs would never be evaluated, so there would be nothing to compare. Set "
-            f"eval.every_steps between 1 and train.total_steps ({task.train.total_steps:,})."
-        )

@@ -18,13 +18,18 @@ _OWN_SBATCH_OPTIONS = {
 }
 
 
+def least_cores(run: Config) -> int:
+    """A run waits while its workers step. With `env.workers` null, it keeps within its threads."""
+    return max(min(run.env.workers or 0, run.env.count or 1), 1)
+
+
 class SlurmConfig(Section):
     partition: str | None = setting(None, "Partition; null is the cluster's default.")
     account: str | None = setting(None, "Account to charge; null is your default.")
     time_minutes: int = setting(1440, "A job's time limit; then it saves and requeues.", ge=5)
     max_requeues: int = setting(100, "Requeues of a job at its time limit.", ge=0)
     cpus: int | None = setting(
-        None, "CPUs per run; null is 4, or 1 + `env.workers` if that is more.", ge=1, le=1024
+        None, "CPUs per run; null is 4, or `env.workers` if that is more.", ge=1, le=1024
     )
     memory_gb: float | None = setting(
         None, "Memory per run; null is 1.5 times the largest estimate.", ge=0.1
@@ -34,7 +39,7 @@ class SlurmConfig(Section):
     )
 
     def cpus_for(self, run: Config) -> int:
-        return self.cpus or max(4, 1 + (run.env.workers or 0))
+        return self.cpus or max(4, least_cores(run))
 
     def check(self) -> None:
         options = self.options

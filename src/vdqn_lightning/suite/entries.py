@@ -30,12 +30,13 @@ Grid = dict[str, list[Any]]  # by dotted key, down to an entry such as env.kwarg
 
 @dataclass(frozen=True)
 class Entry:
-    """A game or a method. A method runs with every combination of the values in its `grid`."""
+    """A game or a method. A method runs at its `point`, or else at every one of its `grid`."""
 
     name: str
     presets: list[Path]
     settings: Settings
-    grid: Grid = field(default_factory=dict)
+    grid: Grid = field(default_factory=dict)  # Its keys go into the label.
+    point: Settings = field(default_factory=dict)
 
 
 Entries = list[Entry]
@@ -56,7 +57,7 @@ def read_games(value: Any, folder: Path, known: Entries) -> Entries:
 def _game(item: Any, folder: Path) -> Entry:
     if not isinstance(tree := {"env.id": item} if isinstance(item, str) else item, dict):
         raise InputError(f"{shown(item)} is not {_GAME_FORMS}.")
-    presets, settings = _presets_and_keys({k: v for k, v in tree.items() if k != "name"}, folder)
+    presets, settings = presets_and_keys({k: v for k, v in tree.items() if k != "name"}, folder)
     if "env.id" not in settings:
         raise SettingError("env.id", f"is missing. A game is {_GAME_FORMS}")
     refuse_reserved(settings.keys() - {"env.id"})
@@ -74,22 +75,23 @@ def read_methods(value: Any, folder: Path, known: Entries) -> Entries:
     methods = []
     for label, item in tree.items():
         with about(f"method {shown(label)}: "):
-            entry = item if isinstance(item, dict) else {"presets": item}
-            presets, settings = _presets_and_keys(entry, folder)
+            entry = dict(item) if isinstance(item, dict) else {"presets": item}
+            grid = read_grid(entry.pop("grid", None))
+            presets, settings = presets_and_keys(entry, folder)
             refuse_reserved(settings)
-            methods.append(Entry(_name(label), presets, settings))
+            methods.append(Entry(_name(label), presets, settings, grid))
     return methods
 
 
-def read_grid(value: Any) -> Grid:
-    tree = yaml_io.parse(value, "grid") if isinstance(value, Plain) else value
+def read_grid(value: Any, name: str = "grid") -> Grid:
+    tree = yaml_io.parse(value, name) if isinstance(value, Plain) else value
     if not (is_null(tree) or isinstance(tree, dict)):
-        raise SettingError("grid", f"must be such as {{explore.c: [0.1, 0.3]}}, not {shown(tree)}")
+        raise SettingError(name, f"must be such as {{explore.c: [0.1, 0.3]}}, not {shown(tree)}")
     grid = {} if is_null(tree) else by_entry(flatten(Config, tree))
     refuse_reserved(grid)
     for key, values in grid.items():
         if not (isinstance(values, list) and values):
-            raise SettingError("grid", f"needs a list of values for {key}, not {shown(values)}")
+            raise SettingError(name, f"needs a list of values for {key}, not {shown(values)}")
     return grid
 
 
@@ -134,7 +136,7 @@ def _chosen(label: str, known: Entries) -> Entry:
     raise InputError(f"The suite has no method {shown(label)}.{hint}")
 
 
-def _presets_and_keys(tree: Mapping[str, Any], folder: Path) -> tuple[list[Path], Settings]:
+def presets_and_keys(tree: Mapping[str, Any], folder: Path) -> tuple[list[Path], Settings]:
     names = listed(tree.get("presets"), "presets")
     if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
         raise SettingError("presets", f"must list presets or files, not {shown(names)}")

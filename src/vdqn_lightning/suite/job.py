@@ -13,6 +13,7 @@ from submitit.helpers import DelayedSubmission
 
 from vdqn_lightning.config import load_config
 from vdqn_lightning.core.errors import InputError, RunError, Stopped, describe
+from vdqn_lightning.runs import migrations
 from vdqn_lightning.suite.run import SuiteRun
 from vdqn_lightning.system.messages import say
 from vdqn_lightning.system.signals import deferring_stops
@@ -27,7 +28,7 @@ class Job:
     environment: dict[str, str] = field(default_factory=dict)  # set before torch loads
 
     def __call__(self) -> None:
-        run = SuiteRun(self.game, load_config(overrides=self.settings))
+        run = SuiteRun(self.game, load_config(overrides=migrations.config_tree(self.settings)))
         os.environ.update(self.environment)
         with ExitStack() as stack:
             try:

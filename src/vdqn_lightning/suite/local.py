@@ -18,6 +18,7 @@ import torch
 from vdqn_lightning.config.schema import named_code
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.suite.checks import Needs
+from vdqn_lightning.suite.config import least_cores
 from vdqn_lightning.suite.entries import about
 from vdqn_lightning.suite.job import Job
 from vdqn_lightning.suite.run import SuiteRun
@@ -51,11 +52,11 @@ class Machine:
 
     def runs_at_once(self, parallel: int | None, needs: Needs) -> int:
         """`parallel`, or else one a GPU or as many as the cores take, as far as the memory goes."""
-        processes = 1 + max(run.config.env.workers or 0 for run in needs)
+        each = max(least_cores(run.config) for run in needs)
         largest = sorted(needs, key=lambda run: -needs[run].memory)
         with about(f"{largest[0].title}: "):
             require_room(largest[0].config, needs[largest[0]].host, self.memory_bytes)
-        wanted = largest[: parallel or len(self.gpus) or max(self.cores // processes, 1)]
+        wanted = largest[: parallel or len(self.gpus) or max(self.cores // each, 1)]
         totals = list(itertools.accumulate(needs[run].memory for run in wanted))
         if parallel and totals[-1] > self.memory_bytes:
             raise InputError(

@@ -57,9 +57,9 @@ def load_suite(sources: Iterable[loading.Source], overrides: Settings | None = N
             entries.refuse_reserved(layer.keys() - {"run.root"})
     launch = loading.build(LaunchConfig, [(o, only(LaunchConfig, layer)) for o, layer in layers])
     *common, (_, flags) = ((origin, only(Config, layer)) for origin, layer in layers)
-    for key in grid.keys() & by_entry(flags).keys():
+    methods = [replace(method, grid=grid | method.grid) for method in methods]
+    for key in by_entry(flags).keys() & {key for method in methods for key in method.grid}:
         raise SettingError(key, "is in the grid, whose labels name its value. Change the grid")
-    methods = [replace(method, grid=grid) for method in methods]
     return plan_suite(launch, games, methods, common, flags)
 
 
@@ -72,7 +72,7 @@ def plan_suite(
     for key, listed in (("games", games), ("methods", methods)):
         if not listed:
             raise InputError(f"The suite has no {key}. See `vdqn suite --config smoke --dry_run`.")
-    settings = sum(math.prod(map(len, method.grid.values())) for method in methods)
+    settings = sum(1 if m.point else math.prod(map(len, m.grid.values())) for m in methods)
     if (count := len(games) * settings * len(launch.seeds)) > MAX_RUNS:
         raise InputError(f"The suite has {count:,} runs; the limit is {MAX_RUNS:,}.")
     root = _root([*common, ("", flags)])
@@ -137,8 +137,8 @@ def _configs(game: Entry, method: Entry, common: list[Layer], flags: Settings) -
     with about(f"{method.name} on {game.name}: "):
         *layers, _ = loading.read_layers(Config, [*presets, *overlays], None)
         layers[len(presets) : len(presets)] = [*common, ("", game.settings)]
-        for values in itertools.product(*method.grid.values()):
-            point = dict(zip(method.grid, values, strict=True))
+        every = itertools.product(*([(key, v) for v in own] for key, own in method.grid.items()))
+        for point in [method.point] if method.point else map(dict, every):
             last = (method.settings, loading.flatten(Config, point), flags)
             config = loading.build(Config, [*layers, *(("", layer) for layer in last)])
             if config.trainer.world_size > 1:
@@ -152,10 +152,10 @@ def _configs(game: Entry, method: Entry, common: list[Layer], flags: Settings) -
 def _label(method: Entry, point: Settings, config: Config) -> str:
     """The values are those of `config`, so that 1e-3 and 0.001 give one label and one folder."""
     flat, parts = by_entry(config.to_flat()), []
-    for key, given in point.items():
+    for key, listed in method.grid.items():
         value = flat[key]
         if redacted({key: value}) != {key: value}:  # A label and its folder's name are published.
-            value = f"no. {method.grid[key].index(given) + 1}"
+            value = f"no. {listed.index(point[key]) + 1}"
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         parts.append(f"{key}={text}")
     return f"{method.name} ({', '.join(parts)})" if parts else method.name

@@ -1,8 +1,10 @@
 """The table before a suite, and the one after it."""
 
+import math
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -14,43 +16,34 @@ from vdqn_lightning.suite.progress import tally
 from vdqn_lightning.suite.run import SuiteRun
 from vdqn_lightning.system.memory import in_units
 
-_COLUMNS = ["game", "method", "seed", "status", "steps"]
-
 
 def plan_table(needs: Needs, root: Path) -> Table:
-    states = {run: _recorded_state(run) for run in needs}
-    cells = [
-        [
-            *(run.game, run.config.label, run.config.seed, states[run]),
-            *(run.config.train.total_steps, own.memory / 1e9, own.disk / 1e9),
-            run.name,
-        ]
-        for run, own in needs.items()
-    ]
+    rows = []
+    for run, need in needs.items():
+        is_running = run.folder.read_record().get("status") == "running"
+        sizes = run.config.train.total_steps, need.memory / 1e9, need.disk / 1e9
+        rows.append((run, "running" if is_running else run.outcome()[0], *sizes, run.name))
     memory, disk = max(n.memory for n in needs.values()), sum(n.disk for n in needs.values())
-    caption = f"Memory: up to {in_units(memory)} a run. Disk: up to {in_units(disk)} in {root}"
-    frame = pd.DataFrame(cells, columns=[*_COLUMNS, "memory GB", "disk GB", "folder"])
-    return Table("Runs", f"{tally(states.values())}. {caption}", frame)
+    caption = f" Memory: up to {in_units(memory)} a run. Disk: up to {in_units(disk)} in {root}"
+    return _table(rows, ["memory GB", "disk GB", "folder"], caption)
 
 
 def outcome_table(states: Mapping[SuiteRun, str]) -> Table:
-    cells = [
-        [run.game, run.config.label, run.config.seed, states[run], run.agent_steps(), *_scores(run)]
-        for run in states
-    ]
-    frame = pd.DataFrame(cells, columns=[*_COLUMNS, "best", "last"])
-    return Table("Runs", f"{tally(states.values())}.", frame)
+    rows = []
+    for run, state in states.items():
+        returns = evaluations(run).tolist() or [math.nan]
+        rows.append((run, state, run.agent_steps(), max(returns), returns[-1]))
+    return _table(rows, ["best", "last"])
 
 
-def _recorded_state(run: SuiteRun) -> str:
-    is_running = run.folder.read_record().get("status") == "running"
-    return "running" if is_running else run.outcome()[0]
-
-
-def _scores(run: SuiteRun) -> list[float | None]:
-    """The best evaluation and the last."""
+def evaluations(run: SuiteRun) -> pd.Series:
+    """Their mean returns, by step."""
     with suppress(InputError):
-        returns = read_log(run.folder.evaluations, {"mean": "return_mean"})[0]["mean"]
-        if len(returns):
-            return [returns.max(), returns.iloc[-1]]
-    return [None, None]
+        return read_log(run.folder.evaluations, {"mean": "return_mean"})[0]["mean"]
+    return pd.Series()
+
+
+def _table(rows: list[Any], columns: list[str], caption: str = "") -> Table:
+    cells = [(run.game, run.config.label, run.config.seed, *rest) for run, *rest in rows]
+    frame = pd.DataFrame(cells, columns=["game", "method", "seed", "status", "steps", *columns])
+    return Table("Runs", f"{tally(frame['status'])}.{caption}", frame)

@@ -24,15 +24,15 @@ def choose(config: Config, home: Path, record: Fields) -> tuple[Fields, Fields]:
     section, login = config.wandb, _login(theirs)
     known = {key: record.get(name) for key, name in _IDENTITY.items()}
     # The keys that the user has just set, unlike those that the folder holds; True with --trust.
-    vouched = record.get("wandb_vouched", ["project", "entity"]) if login else True
+    vouched: Any = record.get("wandb_vouched", ["project", "entity"]) if login else True
     own = vouched is True or record.get("wandb_signature") == _signature(known, login)
-    ours = {"project": "vdqn", "run_id": secrets.token_hex(4), "run_name": config.run.name}
+    ours: Fields = {"project": "vdqn", "run_id": secrets.token_hex(4), "run_name": config.run.name}
     ours |= {"root_dir": str(home), "resume": known["run_id"] and "allow", "quiet": True}
     ours |= {"init_timeout": 15, "finish_timeout": 300 if section.log_model else 30}
     ours |= {"finish_timeout_raises": True}
     ours |= {"console": "off", "save_code": False}  # Output and code may hold passwords.
     values = {key: value for key, value in ours.items() if key not in theirs.model_fields_set}
-    chosen = {"run_group": section.group, "run_tags": section.tags}
+    chosen: Fields = {"run_group": section.group, "run_tags": section.tags}
     if not theirs.sweep_id:  # A sweep's agent chooses these.
         chosen |= known if own else {"run_id": known["run_id"]}
         given = [key for key in ("project", "entity") if vouched is True or key in vouched]
