@@ -7,15 +7,17 @@ import subprocess
 import sys
 from contextlib import closing
 
+import av
+import gymnasium as gym
 import numpy as np
 import psutil
 import pytest
 import torch
-from playing import environment
+from playing import environment, random_play
 from runs import record
 from tiny import assert_same_weights, read_lines, tiny_config, weights
 
-from vdqn_lightning import InputError, RunError, fit, resume
+from vdqn_lightning import InputError, RunError, evaluate, fit, resume
 from vdqn_lightning.envs import workers
 from vdqn_lightning.envs.factory import training_envs
 
@@ -219,3 +221,25 @@ def test_an_environment_that_reseeds_the_generators_changes_nothing_that_is_lear
         for name in ("simulators:Idle", "simulators:Reseeder")
     )
     assert_same_weights(weights(reseeded), weights(plain))
+
+
+@pytest.mark.slow
+def test_a_function_and_its_video_go_through_a_worker(tmp_path):
+    def make(render_mode=None):
+        return gym.make("CartPole-v1", render_mode=render_mode)
+
+    settings = {"train.total_steps": 48, "eval.episodes": 2}
+    run = fit(tiny_config(settings | {"env.workers": 1}, tmp_path / "run"), env=make)
+    plain = fit(tiny_config(settings, tmp_path / "plain"))
+    assert evaluate(run.dir, 2, env=make, video=tmp_path / "film.mp4") == evaluate(plain.dir, 2)
+    with av.open(tmp_path / "film.mp4") as video:
+        assert next(video.decode()).to_ndarray(format="gray").std() > 10
+
+
+@pytest.mark.slow
+def test_workers_end_when_the_first_reset_fails():
+    config = tiny_config({"env.id": "simulators:NeverStarts", "env.workers": 1})
+    others = set(psutil.Process().children())
+    with pytest.raises(RunError, match=r"failed in reset\(\)"):
+        random_play(config, 1)
+    assert set(psutil.Process().children()) == others

@@ -44,6 +44,11 @@ class Fragile(Cue):
         return super().step(action)
 
 
+class NeverStarts(Cue):
+    def reset(self, **_):
+        raise OSError("no connection")
+
+
 class Gambler(Cue):
     """It pays by Python's and NumPy's generators, and by torch's if `with_torch`."""
 

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+import weakref
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, nullcontext, suppress
@@ -82,6 +83,8 @@ class Worker:
                 start_new_session=True,
                 env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
             )
+        assert self._process.stdin is not None
+        weakref.finalize(self, self._process.stdin.close)  # which ends one that nobody has closed
         self._traits = self._request("__init__", recipe)
 
     def simulators(self) -> list["Remote"]:

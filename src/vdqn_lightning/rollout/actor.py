@@ -1,6 +1,7 @@
 """Steps a rank's environments and writes what happens into its replay."""
 
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -45,7 +46,10 @@ class Actor:
         self.prefetch: Callable[[Array], Callable[[], Array]] | None = None
         # The next step's observations, and a function that waits for the network's outputs.
         self._prefetched: tuple[Array, Callable[[], Array]] | None = None
-        self.restart_episodes()
+        with ExitStack() as stack:
+            stack.callback(self.envs.close)
+            self.restart_episodes()
+            stack.pop_all()
 
     def step(self, epsilon: float, at_random: bool = False) -> None:
         """One step in every environment. `at_random` leaves the network out altogether."""
