@@ -8,6 +8,7 @@ from functools import partial
 
 import pytest
 from faults import TRIPPED
+from processes import finish, start_ranks
 from processes import run as vdqn
 from runs import command, record
 from tiny import TINY, tiny_config
@@ -68,13 +69,15 @@ def test_a_run_keeps_its_own_warnings_once_each_even_if_it_fails(tmp_path, monke
     said = [line.partition("warning: ")[2] for line in capsys.readouterr().err.splitlines()]
     first, repeated, second = filter(None, said)
     assert record(run)["warnings"] == [first, second] == [repeated, second]
-    assert record(fit(tiny_config(BRIEF, tmp_path / "quiet")).dir)["warnings"] == []
+    unscored = fit(tiny_config(BRIEF | {"eval.every_steps": 80}, tmp_path / "next")).dir
+    (only,) = record(unscored)["warnings"]
+    assert only.endswith("this run is never evaluated.")
 
 
 @pytest.mark.slow
 def test_the_warnings_of_a_rank_in_another_process_are_kept(tmp_path):
     light = BRIEF | {"trainer.devices": 2, "checkpoint.save_replay": False}
-    vdqn(*command(tmp_path / "run", light), cwd=tmp_path)
+    finish(start_ranks(2, *command(tmp_path / "run", light)))
     vdqn("fit", "--resume", tmp_path / "run", "--train.total_steps", 48)
     assert [text[:24] for text in record(tmp_path / "run")["warnings"]] == [
         "The replay was not saved"

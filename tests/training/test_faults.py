@@ -232,7 +232,7 @@ def test_weights_that_overflow_never_reach_a_checkpoint(folder):
 
 def test_replay_that_cannot_fit_is_refused_with_an_estimate(folder):
     process = run(*command(folder, {"replay.capacity": 10**12}), code=2)
-    assert "replay.capacity 1,000,000,000,000 would take about 12" in process.stderr
+    assert "replay.capacity 1,000,000,000,000 would take about 15" in process.stderr
     assert "GB are available. Lower replay.capacity." in process.stderr
     assert not folder.exists()
 

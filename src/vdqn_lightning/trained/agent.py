@@ -102,7 +102,7 @@ def restore_learner(checkpoint: Checkpoint, trust: bool) -> Learner:
 def _policy(checkpoint: Checkpoint, trust: bool) -> Policy:
     config, learner = checkpoint.config, restore_learner(checkpoint, trust)
     # Wherever it was trained, it plays on what this machine has.
-    wish = "cpu" if config.trainer.accelerator == "cpu" else "auto"
+    wish: Any = "cpu" if config.trainer.accelerator == "cpu" else "auto"
     here = dataclasses.replace(config.trainer, accelerator=wish, devices=1)
     learner.online.to(devices.choose_accelerator(here)).set_precision(config.trainer.precision)
     return learner.policy()

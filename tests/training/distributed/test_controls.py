@@ -21,10 +21,9 @@ def test_ranks_share_their_counts_and_one_adapted_c_and_draw_apart(tmp_path):
     }
     ranks = finish(start_ranks(2, *command(folder := tmp_path / "run", settings)), 0)
     assert ["Starting from" in rank.stderr for rank in ranks] == [True, False]
-    first, second = (
-        rank_state.load(rank_state.folder(RunFolder(folder), 200, rank))["dataset"]["actor"]
-        for rank in (0, 1)
-    )
+    paths = (rank_state.folder(RunFolder(folder), 200, rank) for rank in (0, 1))
+    config = tiny_config(settings)
+    first, second = (rank_state.load(path, config)["dataset"]["actor"] for path in paths)
     logged = untimed_metrics(folder)[-1]["explore/c"]
     assert first["weight"]["c"] == second["weight"]["c"] == logged != 0.1
     assert (first["scoring"]["generator"] != second["scoring"]["generator"]).any()

@@ -84,6 +84,8 @@ def warn_of_oddities(config: Config) -> None:
         )
     if config.train.prefill_steps == config.train.total_steps:
         warn("train.prefill_steps takes up all of train.total_steps, so this run learns nothing.")
+    if config.eval.every_steps > config.train.total_steps:
+        warn("eval.every_steps exceeds train.total_steps, so this run is never evaluated.")
 
 
 def check_resumable(config: Config, folder: RunFolder, spec: EnvSpec) -> None:
