@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -94,3 +96,17 @@ def test_the_best_of_six_equal_settings_seldom_wins_a_verdict(their_settings):
 
     _, low, high = intervals.difference_interval(best(6), best(their_settings), 6)
     assert np.mean((low > 0) | (high < 0)) < 0.05
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("seeds", "comparisons"), [(8, 1), (10, 2)])
+def test_solved_or_unsolved_scores_pass_the_shuffles_at_most_at_the_level(seeds, comparisons):
+    """By every count of solved runs on each side, with its binomial chance."""
+    runs, false = [(np.arange(seeds) < k) * 1.0 for k in range(seeds + 1)], 0
+    for more, fewer in itertools.combinations(range(seeds, -1, -1), 2):
+        if intervals.difference_interval(runs[more], runs[fewer], comparisons)[1] > 0:
+            is_chance = intervals.could_be_chance(runs[more], runs[fewer], comparisons)
+            table = [[more, seeds - more], [fewer, seeds - fewer]]
+            assert is_chance == (stats.fisher_exact(table).pvalue > 0.05 / comparisons)
+            false += 2 * stats.binom.pmf([more, fewer], seeds, 0.5).prod() * (not is_chance)
+    assert 0 < false < 0.05 / comparisons

@@ -231,3 +231,10 @@ def test_each_distinct_warning_of_the_runs_is_given_once(root, make_seeds):
         "4 runs of DDQN, V-DQN warned: Too slow.",
         "2 runs of V-DQN warned: No bf16.",
     ]
+
+
+@pytest.mark.parametrize(("solved", "word"), [(6, "undecided"), (8, "better")])
+def test_chosen_methods_must_also_pass_a_permutation_test(root, make_seeds, solved, word):
+    make_seeds("V-DQN", [1] * solved + [0] * (8 - solved))
+    make_seeds("DDQN", [1] * 2 + [0] * 6)
+    assert verdicts(build_report(root, methods="V-DQN,DDQN")) == [("V-DQN", "DDQN", word)]

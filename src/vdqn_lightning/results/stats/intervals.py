@@ -15,6 +15,7 @@ Floats = NDArray[np.float64]
 ALPHA = 0.05
 POWER = 0.8
 MAX_SEEDS = 1000
+_SHUFFLES = 100_000
 
 
 def half_width(deviation: Any, runs: Any) -> Any:
@@ -49,6 +50,19 @@ def difference_interval(
     # Each method's runs may all have landed on one hump, so that neither shows any spread.
     least = difference * _certain_share(n, m, tail)
     return difference, np.minimum(difference - half, least), np.maximum(difference + half, least)
+
+
+def could_be_chance(ours: Floats, theirs: Floats, comparisons: int) -> bool:
+    """Whether runs dealt at random to the two methods differ as much too often for a verdict.
+
+    This permutation test holds its level on solved-or-unsolved scores, where t does not quite. A
+    clean split is left to `difference_interval`, since few runs could never pass this test.
+    """
+    lower, upper = sorted((ours, theirs), key=np.mean)
+    pooled = np.tile(np.concatenate([upper, lower]) - lower.min(), (_SHUFFLES, 1))
+    sums = np.random.default_rng(0).permuted(pooled, axis=1)[:, : len(upper)].sum(axis=1)
+    chance = np.mean(sums >= pooled[0, : len(upper)].sum() * (1 - 1e-12))
+    return bool(lower.max() >= upper.min() and chance > ALPHA / 2 / comparisons)
 
 
 def seeds_needed(ours: Floats, theirs: Floats, comparisons: int) -> int | None:
