@@ -166,3 +166,12 @@ def test_a_search_through_too_many_folders_is_refused(root, make_run, monkeypatc
     monkeypatch.setattr(folders, "MAX_FOLDERS", 3)
     with pytest.raises(InputError, match="limit of 3 folders"):
         build_report(root)
+
+
+@pytest.mark.parametrize("name", ["run_v1", "run_v2", "run_v2_sac"])
+def test_a_run_of_an_older_release_is_reported(records, name):
+    folder = Path(__file__).parents[1] / "data" / name
+    last = json.loads((folder / "evaluations.jsonl").read_text().splitlines()[-1])
+    report = build_report(folder, score_by="last")
+    assert records(report, "scores")[0]["raw"] == pytest.approx(last["return_mean"])
+    assert "left_out" not in report.tables

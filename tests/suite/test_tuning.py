@@ -346,12 +346,14 @@ def test_with_no_true_difference_at_most_one_tuned_comparison_in_20_holds_a_verd
     assert 0.01 < holds_verdict.mean() <= 0.05
 
     shared = {"label": labels, "family": labels, "game": "g", "role": "sigma", "runs": len(seeds)}
-    for study in [*range(20), *np.flatnonzero(holds_verdict)[:20]]:  # A report says the same.
+    for study in [*range(20), *np.flatnonzero(holds_verdict)[:20]]:  # as in a report
         cells = pd.DataFrame(
             shared | {"raw": [own[study] for own in raw], "failed": 0, "marks": ""}
         )
         verdicts = find_verdicts(
             cells.assign(mean=cells["raw"].map(np.mean)), ["g"], Options(methods=labels)
         )
-        assert verdicts["low"].tolist() == pytest.approx(low[:, study])
-        assert (verdicts["verdict"] != "undecided").any() == holds_verdict[study]
+        # The permutation test can only withhold a verdict, by moving an end to 0.
+        ends, expected = verdicts[["low", "high"]].to_numpy().T, np.array([low, high])[..., study]
+        assert ends == pytest.approx(np.where(ends == 0, 0, expected))
+        assert (verdicts["verdict"] != "undecided").any() <= holds_verdict[study]
