@@ -97,6 +97,7 @@ def test_sticky_actions_repeat_the_previous_frames_action_at_the_set_rate():
     assert repeats / 1000 == pytest.approx(0.25, abs=0.04)
 
 
+@pytest.mark.slow
 def test_a_lost_life_ends_the_return_while_the_game_and_its_score_go_on():
     config = tiny_config({"env.id": "SpaceInvaders", "replay.capacity": 1000})
     actor, stored = random_play(config, 900)

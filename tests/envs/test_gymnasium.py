@@ -159,6 +159,7 @@ def test_an_environment_with_hidden_state_does_not_claim_to_restore(env_id):
     assert env.state_dict() is None
 
 
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_run_and_another_seed_another(tmp_path):
     first, again, other = (
         vdqn_lightning.fit(tiny_config({"seed": seed, "env.count": 2}, tmp_path / name)).dir

@@ -6,7 +6,7 @@ import pytest
 from playing import random_play
 from tiny import tiny_config
 
-from vdqn_lightning import VDQNModule, load_config, make_env
+from vdqn_lightning import VDQNModule, fit, load_config, load_policy, make_env
 from vdqn_lightning.core.errors import RunError
 from vdqn_lightning.envs.factory import evaluation_env, training_env
 from vdqn_lightning.envs.gym.function import using, with_function
@@ -90,6 +90,28 @@ def test_a_true_end_needs_no_mask(mask):
 def test_a_truncation_with_no_mask_keeps_that_of_the_same_observation(mask):
     assert mask_after_a_step(mask, "truncated") == [True, False, False]
     assert mask_after_a_step(mask, max_episode_steps=1) == [True, False, False]
+
+
+class CostsOne(Masked):
+    """Only action 0 is ever allowed, and every second step is a truncation with no mask."""
+
+    def __init__(self):
+        self.steps = 0
+
+    def step(self, action):
+        self.steps += 1
+        last = self.steps % 2 == 0
+        return 0, -1.0, False, last, {} if last else {"action_mask": [1, 0, 0]}
+
+
+@pytest.mark.slow
+def test_q_never_learns_from_a_forbidden_action_at_a_truncation(tmp_path):
+    settings = {"env.action_mask": True, "loss.gamma": 0.9, "loss.sigma": "none"}
+    settings |= {"network.dueling": False, "optim.lr": 0.01, "eval.every_steps": 0}
+    settings |= {"train.total_steps": 600, "train.update_every_steps": 1}
+    settings |= {"train.target_sync_every_steps": 8}
+    run = fit(tiny_config(settings, tmp_path / "run"), env=CostsOne)
+    assert load_policy(run.dir).values(0)[0][0] == pytest.approx(-1 / (1 - 0.9), abs=0.2)
 
 
 def test_a_truncation_whose_mask_cannot_be_known_stops_training_but_not_an_evaluation():

@@ -159,6 +159,7 @@ def test_no_transition_runs_from_one_episode_into_the_next(n_step):
     assert cut_short  # a time limit keeps the episode's last observation, and the bootstrap
 
 
+@pytest.mark.slow
 def test_stored_stacks_are_those_that_the_actor_saw():
     pong = {"env.id": "Pong", "env.count": 2, "env.max_episode_steps": 7, "replay.capacity": 42}
     actor, _ = random_play(tiny_config(pong), 1)

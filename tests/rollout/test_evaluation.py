@@ -51,6 +51,7 @@ class ByPixels:
         return epsilon_greedy(best, config.epsilon, 4, allowed, rngs).tolist()
 
 
+@pytest.mark.slow
 def test_workers_play_the_games_that_one_environment_plays(set_threads):
     config = tiny_config({"env.id": "Breakout", "eval": {"episodes": 8, "epsilon": 0.1}})
     others, scores = len(psutil.Process().children()), []
