@@ -1,9 +1,11 @@
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 
+from vdqn_lightning.config import load_config
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.results import build_report
 from vdqn_lightning.results.read import folders, logs
@@ -169,9 +171,10 @@ def test_a_search_through_too_many_folders_is_refused(root, make_run, monkeypatc
 
 
 @pytest.mark.parametrize("name", ["run_v1", "run_v2", "run_v2_sac"])
-def test_a_run_of_an_older_release_is_reported(records, name):
-    folder = Path(__file__).parents[1] / "data" / name
-    last = json.loads((folder / "evaluations.jsonl").read_text().splitlines()[-1])
-    report = build_report(folder, score_by="last")
-    assert records(report, "scores")[0]["raw"] == pytest.approx(last["return_mean"])
+def test_the_config_and_record_of_an_older_release_are_read(root, make_run, records, name):
+    folder = make_run("V-DQN", "Pong", RETURNS)
+    for file in ("config.yaml", "run.json"):
+        shutil.copy(Path(__file__).parents[1] / "data" / name / file, folder)
+    report, config = build_report(root), load_config(folder / "config.yaml")
+    assert report.tables["scores"].rows[0][:4] == [config.label, config.env.id, config.seed, 4]
     assert "left_out" not in report.tables

@@ -17,7 +17,7 @@ from vdqn_lightning import load_config
 from vdqn_lightning.config.overlays import METHOD_OVERLAYS
 from vdqn_lightning.results import build_report
 from vdqn_lightning.results.options import Options
-from vdqn_lightning.results.stats.intervals import difference_interval
+from vdqn_lightning.results.stats.intervals import could_be_chance, difference_interval
 from vdqn_lightning.results.stats.verdicts import find_verdicts
 from vdqn_lightning.runs.stored import folder_for
 from vdqn_lightning.suite import driver
@@ -346,14 +346,16 @@ def test_with_no_true_difference_at_most_one_tuned_comparison_in_20_holds_a_verd
     assert 0.01 < holds_verdict.mean() <= 0.05
 
     shared = {"label": labels, "family": labels, "game": "g", "role": "sigma", "runs": len(seeds)}
-    for study in [*range(20), *np.flatnonzero(holds_verdict)[:20]]:  # as in a report
+    for study in [*range(20), *np.flatnonzero(holds_verdict)[:20]]:  # A report says the same.
         cells = pd.DataFrame(
             shared | {"raw": [own[study] for own in raw], "failed": 0, "marks": ""}
         )
         verdicts = find_verdicts(
             cells.assign(mean=cells["raw"].map(np.mean)), ["g"], Options(methods=labels)
         )
-        # The permutation test can only withhold a verdict, by moving an end to 0.
-        ends, expected = verdicts[["low", "high"]].to_numpy().T, np.array([low, high])[..., study]
-        assert ends == pytest.approx(np.where(ends == 0, 0, expected))
-        assert (verdicts["verdict"] != "undecided").any() <= holds_verdict[study]
+        # The permutation test can only withhold a verdict.
+        is_chance = [could_be_chance(raw[0][study], own[study], 2) for own in raw[1:]]
+        is_decided = (low * high > 0)[:, study] & ~np.array(is_chance)
+        assert (verdicts["verdict"] != "undecided").tolist() == is_decided.tolist()
+        lows = np.where(is_chance, low[:, study].clip(max=0), low[:, study])
+        assert verdicts["low"].tolist() == pytest.approx(lows)
