@@ -4,11 +4,16 @@ Each function trains without end, and calls `tick(agent_steps, updates)` after e
 """
 
 import os
+import subprocess
+import sys
 import tempfile
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from laps import Tick
 
+ROOT, RELEASE = Path(__file__).parents[1], "f19f7d5"  # 0.2.0
 GAME = "PongNoFrameskip-v4"
 PREFILL_STEPS = 400
 CAPACITY = 20_000
@@ -32,14 +37,24 @@ def ticking_fit(tick: Tick, preset: str, settings: dict[str, Any]) -> None:
         fit(load_config(preset, overrides={"run.root": root, "wandb.mode": "disabled", **settings}))
 
 
+def released(tick: Tick, training: Callable[..., None], **arguments: Any) -> None:
+    """The same training by the last release."""
+    with tempfile.TemporaryDirectory() as folder:
+        archive = subprocess.check_output(["git", "-C", ROOT, "archive", RELEASE])
+        subprocess.run(["tar", "-xC", folder], input=archive, check=True)
+        sys.path.insert(0, f"{folder}/src")
+        training(tick, **arguments)
+
+
 def vdqn(tick: Tick, envs: int, device: str, workers: bool, overrides: dict[str, Any]) -> None:
     settings = {
         "env.count": envs,
-        "env.workers": min(envs, os.cpu_count() or 1) if workers else 0,
         "train.prefill_steps": PREFILL_STEPS,
         "replay.capacity": CAPACITY,
         "trainer.accelerator": device,
     }
+    if workers:
+        settings["env.workers"] = min(envs, os.cpu_count() or 1)
     ticking_fit(tick, "vdqn_atari", settings | overrides)
 
 

@@ -17,7 +17,7 @@ import torch
 from contestants import ticking_fit
 from torch import Tensor
 
-from vdqn_lightning import VDQNModule
+from vdqn_lightning.training.callbacks.fast_paths import FastPaths
 
 PREFILL_STEPS, STEPS = 2000, 14_000
 
@@ -59,7 +59,7 @@ def main() -> None:
         "network.hidden_units": 64,  # the host does the same work for any width
     }
     with (
-        mock.patch.object(VDQNModule, "_graph_device", return_value=IdleDevice()),
+        mock.patch.object(FastPaths, "graph_device", return_value=IdleDevice()),
         mock.patch("os.sched_getaffinity", return_value=set(range(16))),
         mock.patch("torch.index_select", _nothing),  # gathers a batch on the device
     ):

@@ -1,6 +1,7 @@
 # The task presets as they are shipped, for docs/benchmarks.md. Choose with --games and --seeds.
 games:
   - {name: cartpole, presets: cartpole, env.id: CartPole-v1}
+  - {name: vdqn_cartpole, presets: vdqn_cartpole, env.id: CartPole-v1}
   - {name: acrobot, presets: acrobot, env.id: Acrobot-v1}
   - {name: mountain_car, presets: mountain_car, env.id: MountainCar-v0}
   - {name: lunar_lander, presets: lunar_lander, env.id: LunarLander-v3}

@@ -1,8 +1,8 @@
-"""Small networks on one core, beside Stable-Baselines3, Rejax and vdqn at 9e739b5.
+"""Small networks on one core, beside Stable-Baselines3, Rejax and vdqn's last release.
 
-    make peers && .venv-peers/bin/python benchmarks/small.py {cartpole,seeds,minatar}
+    make peers && .venv-peers/bin/python benchmarks/small.py {cartpole,seeds,minatar,counts}
 
-CartPole has 8 environments and MinAtar 16. Both have batches of 64 and an update every 8 steps.
+MinAtar has 16 environments and the others 8. All have batches of 64 and an update every 8 steps.
 """
 
 import argparse
@@ -19,13 +19,10 @@ from typing import Any
 import laps
 import psutil
 import yaml
-from contestants import ticking_fit
+from contestants import ROOT, released, ticking_fit
 
-ROOT = Path(__file__).parents[1]
-FIRST_RELEASE = "9e739b5"
 SEEDS, STEPS_A_SEED = 16, 24_000
-CARTPOLE = {
-    "optim.lr": 1e-4,
+ENDLESS = {
     "train.prefill_steps": 1000,
     "train.total_steps": 10**8,
     "eval.every_steps": 0,
@@ -33,7 +30,22 @@ CARTPOLE = {
     "log.every_steps": 10_000,
     "trainer.accelerator": "cpu",
 }
-MINATAR = CARTPOLE | {"env.id": "MinAtar/Breakout-v0", "env.count": 16, "network.hidden_units": 128}
+CARTPOLE = ENDLESS | {
+    "env.id": "CartPole-v1",
+    "env.count": 8,
+    "network.mlp_units": [64],
+    "network.hidden_units": 64,
+    "loss.kind": "huber",
+    "replay.capacity": 100_000,
+    "optim.lr": 1e-4,
+    "train.update_every_steps": 8,
+    "train.batch_size": 64,
+    "train.target_sync_every_steps": 256,
+}
+MINATAR = CARTPOLE | {"env.id": "MinAtar/Breakout-v0", "env.count": 16}
+MINATAR |= {"network.torso": "small_conv", "network.hidden_units": 128}
+DEEP_SEA = ENDLESS | {"env.kwargs": {"size": 40}}
+NO_COUNTS = {"explore.count_bonus": 0, "explore.bonus": "exact", "replay.bonus_weight": 0}
 
 
 def stable_baselines3(tick: laps.Tick) -> None:
@@ -52,24 +64,6 @@ def stable_baselines3(tick: laps.Tick) -> None:
     model.learn(10**8, report, log_interval=None)
 
 
-def first_release(tick: laps.Tick, settings: dict[str, Any]) -> None:
-    import minatar.gym
-
-    minatar.gym.register_envs()
-    with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "-C", ROOT, "archive", FIRST_RELEASE])
-        subprocess.run(["tar", "-xC", folder], input=archive, check=True)
-        sys.path.insert(0, f"{folder}/src")
-        ticking_fit(tick, "vdqn_cartpole", settings)
-
-
-def small_conv(shape: tuple[int, ...]) -> Any:
-    """The torso `small_conv`, for the release that lacks it."""
-    from torch import nn
-
-    return nn.Sequential(nn.Conv2d(shape[0], 16, 3), nn.ReLU())
-
-
 def race(trainings: dict[str, laps.Training], steps_an_update: int = 8) -> None:
     """Each beside the first."""
     rates = laps.step_rates(list(trainings.values()), seconds=1, steps_an_update=steps_an_update)
@@ -83,8 +77,9 @@ def suite() -> tuple[float, float]:
     """Steps a second of the whole command, and the peak memory of all its processes in GB."""
     with tempfile.TemporaryDirectory() as folder:
         file, settings = Path(folder, "suite.yaml"), CARTPOLE | {"train.total_steps": STEPS_A_SEED}
-        runs = {"games": ["CartPole-v1"], "methods": {"V-DQN": "vdqn_cartpole"}}
+        runs = {"games": ["CartPole-v1"], "methods": {"V-DQN": "vdqn"}}
         runs |= {"seeds": list(range(SEEDS)), "run.root": folder, "wandb.mode": "disabled"}
+        del settings["env.id"]
         file.write_text(yaml.safe_dump(runs | settings))
         start, peak = time.perf_counter(), 0
         command = psutil.Popen([sys.executable, "-m", "vdqn_lightning", "suite", "--config", file])
@@ -99,19 +94,21 @@ def suite() -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", choices=("cartpole", "seeds", "minatar"))
+    parser.add_argument("work", choices=("cartpole", "seeds", "minatar", "counts"))
     parser.add_argument("--rejax_python", default=ROOT / ".venv-rejax/bin/python")
     options = parser.parse_args()
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     os.environ["OMP_NUM_THREADS"] = "1"
-    ours = partial(ticking_fit, preset="vdqn_cartpole")
+    job = MINATAR if options.work == "minatar" else CARTPOLE
+    ours = partial(ticking_fit, preset="vdqn", settings=job)
+    releases = {"vdqn 0.2.0": partial(released, training=ours), "vdqn": ours}
     if options.work == "cartpole":
-        old, new = partial(first_release, settings=CARTPOLE), partial(ours, settings=CARTPOLE)
-        race({"Stable-Baselines3": stable_baselines3, "vdqn at 9e739b5": old, "vdqn": new})
+        race({"Stable-Baselines3": stable_baselines3, **releases})
     elif options.work == "minatar":
-        old = partial(first_release, settings=MINATAR | {"network.torso": "small:small_conv"})
-        new = partial(ours, settings=MINATAR | {"network.torso": "small_conv"})
-        race({"vdqn at 9e739b5": old, "vdqn": new})
+        race(releases)
+    elif options.work == "counts":
+        counted = partial(ticking_fit, preset="vdqn_deep_sea", settings=DEEP_SEA)
+        race({"without": partial(counted, settings=DEEP_SEA | NO_COUNTS), "with counts": counted})
     else:
         script = [options.rejax_python, ROOT / "benchmarks/rejax_seeds.py"]
         theirs = float(subprocess.check_output([*script, str(SEEDS), str(STEPS_A_SEED // 4)]))

@@ -38,9 +38,11 @@ def entries(device: str) -> list[Entry]:
         crowds = [(1, False), (4, False)]
         ours = [("vdqn, float32", 1, False, {"trainer.precision": "32"})]
         ours += [("vdqn", envs, False, {}) for envs in (1, 4)]
+    plain = partial(contestants.vdqn, overrides={})
     return [
         *(Entry(name, *crowd, train) for name, train in PEERS.items() for crowd in crowds),
         *(Entry(*entry, partial(contestants.vdqn, overrides=keys)) for *entry, keys in ours),
+        Entry("vdqn 0.2.0", 1, False, partial(contestants.released, training=plain)),
     ]
 
 

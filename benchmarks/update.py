@@ -36,13 +36,15 @@ def parts(module: VDQNModule, envs: int) -> dict[str, Callable[[], Any]]:
         "4 steps: emulator, choice and storing": lambda: [
             data.actor.step(0.0) for _ in range(4 // envs)
         ],
-        "sampling": lambda: held.update(batch=next(data._draw(1))[1]),
+        "sampling": lambda: held.update(zip(("slots", "batch"), next(data._draw(1)), strict=True)),
         "three forward passes and the loss": lambda: held.update(
             loss=module.learner.loss(held["batch"])
         ),
         "backward pass": lambda: (optimizer.zero_grad(), held["loss"].total.backward()),
         "clipping, Adam and the cast": optimizer.step,
-        "priorities": lambda: data.update_priorities(held["batch"].slot, held["loss"].priority),
+        "priorities": lambda: data.replay.sampler.update(
+            held["slots"], held["loss"].priority.numpy()
+        ),
     }
 
 

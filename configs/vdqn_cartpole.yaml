@@ -1,25 +1,31 @@
-# V-DQN on CartPole, with ε = 0 after a random prefill.
+# V-DQN on CartPole in half the steps of the preset `cartpole`, for sweeps and quick trials.
 env:
   id: CartPole-v1
-  count: 8
+  count: 16
 network:
   mlp_units: [64]
   hidden_units: 64
+  normalize_inputs: true
+  layer_norm: true
 loss:
   kind: huber
-  gamma: 0.99
+  sigma_weight: 0.1
+  gamma: 0.995
+  n_step: 10
 explore:
-  c: 0.1
+  c: 0.5
 replay:
   capacity: 100_000
+  alpha: 0.0
 optim:
   lr: 2.0e-3
+  lr_end: 0.0
 train:
   total_steps: 100_000
   prefill_steps: 4_000
-  update_every_steps: 8
-  batch_size: 64
-  target_sync_every_steps: 256
+  update_every_steps: 16
+  batch_size: 128
+  target_sync_every_steps: 512
 eval:
   every_steps: 4_000
   episodes: 10

@@ -11,7 +11,7 @@ methods:
     explore: {c: 0, epsilon_start: 1, epsilon_end: 0.01, epsilon_decay_steps: 10K}
   V-DQN: vdqn_cartpole
   V-DQN c=0: {presets: vdqn_cartpole, explore.c: 0}
-  V-DQN + n-step: {presets: vdqn_cartpole, loss.n_step: 3}
+  V-DQN with 1-step returns: {presets: vdqn_cartpole, loss.n_step: 1}
   V-DQN + noisy: {presets: vdqn_cartpole, network.noisy: true}
   V-DQN + quantiles: {presets: vdqn_cartpole, network.quantiles: 8}
   V-DQN + heads: {presets: vdqn_cartpole, network: {heads: 5, prior_scale: 1}}
