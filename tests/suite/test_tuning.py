@@ -319,7 +319,10 @@ def test_a_users_sigma_loss_is_tuned_and_judged_against_a_bonus_and_a_target(
 
 
 @pytest.mark.slow
-def test_with_no_true_difference_at_most_one_tuned_comparison_in_20_holds_a_verdict(task):
+@pytest.mark.parametrize("solved_or_not", [False, True])
+def test_with_no_true_difference_at_most_one_tuned_comparison_in_20_holds_a_verdict(
+    task, solved_or_not
+):
     """A score belongs to a method, a setting and a seed, so a seed that is used twice shows."""
     studies, rng = 20_000, np.random.default_rng(0)
     comparison = load_comparison([task], {}, "vdqn,ddqn,control")
@@ -328,7 +331,8 @@ def test_with_no_true_difference_at_most_one_tuned_comparison_in_20_holds_a_verd
 
     @functools.cache
     def scores(label, settings, seed):
-        return rng.normal(size=studies)
+        noise = rng.normal(size=studies)
+        return (noise > 0).astype(float) if solved_or_not else noise
 
     def winners_scores(label):
         """`[studies, seeds]`. Each study stands in the place of a label."""
@@ -342,11 +346,17 @@ def test_with_no_true_difference_at_most_one_tuned_comparison_in_20_holds_a_verd
 
     raw = [*map(winners_scores, labels[:2]), np.stack([scores("", "", n) for n in seeds], 1)]
     _, low, high = difference_interval(raw[0], np.stack(raw[1:]), comparisons=2)
-    holds_verdict = ((low > 0) | (high < 0)).any(axis=0)
+    decided = (low > 0) | (high < 0)
+    # The permutation test can only take a verdict away, and is too slow where no scores repeat.
+    by_chance = functools.cache(lambda *pair: could_be_chance(*map(np.array, pair), comparisons=2))
+    for other, study in np.argwhere(decided & solved_or_not):
+        pair = (tuple(sorted(raw[side][study])) for side in (0, 1 + other))
+        decided[other, study] = not by_chance(*pair)
+    holds_verdict = decided.any(axis=0)
     assert 0.01 < holds_verdict.mean() <= 0.05
 
     shared = {"label": labels, "family": labels, "game": "g", "role": "sigma", "runs": len(seeds)}
-    for study in [*range(20), *np.flatnonzero(holds_verdict)[:20]]:  # A report says the same.
+    for study in [*range(20), *np.flatnonzero((low * high > 0).any(axis=0))[:20]]:
         cells = pd.DataFrame(
             shared | {"raw": [own[study] for own in raw], "failed": 0, "marks": ""}
         )

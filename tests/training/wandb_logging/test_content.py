@@ -30,6 +30,8 @@ from vdqn_lightning import RunError, fit, load_policy
 from vdqn_lightning.core.errors import Stopped
 from vdqn_lightning.training.wandb import filming
 
+pytestmark = pytest.mark.slow
+
 
 class GloballyNoisy(CartPoleEnv):
     """Draws from every global generator, also when it is filmed."""

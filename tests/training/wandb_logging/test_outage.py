@@ -15,6 +15,8 @@ from vdqn_lightning.core.errors import Stopped
 from vdqn_lightning.system.signals import stop_signal
 from vdqn_lightning.training.wandb import client
 
+pytestmark = pytest.mark.slow
+
 
 def services():
     """The client's processes. It waits for a living one as the program exits."""

@@ -11,6 +11,8 @@ from wandb_runs import at_step, offline_history, offline_records, quick_config, 
 
 from vdqn_lightning import VDQNModule, WandbLogging
 
+pytestmark = pytest.mark.slow
+
 EVERY_LINE = list(range(20, 201, 20))
 
 

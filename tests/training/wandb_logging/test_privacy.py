@@ -14,6 +14,8 @@ from wandb_runs import flags, offline_records, quick_config, record_of, steps_of
 from vdqn_lightning import fit, resume
 from vdqn_lightning.cli import main
 
+pytestmark = pytest.mark.slow
+
 SHORT = {"train.total_steps": 40, "eval.every_steps": 0}
 LONGER = {"train.total_steps": 60}
 THEIRS = {"wandb.entity": "their-team", "wandb.project": "their-project"}

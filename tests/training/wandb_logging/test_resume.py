@@ -26,6 +26,8 @@ from vdqn_lightning import WandbLogging, fit, resume
 from vdqn_lightning.core.errors import Stopped
 from vdqn_lightning.system.signals import stop_signal
 
+pytestmark = pytest.mark.slow
+
 EVERY_LINE = list(range(20, 201, 20))
 
 
