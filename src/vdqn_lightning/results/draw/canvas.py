@@ -14,6 +14,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import FixedLocator
 
 from vdqn_lightning.config.algorithms import CONTROL_LABEL
 from vdqn_lightning.results.stats.study import MAX_DRAWN, PAPER_COLUMNS
@@ -27,6 +28,7 @@ COLOURS = (
 )
 # Four methods in a row share a dash, so two that share a colour never do.
 _DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (2, 3)))
+FEW_PANELS = 6
 _MAX_BANDS = 4  # More would hide each other.
 _DPI = 130
 _RC_PARAMS = {
@@ -59,6 +61,12 @@ def figure_style() -> Iterator[None]:
 
 def render(figure: Figure, title: str, caption: str, narrow: Figure | None = None) -> Rendered:
     png, pdf, narrow_png = io.BytesIO(), io.BytesIO(), io.BytesIO()
+    # Left to itself, Matplotlib finds the ticks and measures their labels several times a drawing.
+    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+        low, high = sorted(axis.get_view_interval())
+        ticks = [tick for tick in axis.get_majorticklocs() if low <= tick <= high]
+        axis.set_major_locator(FixedLocator(ticks))
+        axis.set_label_coords(0, 0)
     if narrow:
         narrow.savefig(narrow_png, format="png", dpi=1.5 * _DPI)
     figure.savefig(png, format="png", dpi=_DPI)
@@ -112,14 +120,19 @@ def panels(
     tallest = 0.07 + 0.15 * max((name.count("\n") + 1 for name in names), default=0)
     width = max(across * size[0] + (longest if rows else 0.3), 0 if narrow or rows else 6)
     entries = max(1, int(width / (longest + 0.8)))
-    height = down * size[1] + tallest * (down * len(rows) or math.ceil(len(names) / entries))
-    figure = Figure(figsize=(width, height + 0.3), layout="constrained")
+    top = 0 if rows else tallest * math.ceil(len(names) / entries)
+    height = down * (size[1] + tallest * len(rows)) + top + 0.3
+    figure = Figure(figsize=(width, height), layout="constrained" if count <= FEW_PANELS else None)
+    if count > FEW_PANELS:  # A layout engine would take longer than the drawing does.
+        edges = (longest + 0.3 if rows else 1) / width, 0.7 / height, 1 - 0.2 / width
+        gaps = (0.2 if rows else 0.6) / (size[0] - 0.6), 0.55 / ((height - top) / down - 0.55)
+        figure.subplots_adjust(*edges, 1 - (top + 0.4) / height, *gaps)
     grid = list(figure.subplots(down, across, squeeze=False, sharey=bool(rows)).flat)
     for axes in grid[count:]:
         axes.remove()
     for axes, title in zip(grid, titles, strict=False):
         axes.set_title(wrapped(title, int(11 * size[0])), y=1)
-        axes.locator_params(nbins=6, steps=[1, 2, 5, 10])
+        axes.locator_params("x" if rows else "both", nbins=4 if rows else 6, steps=[1, 2, 5, 10])
     if rows:
         grid[0].set(yticks=range(len(rows)), yticklabels=names, ylim=(len(rows) - 0.5, -0.5))
     if legend:
@@ -140,7 +153,7 @@ def draw_bands(axes: Axes, bands: Mapping[str, pd.DataFrame], styles: Styles) ->
         if len(bands) <= _MAX_BANDS:
             axes.fill_between(x, band["low"], band["high"], color=colour, alpha=0.15, linewidth=0)
         else:
-            at = x[0] + (x[-1] - x[0]) * (np.arange(3) + place / len(bands)) / 3
+            at = np.quantile(x, (np.arange(3) + place / len(bands)) / 3)
             mean, low, high = (np.interp(at, x, band[key]) for key in ("mean", "low", "high"))
             axes.vlines(at, low, high, colour, linewidth=0.8, alpha=0.6)
             axes.scatter(at, mean, 6, colour)

@@ -30,7 +30,6 @@ _CURVES = {  # By the column of the points: the title, the y axis and the captio
 _VERDICT_COLOURS = {"better": COLOURS[0], "worse": COLOURS[1], "undecided": "0.45"}
 _PAPER_FIGURES = {"V-DQN": 2, "TD-DQN": 3}
 _LINEAR_PERCENT = 100  # Axes of normalized scores are logarithmic beyond this.
-_MAX_LARGE_PANELS = 6
 
 
 def draw_figures(study: Study) -> dict[str, Rendered]:
@@ -62,6 +61,7 @@ def _differences(study: Study) -> Rendered | None:
         figure, panels = canvas.panels(games, (width, 0.6), labels, rows=rows, narrow=narrow)
         for axes, own in zip(panels, games.values(), strict=True):
             axes.axvline(0, color="black", linewidth=0.6)
+            axes.ticklabel_format(axis="x", scilimits=(-3, 3))
             for v in own.itertuples():
                 row, colour = rows.index(v.pair), _VERDICT_COLOURS[v.verdict]
                 _interval(axes, row, v.difference, v.low, v.high, colour, v.verdict != "undecided")
@@ -73,7 +73,7 @@ def _differences(study: Study) -> Rendered | None:
         "its ends. A filled blue dot says that the first method is better, a filled orange one "
         f"that it is worse, and an open one is undecided.{study.legend}"
     )
-    narrow = draw(2.2, narrow=True) if len(games) <= _MAX_LARGE_PANELS else None
+    narrow = draw(2.2, narrow=True) if len(games) <= canvas.FEW_PANELS else None
     return canvas.render(draw(max(2, 4.5 / len(games))), "Differences", caption, narrow)
 
 
@@ -204,7 +204,7 @@ def _by_game(study: Study, styles: Styles, column: str) -> Rendered | None:
                 axes.yaxis.set(minor_locator=NullLocator(), major_formatter="{x:g}")
         return figure
 
-    few, is_return = len(games) <= _MAX_LARGE_PANELS, column == "return_mean"
+    few, is_return = len(games) <= canvas.FEW_PANELS, column == "return_mean"
     caption += (
         " Lines are means over the runs that reach each point, with 95% t intervals as bands or, "
         f"among many, as bars. {_smoothing(study, 'evaluation' if is_return else 'point')}"
