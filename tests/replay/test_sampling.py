@@ -15,7 +15,7 @@ ALMOST_ONE = np.nextafter(1, 0)
 
 def sampler_of(td_errors, alpha=1.0, capacity=10):
     sampler = PrioritizedSampler(np.random.default_rng(0), capacity, alpha, Ranks())
-    sampler.add(np.arange(len(td_errors)))
+    sampler.add(0, len(td_errors))
     sampler.update(np.arange(len(td_errors)), np.float32(td_errors))
     return sampler
 
@@ -51,7 +51,7 @@ def test_alpha_is_the_exponent_of_the_td_error():
 def test_a_new_transition_gets_the_largest_priority_so_far():
     sampler = sampler_of([1, 8])
     sampler.update(np.array([1]), np.float32([1]))
-    sampler.add(np.array([2]))
+    sampler.add(2, 3)
     slots, _ = draw(sampler, 1000, 3, 1.0)
     np.testing.assert_allclose(np.bincount(slots), [100, 100, 800], atol=1)
 
@@ -86,7 +86,7 @@ def test_a_td_error_that_is_not_finite_stops_the_run_and_changes_nothing(bad):
     sampler = sampler_of([1, 2])
     with pytest.raises(RunError, match="diverged"):
         sampler.update(np.array([0, 1]), np.float32([50, bad]))
-    sampler.add(np.array([2]))
+    sampler.add(2, 3)
     assert priorities(sampler, 3) == pytest.approx([1, 2, 2], abs=1e-5)
 
 

@@ -37,6 +37,7 @@ class EnvBatch(list[Environment]):
     def __init__(self, envs: Sequence[Environment], workers: Sequence[Worker] = ()) -> None:
         super().__init__(envs)
         self.workers = workers
+        self._is_plain = not (workers or getattr(self[0].simulator, "generators", None))
 
     def observations(self, places: Sequence[int] | None = None) -> Array:
         return np.array([env.observation for env in self._at(places)])
@@ -53,7 +54,11 @@ class EnvBatch(list[Environment]):
         return np.array(list(map(Environment.begin, envs, starts)))
 
     def step(self, actions: Array) -> Steps:
-        return self.start(actions.tolist())()
+        if not self._is_plain:
+            return self.start(actions.tolist())()
+        # Most small runs come this way, and each layer of calls would cost them a percent.
+        steps = [self[place].simulator.step(one) for place, one in enumerate(actions.tolist())]
+        return self._take_in(steps, range(len(steps)))
 
     def start(self, actions: list[Any], places: Sequence[int] | None = None) -> Callable[[], Steps]:
         """Workers take their steps until the result is called, which waits for them."""
@@ -61,16 +66,20 @@ class EnvBatch(list[Environment]):
         return lambda: self._take_in(wait(), range(len(self)) if places is None else places)
 
     def _take_in(self, steps: list[Step], places: Sequence[int]) -> Steps:
-        rows, episodes = [], []
-        for place, given in zip(places, steps, strict=True):
+        frames, rewards, terminal, ended, episodes = [], [], [], [], []
+        for index, place in enumerate(places):
             env = self[place]
-            step = env.advance(given)
-            ended = step.terminated or step.truncated
-            rows.append((step.frame, step.reward, step.terminated or step.life_lost, ended))
-            if ended:
+            step = env.advance(steps[index])
+            frames.append(step.frame)
+            rewards.append(step.reward)
+            terminal.append(step.terminated or step.life_lost)
+            ended.append(step.terminated or step.truncated)
+            if ended[-1]:
                 totals = env.episode_return, env.episode_steps
                 episodes.append(Episode(place, *totals, step.success, step.info or {}))
-        return Steps._make([*map(np.array, zip(*rows, strict=True)), episodes])
+        return Steps(
+            np.array(frames), np.array(rewards), np.array(terminal), np.array(ended), episodes
+        )
 
     def close(self) -> None:
         try:

@@ -45,7 +45,8 @@ class Environment:
 
     def begin(self, start: Step) -> Array:
         """Take in the simulator's reset. Returns the first frame, which fills the stack."""
-        self.observation = np.concatenate([start.frame] * self.spec.stack)
+        stack = self.spec.stack
+        self.observation = np.concatenate([start.frame] * stack) if stack > 1 else start.frame
         self.episode_steps, self.episode_return = 0, 0.0
         if self.action_mask is not None:
             self.action_mask = self._mask(start, start.frame)

@@ -100,14 +100,15 @@ class Replay:
 
     def _fill_up_to(self, added: int) -> None:
         """Complete the transitions that the windows have just written."""
-        if added == self._added:
+        start, self._added = self._added, added
+        self.sampler.add(start, added)
+        if self._mask_prob == 1 and not self._next_allowed.size:
             return
-        slots, self._added = np.arange(self._added, added) % len(self._masks), added
+        slots = np.arange(start, added) % len(self._masks)
         if self._mask_prob < 1:
             self._masks[slots] = self._mask_rng.random((len(slots), self._heads)) < self._mask_prob
-        if self._next_allowed.size:  # every transition ends at its stream's latest frame
-            self._next_allowed[slots] = self._latest_allowed[self._table.frames[slots, 0]]
-        self.sampler.add(slots)
+        # Every transition ends at its stream's latest frame.
+        self._next_allowed[slots] = self._latest_allowed[self._table.frames[slots, 0]]
 
     def transitions(self, slots: Array) -> tuple[dict[str, Array], Array, Array]:
         """Their small fields as `Batch` has them, their streams, and the numbers of the frames

@@ -88,10 +88,10 @@ class FrameStore:
     def extend(self, streams: Iterable[int], frames: Array) -> list[int]:
         """Store a frame in each of these streams, and return their numbers."""
         numbers, first = [], self._first
-        for stream, blob in zip(streams, map(self._codec.encode, frames), strict=True):
+        for index, stream in enumerate(streams):
             held = self._frames[stream]
             numbers.append(first[stream] + len(held))
-            held.append(blob)
+            held.append(self._codec.encode(frames[index]))
             if not numbers[-1] % RELEASE_EVERY_FRAMES:
                 oldest = max(int(self._dropped[stream]) - self.spec.stack + 1, first[stream])
                 del held[: oldest - first[stream]]
@@ -110,9 +110,13 @@ class FrameStore:
 
     def observations(self, streams: Array, numbers: Array) -> Array:
         """Join frames: streams [n] and numbers [k, n, stack] give [k × n, *observation_shape]."""
-        held, places = self._frames, numbers - np.array(self._first).take(streams)[:, None]
-        owners = streams.repeat(self.spec.stack).tolist() * len(numbers)
-        blobs = [held[s][place] for s, place in zip(owners, places.ravel().tolist(), strict=True)]
+        held, first = self._frames, self._first
+        if len(held) == 1:
+            blobs = list(map(held[0].__getitem__, (numbers - first[0]).ravel().tolist()))
+        else:
+            places = (numbers - np.array(first).take(streams)[:, None]).ravel().tolist()
+            owners = streams.repeat(self.spec.stack).tolist() * len(numbers)
+            blobs = [held[stream][place] for stream, place in zip(owners, places, strict=True)]
         if self._interleaves:
             return self._interleaved(self._codec.decompressed(blobs))
         return self._codec.decode(blobs).reshape(self._batch_shape)

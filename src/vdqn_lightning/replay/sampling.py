@@ -17,8 +17,8 @@ class UniformSampler:
     def __init__(self, rng: np.random.Generator) -> None:
         self._rng = rng
 
-    def add(self, slots: Array) -> None:
-        pass
+    def add(self, start: int, stop: int) -> None:
+        """The ring has taken the transitions with these numbers."""
 
     def sample(self, shape: tuple[int, int], size: int, beta: float) -> tuple[Array, Array]:
         """Slots below `size` and their importance weights, both [batches, batch size]."""
@@ -39,13 +39,13 @@ class PrioritizedSampler(UniformSampler):
 
     def __init__(self, rng: np.random.Generator, capacity: int, alpha: float, ranks: Ranks) -> None:
         super().__init__(rng)
-        self._tree = sum_tree.empty(capacity)
+        self._tree, self._capacity = sum_tree.empty(capacity), capacity
         self._alpha = alpha
         self._ranks = ranks
         self._largest = 1.0
 
-    def add(self, slots: Array) -> None:
-        sum_tree.put(self._tree, slots, np.array([self._largest]))
+    def add(self, start: int, stop: int) -> None:
+        sum_tree.fill(self._tree, start, stop, self._capacity, self._largest)
 
     def sample(self, shape: tuple[int, int], size: int, beta: float) -> tuple[Array, Array]:
         slots, priorities = np.empty(shape, np.int64), np.empty(shape)

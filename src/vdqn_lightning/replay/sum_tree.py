@@ -5,6 +5,7 @@ so node 1 is the total. A sum is always recomputed, never adjusted, so rounding 
 """
 
 import numpy as np
+from numba.extending import register_jitable
 
 from vdqn_lightning.core.spec import Array
 from vdqn_lightning.replay.compiled import compiled
@@ -14,15 +15,26 @@ def empty(capacity: int) -> Array:
     return np.zeros(2 << (capacity - 1).bit_length())
 
 
+@register_jitable
+def _put_one(tree: Array, slot: int, weight: float) -> None:
+    node = len(tree) // 2 + slot
+    tree[node] = weight
+    while node > 1:
+        node //= 2
+        tree[node] = tree[2 * node] + tree[2 * node + 1]
+
+
 @compiled
 def put(tree: Array, slots: Array, weights: Array) -> None:
-    """`weights` holds one for each slot, or one for all."""
     for index, slot in enumerate(slots):
-        node = len(tree) // 2 + slot
-        tree[node] = weights[index % len(weights)]
-        while node > 1:
-            node //= 2
-            tree[node] = tree[2 * node] + tree[2 * node + 1]
+        _put_one(tree, slot, weights[index])
+
+
+@compiled
+def fill(tree: Array, start: int, stop: int, capacity: int, weight: float) -> None:
+    """The slots wrap around at `capacity`."""
+    for number in range(start, stop):
+        _put_one(tree, number % capacity, weight)
 
 
 @compiled

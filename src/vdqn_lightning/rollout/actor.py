@@ -58,8 +58,9 @@ class Actor:
         if self._clips:
             rewards = np.sign(rewards)
         self._replay.add(actions, rewards, frames, terminal, ended, self.envs.masks())
-        seen = [*self.reward_range, *rewards.tolist()]
-        self.reward_range = min(seen), max(seen)
+        for reward in rewards.tolist():
+            if not self.reward_range[0] <= reward <= self.reward_range[1]:
+                self.reward_range = min(reward, *self.reward_range), max(reward, *self.reward_range)
         if episodes:
             for episode in episodes:
                 self._tally.returns.append(episode.score)
