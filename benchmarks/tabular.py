@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from threading import Event
 
 import gymnasium
 import numpy as np
@@ -28,8 +29,8 @@ REPEATS = 3
 def compiled() -> int:
     """One full run of `combined`: acting, physics, and the updates of Q and σ."""
     config = load_tabular_config("cartpole_tabular")
-    stretches = Learner(config, "combined", run=0).train_until(config.train.episodes)
-    return sum(len(stretch.pairs) for stretch in stretches)
+    stretches = Learner(config, "combined", 0, Event()).train_until(config.train.episodes)
+    return sum(len(pairs) for pairs, _ in stretches)
 
 
 def gymnasium_alone() -> int:

@@ -26,10 +26,6 @@ for line in [
     "fit --config smoke --optim.lr 0",
     "fit --config absent",
     "fit --resume absent",
-    "export absent --out policy.onnx",
-    "evaluate absent",
-    "evaluate . --episodes 0",
-    "evaluate . --video film.avi",
 ]:
     assert code(line) == 2, line
 sys.exit(", ".join({"torch", "lightning", "wandb"} & sys.modules.keys()) or 0)

@@ -15,33 +15,17 @@ from vdqn_lightning.config import Config, load_config
 from vdqn_lightning.core.errors import InputError, RunError
 
 if TYPE_CHECKING:
-    from vdqn_lightning.envs.gym.view import make_env
-    from vdqn_lightning.rollout.dataset import ExperienceDataset
-    from vdqn_lightning.trained.agent import evaluate, load_policy
-    from vdqn_lightning.training.callbacks.epsilon_warmup import EpsilonWarmup
-    from vdqn_lightning.training.callbacks.evaluation import FrozenEvaluation
-    from vdqn_lightning.training.callbacks.target_sync import TargetSync
-    from vdqn_lightning.training.fit import fit, resume
-    from vdqn_lightning.training.module import VDQNModule
-    from vdqn_lightning.training.wandb import WandbLogging
-
-__all__ = [
-    "Config",
-    "EpsilonWarmup",
-    "ExperienceDataset",
-    "FrozenEvaluation",
-    "InputError",
-    "RunError",
-    "TargetSync",
-    "VDQNModule",
-    "WandbLogging",
-    "evaluate",
-    "fit",
-    "load_config",
-    "load_policy",
-    "make_env",
-    "resume",
-]
+    from vdqn_lightning.envs.gym.view import make_env as make_env
+    from vdqn_lightning.rollout.dataset import ExperienceDataset as ExperienceDataset
+    from vdqn_lightning.trained.agent import evaluate as evaluate
+    from vdqn_lightning.trained.agent import load_policy as load_policy
+    from vdqn_lightning.training.callbacks.epsilon_warmup import EpsilonWarmup as EpsilonWarmup
+    from vdqn_lightning.training.callbacks.evaluation import FrozenEvaluation as FrozenEvaluation
+    from vdqn_lightning.training.callbacks.target_sync import TargetSync as TargetSync
+    from vdqn_lightning.training.fit import fit as fit
+    from vdqn_lightning.training.fit import resume as resume
+    from vdqn_lightning.training.module import VDQNModule as VDQNModule
+    from vdqn_lightning.training.wandb import WandbLogging as WandbLogging
 
 # Imported on first use, so that `vdqn --help` and a config error do not wait for torch.
 _HOMES = {
@@ -57,6 +41,7 @@ _HOMES = {
     "make_env": "envs.gym.view",
     "resume": "training.fit",
 }
+__all__ = ["Config", "InputError", "RunError", "load_config", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:

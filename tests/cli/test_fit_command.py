@@ -1,5 +1,4 @@
 import io
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -90,15 +89,14 @@ def test_a_runs_config_repeats_the_run_and_never_overwrites_it(capsys):
     ("line", "cause"),
     [
         ("", "Name a command"),
-        ("fitt", "Did you mean fit"),
+        ("fitt", "Name a command first: fit"),
         ("fit", "--config vdqn_atari"),
         ("fit smoke", "arguments: smoke"),
         ("fit --config smok", "Did you mean smoke"),
-        ("fit --confg smoke", "Did you mean --config"),
+        ("fit --confg smoke", "confg is not a key"),
         ("fit --config smoke --train.total 5", "Did you mean train.total_steps"),
         ("fit --config smoke --train.total-steps 5", "Did you mean train.total_steps"),
         ("fit --config smoke --lr 1", "Did you mean optim.lr"),
-        ("fit --config smoke --", "See `vdqn fit --help`"),
         ("fit --config smoke --seed", "--seed: expected one argument"),
         ("fit --config smoke --explore.c -1e-3", "explore.c must be at least 0, not -0.001"),
         ("fit --config smoke --train.total_steps 100", "train.prefill_steps (200) exceeds"),
@@ -143,9 +141,6 @@ def test_help_shows_every_key_with_its_default_as_one_types_it(capsys):
 @pytest.mark.parametrize(
     ("line", "hint"),
     [
-        ("--config cartpole_tabular", "vdqn tabular"),
-        ("--config paper", "vdqn suite"),
-        ("--config cartpole_grid", "vdqn sweep"),
         ("--resume runs/a/checkpoints/last.ckpt", "the run's folder"),
         ("--config vdqn_deep_sea --loss.sigma none", "replay.bonus_weight, loss.sigma_discount"),
     ],
@@ -164,23 +159,3 @@ def test_an_overlay_gets_a_warning_only_before_its_preset(overlay, capsys):
         configs = [f"--config={name}" for name in (below, "short", overlay)]
         assert main(["fit", *configs, "--print_config"]) == 0
         assert not capsys.readouterr().err
-
-
-@pytest.mark.parametrize(
-    ("line", "offered"),
-    [
-        ("vdqn ev", "evaluate"),
-        ("vdqn fit --train.tot", "--train.total_steps"),
-        ("vdqn report --score", "--score_by"),
-        ("vdqn fit --config min", "mine.yaml"),
-    ],
-)
-def test_bash_completes_commands_flags_and_files(line, offered, capsys):
-    assert main(["--print_completion", "bash"]) == 0
-    Path("complete.sh").write_text(capsys.readouterr().out)
-    Path("mine.yaml").touch()
-    press_tab = (
-        f"source complete.sh; COMP_WORDS=({line}); COMP_CWORD={line.count(' ')}; "
-        '_shtab_vdqn; echo "${COMPREPLY[@]}"'
-    )
-    assert subprocess.check_output(["bash", "-c", press_tab], text=True).split() == [offered]

@@ -96,7 +96,7 @@ def test_an_environments_argument_takes_the_type_it_looks_like(typed, text, mean
         ("optim.lr", "0", "above 0"),
         ("explore.c", "-1e-3|-0.5|-.5", "at least 0"),
         ("loss.gamma", "1.01", "at most 1"),
-        ("loss.double", "maybe|2|null|[true]", "true or false"),
+        ("loss.double", "maybe|2|null|[true]", "valid boolean"),
         ("loss.kind", "hubber|null", "one of squared, huber"),
         ("loss.sigma", "tdd", "variance, td, none, module:name"),
         ("env.id", "null", "needs a value"),

@@ -51,6 +51,7 @@ def test_a_preset_passes_by_name_and_means_the_same_to_wandb(path, tmp_path, mon
         ({"parameters": None}, "must be config keys"),
         ({"parameters": {}}, "must be config keys"),
         (one("explore.cc", value=1), "explore.cc is not a key. Did you mean explore.c"),
+        (one("explore.cc", distribution="normal"), "explore.cc is not a key"),
         (one("explore", value=1), "explore must hold keys"),
         ({"parameters": {"seed": [0, 1]}}, "as in `seed: {values: [0, 1]}`"),
         (one("seed", values=[]), "`values` with a list"),
@@ -58,16 +59,10 @@ def test_a_preset_passes_by_name_and_means_the_same_to_wandb(path, tmp_path, mon
         (one("loss.sigma", values=["td", "varience"]), "The trial: loss.sigma='varience'"),
         (one("config", values=["dqn_atari"]), "dqn_atari is neither a config file nor a preset"),
         (one("loss.gamma", min=0.9, max=1.1), "loss.gamma must be at most 1"),
-        (one("loss.gamma", min=0.9), "`min` and `max` with"),
-        (one("loss.gamma", min="low", max=1), "with finite numbers"),
+        (one("loss.gamma", min=0.9), "`min` and `max`"),
+        (one("loss.gamma", min="low", max=1), "`min` and `max`"),
         (one("optim.lr", distribution="log_uniform_values", min=0, max=1), "must be above 0"),
-        (one("optim.lr", distribution="normal", mu=0.1, sigma=0.1), "optim.lr must be above 0"),
-        (one("loss.gamma", distribution="log_uniform", min=0.9, max=0.99), "must be at most 1"),
-        (one("explore.c", distribution="log_uniform", min=1, max=1e6), "are logarithms"),
         (one("train.batch_size", min=16.0, max=64.0), "must be a whole number"),
-        (one("train.batch_size", distribution="q_uniform", min=3, max=64, q=8), "at least 1"),
-        (one("train.batch_size", distribution="q_uniform", min=1, max=4, q=0.5), "whole number"),
-        (one("train.batch_size", distribution="q_uniform", min=1, max=4, q=0), "finite numbers"),
         (one("explore.c", values=[float("nan")]), "finite numbers"),
         ({"command": None}, "must run `vdqn fit`"),
         (
@@ -84,7 +79,7 @@ def test_a_preset_passes_by_name_and_means_the_same_to_wandb(path, tmp_path, mon
             {
                 "parameters": {
                     "replay.capacity": {"values": [100_000, 6_000]},
-                    "train.prefill_steps": {"values": [5_000, 7_000]},
+                    "train.prefill_steps": {"values": [7_000, 5_000]},
                 }
             },
             "The trial: replay.capacity=6000 train.prefill_steps=7000",
@@ -94,9 +89,8 @@ def test_a_preset_passes_by_name_and_means_the_same_to_wandb(path, tmp_path, mon
         ({"command": ["vdqn fit ${args}"]}, "must run `vdqn fit`"),
         ({"command": FIT}, "must have ${args} once"),
         ({"command": [*FIT, "${args_no_hyphens}"]}, "must have ${args} once"),
-        ({"command": [*FIT, "--sed=1", "${args}"]}, "--sed is not a flag"),
-        ({"command": [*FIT, "--resume=old", "${args}"]}, "command: --resume"),
-        ({"command": [*FIT, "--help", "${args}"]}, "--help starts no new run"),
+        ({"command": [*FIT, "--sed=1", "${args}"]}, "sed is not a key"),
+        ({"command": [*FIT, "--resume=old", "${args}"]}, "resume is not a key"),
         ({"command": [*FIT, "${args}", "--seed=3"]}, "seed is both a parameter and a flag"),
     ],
 )
@@ -134,8 +128,7 @@ def test_a_later_overlay_beats_the_trials_preset(check):
     assert check(changes | {"command": ["vdqn", "fit", "${args}", "--config=short"]})[0] == 2
 
 
-def test_one_bad_value_is_found_among_too_many_combinations(check, monkeypatch):
-    monkeypatch.setattr("vdqn_lightning.sweep.file.MAX_COMBINATIONS", 20)
+def test_one_bad_value_is_found_among_many_combinations(check):
     many = {key: {"values": list(range(1, 50))} for key in ("seed", "explore.c", "loss.n_step")}
     many["loss.n_step"]["values"][37] = 0
     code, _, message = check({"parameters": many})

@@ -2,6 +2,7 @@
 
 import collections
 import math
+from threading import Event
 
 import gymnasium
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 
 from vdqn_lightning.tabular import learner as learner_module
 from vdqn_lightning.tabular import load_tabular_config
-from vdqn_lightning.tabular.learner import Learner, Stream
+from vdqn_lightning.tabular.learner import EVALUATION, TRAINING, Learner
 from vdqn_lightning.tabular.sequences import record_sequences
 
 pytestmark = pytest.mark.slow  # Numba takes seconds to compile the loops.
@@ -89,17 +90,17 @@ class Twin:
 @pytest.mark.parametrize("arm", ARMS)
 def test_compiled_learner_matches_its_plain_twin(arm, time_limit, monkeypatch):
     monkeypatch.setattr(learner_module, "STRETCH_STEPS", 7 * TIME_LIMIT)
-    learner = Learner(small_config(**{"env.time_limit": time_limit}), arm, run=2)
+    learner = Learner(small_config(**{"env.time_limit": time_limit}), arm, 2, Event())
     twin = Twin(arm, time_limit)
-    twin.train(learner.generator(Stream.TRAINING))
+    twin.train(learner.generator(TRAINING))
 
-    steps = sum(len(stretch.pairs) for stretch in learner.train_until(EPISODES))
+    steps = sum(len(pairs) for pairs, _ in learner.train_until(EPISODES))
 
     assert min(twin.endings["fell"], twin.endings["time limit"]) >= 3
     assert steps == sum(map(len, twin.returns.values()))
     np.testing.assert_allclose(learner.table, np.stack([twin.q, twin.sigma], axis=1), rtol=1e-12)
     for epsilon in (0.0, 0.5):
-        rng = learner.generator(Stream.EVALUATION, EPISODES)
+        rng = learner.generator(EVALUATION, EPISODES)
         assert learner.evaluate(20, epsilon) == twin.evaluate(rng, 20, epsilon)
 
 
@@ -109,10 +110,9 @@ def test_sequences_are_the_first_returns_of_often_visited_pairs(visits, monkeypa
     monkeypatch.setattr(learner_module, "STRETCH_STEPS", 7 * TIME_LIMIT)
     config = small_config(sequences={"visits": visits, "smoothing_visits": 3})
     twin = Twin("combined")
-    twin.train(Learner(config, "combined", run=0).generator(Stream.TRAINING))
-    progress = []
+    twin.train(Learner(config, "combined", 0, Event()).generator(TRAINING))
 
-    sequences = record_sequences(config, progress.append)
+    sequences = record_sequences(config, Event())
 
     whole = [twin.returns[pair] for pair in sequences.pairs]
     shortest = min(map(len, whole))
@@ -121,14 +121,12 @@ def test_sequences_are_the_first_returns_of_often_visited_pairs(visits, monkeypa
     np.testing.assert_allclose(sequences.raw, [g[: min(visits, shortest)] for g in whole])
     np.testing.assert_allclose(sequences.smoothed + sequences.residual, sequences.raw)
     assert np.diff(sequences.smoothed).std() < np.diff(sequences.raw).std() / 2
-    assert sum(progress) == 2 * EPISODES
 
 
 def test_an_untrained_table_breaks_its_ties_evenly():
     config = load_tabular_config(
         overrides={"env.max_episode_steps": 1, "train.alpha": 1, "explore.c_large_sigma": 0}
     )
-    first_actions = [
-        next(Learner(config, "large_sigma", run).train_until(1)).pairs[0] % 3 for run in range(300)
-    ]
+    learners = (Learner(config, "large_sigma", run, Event()) for run in range(300))
+    first_actions = [pairs[0] % 3 for learner in learners for pairs, _ in learner.train_until(1)]
     assert np.bincount(first_actions, minlength=3).min() > 75

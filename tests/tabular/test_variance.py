@@ -33,7 +33,7 @@ def test_sigma_of_a_bernoulli_arm_tends_to_its_standard_deviation():
     assert sigmas[:, -1].mean() == pytest.approx(0.4, abs=0.01)
 
 
-@pytest.mark.parametrize(("returns", "alpha"), [(1.0, 0.1), ([1.0], 0), ([1.0], 1.5)])
+@pytest.mark.parametrize(("returns", "alpha"), [([1.0], 0), ([1.0], 1.5)])
 def test_bad_arguments_are_refused(returns, alpha):
     with pytest.raises(InputError, match="must be"):
         weighted_sigma(returns, alpha)

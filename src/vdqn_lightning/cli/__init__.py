@@ -9,10 +9,9 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import metadata
-from typing import Any
 
 from vdqn_lightning.cli.streams import optional_streams
-from vdqn_lightning.core.errors import HelpShown, InputError, RunError, Stopped, locate, nearest
+from vdqn_lightning.core.errors import HelpShown, InputError, RunError, Stopped, locate
 from vdqn_lightning.system.messages import say
 
 COMMANDS = {
@@ -51,26 +50,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _dispatch(arguments: list[str]) -> int:
     command = arguments[0] if arguments else ""
     if command in COMMANDS:
-        return int(_command(command)(arguments[1:]))
+        return int(importlib.import_module(f"{__name__}.{command}").main(arguments[1:]))
     if command in ("-h", "--help"):
         lines = [f"  {name:10}{summary}" for name, summary in COMMANDS.items()]
-        usage = "usage: vdqn COMMAND [--help] ... | --version | --print_completion SHELL"
-        print(usage, "", *lines, sep="\n")
-    elif command == "--print_completion":
-        from vdqn_lightning.cli.parser import completion_script
-
-        print(completion_script({name: _command(name) for name in COMMANDS}, arguments[1:]))
+        print("usage: vdqn COMMAND [--help] ... | --version", "", *lines, sep="\n")
     elif command == "--version":
         print(metadata.version("vdqn-lightning"))
     else:
-        problem = f"{command} is not a command" if command else "Name a command"
-        hint = nearest(command, COMMANDS) or f" The commands: {', '.join(COMMANDS)}."
-        raise InputError(f"{problem}.{hint}")
+        raise InputError(f"Name a command first: {', '.join(COMMANDS)}.")
     return 0
-
-
-def _command(name: str) -> Any:
-    return importlib.import_module(f"{__name__}.{name}").main
 
 
 def _fail(error: object, code: int) -> int:

@@ -1,17 +1,15 @@
 """`vdqn compare`: several methods on one task, tuned if asked, and their report."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
-import shtab
-
 from vdqn_lightning.cli.parser import Parser, parse_settings
+from vdqn_lightning.cli.report import SCORING
 from vdqn_lightning.core.errors import InputError, RunError
 from vdqn_lightning.suite.compare import CompareFlags, load_comparison
 from vdqn_lightning.system.messages import say, warn
 
 
-def main(arguments: Sequence[str]) -> int:
+def main(arguments: list[str]) -> int:
     call = parse_settings(_parser(), CompareFlags, arguments)
     options = call.options
     if not (call.sources or call.overrides.keys() & {"env.id", "games"}):
@@ -31,7 +29,7 @@ def main(arguments: Sequence[str]) -> int:
     from vdqn_lightning.suite import driver
     from vdqn_lightning.suite.tuning import Tuning
 
-    scoring = {name: options[name] for name in ("score_by", "reference", "smooth")}
+    scoring = {name: options[name] for name in SCORING}
     check_request(out, **scoring)
     tuning = Tuning(comparison, options.tune, out) if options.tune else None
     trials, runs = len(tuning.trials) if tuning else 0, len(suite.runs)
@@ -66,29 +64,15 @@ def _parser() -> Parser:
         "TD-DQN, DDQN and the control (c = 0), or their SAC forms. "
         "Run it again to go on, or with more seeds.",
     )
-    parser.usage = "%(prog)s --config FILE|PRESET --out DIR [options]"
-    parser.add_argument(
-        "--out", metavar="DIR", help="The folder for the report. The runs go to DIR/runs."
-    ).complete = shtab.DIRECTORY
+    parser.add_argument("--out", metavar="DIR", help="For the report, with the runs in DIR/runs.")
     parser.add_argument(
         "--methods",
         metavar="A,B,...",
         help="Overlays, files and `all`. The first is judged against each of the others.",
-    ).complete = shtab.FILE
-    parser.add_argument(
-        "--tune", type=int, metavar="N", help="First give each method N trials of its `tune:`."
     )
-    parser.add_argument(
-        "--score_by",
-        default="final",
-        metavar="final|area|last|best",
-        help="A run's score; `final` is the mean of its last few evaluations.",
-    )
-    parser.add_argument(
-        "--reference", metavar="paper|noop|FILE.csv", help="Reference scores, as in `vdqn report`."
-    ).complete = shtab.FILE
-    parser.add_argument("--smooth", metavar="N", help="Smooth curves over N evaluations.")
-    parser.add_argument(
-        "--dry_run", action="store_true", help="Check and list the runs, with memory and disk."
-    )
+    parser.add_argument("--tune", type=int, metavar="N", help="Tune each method in N trials first.")
+    for name, (metavar, help) in SCORING.items():
+        parser.add_argument(f"--{name}", metavar=metavar, help=help)
+    parser.set_defaults(score_by="final")
+    parser.add_argument("--dry_run", action="store_true", help="List the runs and what they need.")
     return parser

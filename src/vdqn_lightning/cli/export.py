@@ -1,28 +1,20 @@
 """`vdqn export`"""
 
-from collections.abc import Sequence
 from importlib.util import find_spec
-
-import shtab
 
 from vdqn_lightning.cli.parser import Parser
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.system.files import check_output_path
 
 
-def main(arguments: Sequence[str]) -> int:
+def main(arguments: list[str]) -> int:
     parser = Parser("export", "Write a trained agent as one ONNX file.")
-    parser.usage = "%(prog)s RUN_DIR|CHECKPOINT --out FILE.onnx [--trust]"
-    parser.add_argument(
-        "--out", required=True, metavar="FILE.onnx", help="The file to write, or to replace."
-    ).complete = shtab.FILE
+    parser.add_argument("source", help="A checkpoint, or a run's folder for its best or last one.")
+    parser.add_argument("--out", required=True, metavar="FILE.onnx", help="The file to write.")
     parser.add_argument("--trust", action="store_true", help="Import the torso that the run names.")
-    options = parser.parse_with_agent(arguments)
+    options = parser.parse_args(arguments)
     if not all(map(find_spec, ("onnx", "onnx_ir", "onnxscript"))):
-        raise InputError(
-            "Exporting needs the extra `onnx`. "
-            "Install its packages with:\n  pip install onnx onnxscript"
-        )
+        raise InputError("Exporting needs the extra `onnx`:\n  pip install onnx onnxscript")
     path = check_output_path(options.out, "model", [".onnx"])
 
     from vdqn_lightning.runs.checkpoint import Checkpoint

@@ -1,9 +1,5 @@
 """`vdqn fit`"""
 
-from collections.abc import Sequence
-
-import shtab
-
 from vdqn_lightning.cli.parser import Parser, parse_settings
 from vdqn_lightning.config import Config, load_config, yaml_io
 from vdqn_lightning.config.loading import find_config, presets_folder
@@ -14,11 +10,9 @@ from vdqn_lightning.system.messages import warn
 from vdqn_lightning.system.signals import deferring_stops
 
 
-def main(arguments: Sequence[str]) -> int:
+def main(arguments: list[str]) -> int:
     parser = Parser("fit", "Train an agent, or resume a run. Counts may be written 1e6 or 1M.")
-    parser.add_argument(
-        "--resume", metavar="RUN_DIR", help="Go on with this run."
-    ).complete = shtab.DIRECTORY
+    parser.add_argument("--resume", metavar="RUN_DIR", help="Go on with this run.")
     parser.add_argument("--trust", action="store_true", help="Import what the resumed run names.")
     call = parse_settings(parser, Config, arguments)
     plan = None
@@ -27,8 +21,8 @@ def main(arguments: Sequence[str]) -> int:
         plan = stored.plan_resume(folder, call.sources, call.overrides, call.options.trust)
         config = plan.config
     elif arguments:
-        _check_order(call.sources)
         config = load_config(call.sources, overrides=call.overrides)
+        _check_order(call.sources)
     else:
         raise InputError("Say what to train, as in `vdqn fit --config vdqn_atari` (or `smoke`).")
     if call.options.print_config:
@@ -43,12 +37,10 @@ def main(arguments: Sequence[str]) -> int:
     return 0
 
 
-def _check_order(sources: Sequence[str]) -> None:
+def _check_order(sources: list[str]) -> None:
     """Of the shipped files, a preset names its environment and an overlay does not."""
     overlay = None
     for file in (f for f in map(find_config, sources) if f.resolve().parent == presets_folder()):
-        if file.stem == "cartpole_tabular":
-            raise InputError(f"{file.stem} is a preset of `vdqn tabular`.")
         if "id" not in yaml_io.read_mapping(file).get("env", {}):
             overlay = file.stem
         elif overlay:

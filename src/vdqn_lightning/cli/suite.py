@@ -1,7 +1,6 @@
 """`vdqn suite`"""
 
 import shlex
-from collections.abc import Sequence
 
 from vdqn_lightning.cli.parser import Parser, parse_settings
 from vdqn_lightning.config import yaml_io
@@ -11,15 +10,13 @@ from vdqn_lightning.suite.plan import load_suite
 from vdqn_lightning.system.messages import say
 
 
-def main(arguments: Sequence[str]) -> int:
+def main(arguments: list[str]) -> int:
     parser = Parser(
         "suite",
         "Run games × methods × seeds, here or on Slurm. Run it again to go on with what has not "
         "finished. A key of `vdqn fit` applies to every run.",
     )
-    parser.add_argument(
-        "--dry_run", action="store_true", help="Check and list the runs, with memory and disk."
-    )
+    parser.add_argument("--dry_run", action="store_true", help="List the runs and what they need.")
     call = parse_settings(parser, SuiteFile, arguments)
     if not arguments:
         raise InputError("Say what to run, as in `vdqn suite --config paper` (or `smoke`).")

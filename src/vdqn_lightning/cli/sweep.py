@@ -3,23 +3,21 @@
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 
-from vdqn_lightning.cli.parser import Invocation, Parser, parse_settings
+from vdqn_lightning.cli.parser import Parser, parse_settings
 from vdqn_lightning.config import Config, yaml_io
-from vdqn_lightning.core.errors import InputError, RunError
+from vdqn_lightning.core.errors import RunError
 from vdqn_lightning.sweep.file import load_sweep
 from vdqn_lightning.system.messages import say
 
 
-def main(arguments: Sequence[str]) -> int:
+def main(arguments: list[str]) -> int:
     parser = Parser("sweep", "Check a W&B sweep file, and create the sweep.")
-    parser.usage = "%(prog)s FILE|PRESET [--dry_run]"
     parser.add_argument("source", metavar="FILE|PRESET", help="A sweep in W&B's format.")
     parser.add_argument("--dry_run", action="store_true", help="Only check it and print it.")
     options = parser.parse_args(arguments)
-    sweep = load_sweep(options.source, _parse_fit)
+    sweep = load_sweep(options.source, lambda fit: parse_settings(Parser("fit", ""), Config, fit))
     if options.dry_run:
         print(yaml_io.dump(sweep), end="")
         return 0
@@ -36,10 +34,3 @@ def main(arguments: Sequence[str]) -> int:
             "  WANDB_AGENT_DISABLE_FLAPPING=true WANDB_AGENT_MAX_INITIAL_FAILURES=1000"
         )
     return 0
-
-
-def _parse_fit(arguments: list[str]) -> Invocation:
-    flags = {argument.partition("=")[0] for argument in arguments}
-    if refused := flags & {"-h", "--help", "--print_config", "--resume"}:
-        raise InputError(f"command: {min(refused)} starts no new run.")
-    return parse_settings(Parser("fit", ""), Config, arguments)

@@ -1,25 +1,24 @@
 """`vdqn tabular`."""
 
 import signal
-from collections.abc import Sequence
 from typing import NoReturn
 
-from vdqn_lightning import tabular
 from vdqn_lightning.cli.parser import Parser, parse_settings
 from vdqn_lightning.core.errors import Stopped
+from vdqn_lightning.tabular import load_tabular_config, run_tabular
 from vdqn_lightning.tabular.config import TabularConfig
 
 
-def main(arguments: Sequence[str]) -> int:
+def main(arguments: list[str]) -> int:
     parser = Parser("tabular", "Run tabular Variance Estimation on three-action CartPole.")
     invocation = parse_settings(parser, TabularConfig, arguments)
-    config = tabular.load_tabular_config(*invocation.sources, overrides=invocation.overrides)
+    config = load_tabular_config(*invocation.sources, overrides=invocation.overrides)
     if invocation.options.print_config:
         print(config.to_yaml(), end="")
         return 0
     previous = signal.signal(signal.SIGTERM, _stop)
     try:
-        print(tabular.run_tabular(config).summary)
+        print(run_tabular(config).summary)
     finally:
         signal.signal(signal.SIGTERM, previous)
     return 0

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from vdqn_lightning.config.loading import Source, build, load_settings, read_layers
+from vdqn_lightning.config.loading import Source, build, read_layers
 from vdqn_lightning.config.schema import Config
 
 __all__ = ["Config", "load_config", "with_overrides"]
@@ -19,7 +19,7 @@ def load_config(
     The keys of `overrides` may be dotted (`{"train.total_steps": "1M"}`) or nested.
     """
     first = [source] if not isinstance(source, Iterable) or isinstance(source, str) else source
-    return load_settings(Config, [*first, *more], overrides)
+    return build(Config, read_layers(Config, [*first, *more], overrides))
 
 
 def with_overrides(config: Config, overrides: Mapping[str, Any]) -> Config:

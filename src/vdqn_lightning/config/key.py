@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import Field
 from typing_extensions import TypedDict  # Before Python 3.12, pydantic takes only this one.
@@ -33,36 +33,26 @@ def code_name(value: str | ClassSpec | None) -> str | None:
     return name if name and ":" in name else None
 
 
-class Key(NamedTuple):
-    type: Any
-    kinds: tuple[Any, ...]  # the types that it may have, or that a list's items may have
-    choices: tuple[str, ...]
-    default: Any
-    help: str
-
-    @classmethod
-    def of(cls, hint: Any, default: Any, help: str) -> "Key":
-        item = get_args(hint)[0] if get_origin(hint) is tuple else hint
-        kinds = get_args(item) if get_origin(item) in (Union, UnionType) else (item,)
-        choices = get_args(kinds[0]) if get_origin(kinds[0]) is Literal else ()
-        return cls(hint, kinds, choices, default, help)
-
-    @property
-    def is_mapping(self) -> bool:
-        return get_origin(self.type) is dict
-
-    @property
-    def allowed(self) -> tuple[str, ...]:
-        return self.choices + ("module:name",) * bool(self.choices and ClassSpec in self.kinds)
+class Key:
+    def __init__(self, hint: Any, default: Any, help: str) -> None:
+        self.default, self.help = default, help
+        self.is_list, self.is_mapping = get_origin(hint) is tuple, get_origin(hint) is dict
+        item = get_args(hint)[0] if self.is_list else hint
+        # The types that it may have, or that a list's items may have.
+        self.kinds = get_args(item) if get_origin(item) in (Union, UnionType) else (item,)
+        self.choices = get_args(self.kinds[0]) if get_origin(self.kinds[0]) is Literal else ()
+        takes_code = self.choices and ClassSpec in self.kinds
+        self.allowed = (*self.choices, "module:name") if takes_code else self.choices
 
     @property
     def default_text(self) -> str:
         """The default as a user would type it."""
-        is_long = type(self.default) is int and self.default >= 10_000
-        return f"{self.default:_}" if is_long else yaml_io.inline(infer(self.default))
+        if type(self.default) is int and self.default >= 10_000:
+            return f"{self.default:_}"
+        return yaml_io.dump([self.default], default_flow_style=True).strip()[1:-1]
 
     def read(self, value: Any) -> Any:
-        if get_origin(self.type) is tuple:
+        if self.is_list:
             return [self._read_one(item) for item in _items(value, self.kinds[0] in (int, float))]
         return _arguments(value) if self.is_mapping else self._read_one(value)
 
@@ -76,7 +66,9 @@ class Key(NamedTuple):
             spec = class_spec(value)
             return spec["class_path"] if str in self.kinds and not spec["init_args"] else spec
         if self.choices:
-            return word if (word := str(value).strip().lower()) in self.choices else value
+            if (word := str(value).strip().lower()) not in self.choices:
+                raise ValueError(f"must be one of {', '.join(self.allowed)}; not {shown(value)}")
+            return word
         readers: dict[type, Callable[[Any], Any]] = {int: to_count, float: to_number, str: _text}
         return readers[self.kinds[0]](value) if self.kinds[0] in readers else value
 
@@ -84,11 +76,10 @@ class Key(NamedTuple):
 def _text(value: Any) -> str:
     if is_null(value):
         raise ValueError("needs a value")
-    if isinstance(value, bool) or not isinstance(value, str | int | os.PathLike):
-        raise ValueError(f"must be text, not {shown(value)}")
-    if _UNPRINTABLE.search(text := str(value)):
-        raise ValueError(f"must be one line of printable text, not {shown(text)}")
-    return text
+    is_text = type(value) is int or isinstance(value, str | os.PathLike)
+    if not is_text or _UNPRINTABLE.search(str(value)):
+        raise ValueError(f"must be one line of printable text, not {shown(value)}")
+    return str(value)
 
 
 def _items(value: Any, are_numbers: bool) -> list[Any]:
@@ -107,11 +98,8 @@ def _items(value: Any, are_numbers: bool) -> list[Any]:
 
 
 def _arguments(value: Any) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise ValueError(f"must be a mapping such as {{size: 10}}, not {shown(value)}")
-    for name in value:
-        if not str(name).isidentifier():
-            raise ValueError(f"has {shown(name)} for a name. Write {{size: 10}}, with the space")
+    if not (isinstance(value, dict) and all(str(name).isidentifier() for name in value)):
+        raise ValueError(f"must be such as {{size: 10}}, with the space, not {shown(value)}")
     return {str(name): infer(item) for name, item in value.items()}
 
 
@@ -125,7 +113,4 @@ def class_spec(value: Any) -> ClassSpec:
             path = ":".join(path.rsplit(".", 1))
         if re.fullmatch(_MODULE_AND_NAME, path) and isinstance(arguments, dict):
             return {"class_path": path, "init_args": arguments}
-    raise ValueError(
-        "takes `module:Class` or `{class_path: module:Class, init_args: {...}}`, "
-        f"not {shown(value)}"
-    )
+    raise ValueError(f"takes `module:Class` or `{{class_path, init_args}}`, not {shown(value)}")

@@ -35,22 +35,12 @@ def find_config(source: Source, subfolder: str = "") -> Path:
     name = str(source).removesuffix(".yaml").lower()
     if name in presets:
         return presets[name]
-    for folder, command in (("suites", "suite"), ("sweeps", "sweep")):
-        if name in (file.stem for file in (presets_folder() / folder).glob("*.yaml")):
-            raise InputError(f"{source} is a preset of `vdqn {command}`.")
     hint = nearest(path.stem, presets) or f" The presets: {', '.join(presets)}."
     raise InputError(f"{source or 'An empty name'} is neither a config file nor a preset.{hint}")
 
 
 def is_method_overlay(path: Path) -> bool:
     return path.stem in METHOD_OVERLAYS and path.resolve().parent == presets_folder()
-
-
-def load_settings(
-    section: type[S], sources: Iterable[Source] = (), overrides: Mapping[str, Any] | None = None
-) -> S:
-    """Lay each source over the defaults, in order, and the overrides over them all."""
-    return build(section, read_layers(section, sources, overrides))
 
 
 def read_layers(
@@ -97,11 +87,9 @@ def flatten(section: type[Section], tree: Mapping[str, Any]) -> dict[str, Any]:
     """Nested or dotted keys as dotted ones. Refuses those that are unknown or given twice."""
     flat: dict[str, Any] = {}
     for name, value in _leaves(section, tree, ""):
-        if name in flat:
-            if not keys(section)[name].is_mapping or flat[name].keys() & value.keys():
-                raise SettingError(name, "is repeated; keep one")
-            value = {**flat[name], **value}
-        flat[name] = value
+        if name in flat and (not keys(section)[name].is_mapping or flat[name].keys() & value):
+            raise SettingError(name, "is repeated; keep one")
+        flat[name] = flat[name] | value if name in flat else value
     return flat
 
 

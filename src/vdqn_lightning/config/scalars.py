@@ -1,26 +1,22 @@
 """Counts and numbers as people type them."""
 
-import math
 import numbers
 import re
-from decimal import Decimal
+import sys
+from fractions import Fraction
 from typing import Any
 
 
 class Plain(str):
     """Unquoted text from a file or a flag. The key's type decides what it means."""
 
-    __slots__ = ()
 
-
-_NUMBER = re.compile(
-    r"([+-]?(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?) ?([kmb]?)", re.I | re.A
-)
-_FRACTION = re.compile(r"(\d{1,9})/([1-9]\d{0,8})", re.A)
+_DECIMAL = r"[+-]?(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?"
+_NUMBER = re.compile(rf"(?=.{{1,100}}\Z)({_DECIMAL}|\d+/[1-9]\d*) ?([kmb]?)", re.I | re.A)
 _SCALE = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 _NOT_FINITE = re.compile(r"[+-]?\.?(nan|inf|infinity)", re.I)
+_NULL = ("", "~", "null", "none")
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-_MAX_DIGITS = 100
 
 
 def shown(value: object) -> str:
@@ -30,36 +26,26 @@ def shown(value: object) -> str:
 
 
 def is_null(value: object) -> bool:
-    return value is None or (
-        isinstance(value, Plain) and value.strip().lower() in ("", "~", "null", "none")
-    )
+    return value is None or (isinstance(value, Plain) and value.strip().lower() in _NULL)
 
 
-def _decimal(value: object, wanted: str) -> Decimal:
-    if isinstance(value, numbers.Real) and not isinstance(value, bool):
-        value = str(value)
-    if isinstance(value, str) and len(value) <= _MAX_DIGITS:
-        if match := _NUMBER.fullmatch(value.strip()):
-            return Decimal(match[1]) * _SCALE[match[2].lower()]
-        if match := _FRACTION.fullmatch(value.strip()):
-            return Decimal(match[1]) / Decimal(match[2])
-    raise ValueError(f"must be {wanted}, not {shown(value)}")
+def _exact(value: object, wanted: str, limit: float) -> Fraction:
+    if not (match := _NUMBER.fullmatch(str(value).strip())):
+        raise ValueError(f"must be {wanted}, not {shown(value)}")
+    if abs(number := Fraction(match[1]) * _SCALE[match[2].lower()]) > limit:
+        raise ValueError(f"is too large: {value}")
+    return number
 
 
 def to_count(value: object) -> int:
-    number = _decimal(value, "a whole number such as 1000000, 1e6 or 1M")
-    if number != number.to_integral_value():
+    number = _exact(value, "a whole number such as 1000000, 1e6 or 1M", 2**63 - 1)
+    if number.denominator != 1:
         raise ValueError(f"must be a whole number, not {value}")
-    if abs(number) >= 2**63:
-        raise ValueError(f"is too large: {value}")
     return int(number)
 
 
 def to_number(value: object) -> float:
-    number = float(_decimal(value, "a finite number such as 0.5 or 1e-4"))
-    if not math.isfinite(number):
-        raise ValueError(f"is too large: {value}")
-    return number
+    return float(_exact(value, "a finite number such as 0.5 or 1e-4", sys.float_info.max))
 
 
 def infer(value: object) -> Any:
@@ -84,9 +70,8 @@ def _infer_plain(text: Plain) -> object:
         return _TRUTH[text.lower()]
     if _NOT_FINITE.fullmatch(text):
         raise ValueError(f"must hold finite numbers, not {text}")
-    if len(text) > _MAX_DIGITS or not (match := _NUMBER.fullmatch(text)):
+    if "/" in text or not (match := _NUMBER.fullmatch(text)):
         return str(text)
-    number = _decimal(text, "a number")
+    number = _exact(text, "a number", sys.float_info.max)
     written_as_float = "." in text and not match[2]
-    is_count = number == number.to_integral_value() and not written_as_float
-    return int(number) if is_count else to_number(text)
+    return float(number) if written_as_float or number.denominator != 1 else int(number)

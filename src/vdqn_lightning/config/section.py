@@ -11,16 +11,10 @@ from vdqn_lightning.config.key import Key
 from vdqn_lightning.config.scalars import infer, shown
 from vdqn_lightning.core.errors import InputError, nearest
 
-_PROBLEMS = {  # by pydantic's type of error
+_PROBLEMS = {  # by pydantic's type of error, where its own words are not as plain
     "greater_than_equal": "must be at least {ge:,.12g}, not {value}",
     "greater_than": "must be above {gt:,.12g}, not {value}",
     "less_than_equal": "must be at most {le:,.12g}, not {value}",
-    "too_short": "must hold {min_length} or more values, not {actual_length}",
-    "too_long": "must hold {max_length} or fewer values, not {actual_length}",
-    "literal_error": "must be one of {allowed}; not {value}",
-    "bool_parsing": "must be true or false, not {value}",
-    "bool_type": "must be true or false, not {value}",
-    "dataclass_type": "must be a section of keys, not {value}",
     "value_error": "{error}",
 }
 
@@ -57,7 +51,7 @@ class Section:
             name, hint = field.name, hints[field.name]
             if field.metadata:
                 default = {} if field.default_factory is dict else field.default
-                cls._keys[name] = Key.of(hint, default, field.metadata["description"])
+                cls._keys[name] = Key(hint, default, field.metadata["description"])
             else:
                 cls._keys |= {f"{name}.{inner}": key for inner, key in keys(hint).items()}
 
@@ -115,6 +109,5 @@ def _in_words(section: type[Section], error: Any) -> InputError:
         return InputError(cause)
     # The place goes on past the key, to an item of a list or to one side of a union.
     name = next((key for key in keys(section) if place.startswith(f"{key}.")), place)
-    allowed = ", ".join(keys(section)[name].allowed) if name in keys(section) else ""
-    words = _PROBLEMS.get(error["type"], "cannot be {value}")
-    return SettingError(name, words.format(value=shown(error["input"]), allowed=allowed, **context))
+    words = _PROBLEMS.get(error["type"], "cannot be {value}: {msg}")
+    return SettingError(name, words.format(value=shown(error["input"]), **error, **context))

@@ -1,7 +1,6 @@
 """YAML in and out. Reading is bounded, and leaves unquoted scalars for their keys to interpret."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,10 @@ MAX_BYTES = 256 * 1024
 MAX_DEPTH = 20
 MAX_ALIASES = 200
 MAX_VALUES = 20_000  # with every alias written out
+_TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
+_TAG = re.compile(r"!plain|tag:yaml\.org,2002:(str|int|float|bool|seq|map)")
+# Text that we could read back as something else, such as 1e6, 5K or None.
+_AMBIGUOUS = r"(?![A-Za-z_/][\w./:-]*\Z)|(?i:none|null|true|false|yes|no|on|off|nan|inf|infinity)\Z"
 
 
 def read_mapping(path: Path, *, may_be_empty: bool = True) -> dict[str, Any]:
@@ -24,10 +27,7 @@ def read_mapping(path: Path, *, may_be_empty: bool = True) -> dict[str, Any]:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     if not (may_be_empty or content.strip()):
         raise InputError(f"{path} is empty: it holds no settings.")
-    tree = parse(content, str(path))
-    if tree is None or tree == "":
-        return {}
-    if not isinstance(tree, dict):
+    if not isinstance(tree := parse(content, str(path)) or {}, dict):
         raise InputError(f"{path} must hold `key: value` lines, not {shown(tree)}.")
     return tree
 
@@ -37,128 +37,71 @@ def parse(content: bytes | str, origin: str) -> Any:
     if len(content) > MAX_BYTES:
         raise InputError(f"{origin} is larger than the limit of {MAX_BYTES // 1024} KiB.")
     try:
-        return _Reader(yaml.parse(content, yaml.SafeLoader), origin).document()
+        trees = list(yaml.load_all(content, _Loader))
     except yaml.reader.ReaderError as error:
-        raise InputError(
-            f"{origin} is not text ({error.reason} at position {error.position}). Save it as UTF-8."
-        ) from error
+        raise InputError(f"{origin} is not text ({error.reason}). Save it as UTF-8.") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(
             f"{origin}, line {line}: not valid YAML: {error.problem}. If it looks right, "
             "put plain spaces in place of tabs and no-break spaces."
-        ) from error
-    except InputError:
-        raise
-    except (ValueError, OverflowError) as error:  # PyYAML's, on an escape such as "\UFFFFFFFF"
-        raise InputError(f"{origin} is not valid YAML: {error}.") from error
+        ) from None
+    except RecursionError:
+        raise InputError(f"{origin} is {_TOO_DEEP}.") from None
+    except (ValueError, OverflowError) as error:  # ours, or PyYAML's on "\UFFFFFFFF"
+        raise InputError(f"{origin} cannot be read: {error}.") from None
+    if any(trees[1:]):
+        raise InputError(f"{origin} holds a second document; remove the `---`.")
+    return trees[0] if trees else None
 
 
-class _Reader:
-    """Builds the tree from parser events, so that each limit stops the reading at once."""
+def _require(condition: object, node: Any, problem: str) -> None:
+    if not condition:
+        raise ValueError(f"line {node.start_mark.line + 1}: {problem}")
 
-    def __init__(self, events: Iterator[yaml.Event], origin: str) -> None:
-        self._events = events
-        self._origin = origin
-        self._anchors: dict[str, tuple[Any, int, int]] = {}  # value, its size, its height
-        self._values = 0
-        self._aliases = 0
 
-    def document(self) -> Any:
-        tree = None
-        for event in self._events:
-            if isinstance(event, yaml.NodeEvent):
-                node, _ = self._node(event, depth=0)
-                if tree and node:
-                    raise self._error(event, "a second document starts here; remove the `---`")
-                tree = tree or node
+class _Loader(yaml.BaseLoader):
+    aliases = values = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self.aliases += self.check_event(yaml.AliasEvent)
+        node = super().compose_node(parent, index)
+        _require(self.aliases <= MAX_ALIASES, node, f"more than the limit of {MAX_ALIASES} aliases")
+        return node
+
+    def construct_document(self, node: Any, depth: int = 0) -> Any:
+        """The value of `node`, with every alias written out."""
+        self.values += 1
+        _require(self.values <= MAX_VALUES, node, f"more than the limit of {MAX_VALUES:,} values")
+        _require(depth <= MAX_DEPTH, node, _TOO_DEEP)
+        _require(_TAG.fullmatch(node.tag), node, f"the tag {shown(node.tag)} is not allowed")
+        if isinstance(node, yaml.ScalarNode):
+            # JSON escapes an emoji as two halves, which PyYAML leaves apart.
+            text = node.value.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+            return text if node.tag.endswith("str") else Plain(text)
+        if isinstance(node, yaml.SequenceNode):
+            return [self.construct_document(item, depth + 1) for item in node.value]
+        tree: dict[str, Any] = {}
+        for pair in node.value:
+            key, value = (self.construct_document(part, depth + 1) for part in pair)
+            _require(isinstance(key, str), pair[0], "a key must be a name")
+            _require(key not in tree, pair[0], f"the key {shown(key)} is repeated; keep one")
+            tree[key] = value
+        merged = tree.pop("<<", [])
+        for source in merged if isinstance(merged, list) else [merged]:
+            _require(isinstance(source, dict), node, "`<<` can merge only mappings")
+            tree = source | tree
         return tree
-
-    def _error(self, event: yaml.Event, problem: str) -> InputError:
-        line = event.start_mark.line + 1 if event.start_mark else 1
-        return InputError(f"{self._origin}, line {line}: {problem}.")
-
-    def _node(self, event: Any, depth: int) -> tuple[Any, int]:
-        """The value that starts at `event`, and how many levels it holds."""
-        if isinstance(event, yaml.AliasEvent):
-            self._aliases += 1
-            if self._aliases > MAX_ALIASES:
-                raise self._error(event, f"more than the limit of {MAX_ALIASES} aliases")
-            if event.anchor not in self._anchors:
-                raise self._error(event, f"the alias *{event.anchor} has no anchor before it")
-            value, size, height = self._anchors[event.anchor]
-            self._count(event, size, depth + height)
-            return value, height
-        before = self._values
-        self._count(event, 1, depth)
-        if event.tag and not re.fullmatch(r"tag:yaml\.org,2002:(str|int|float|bool)", event.tag):
-            raise self._error(event, f"the tag {shown(event.tag)} is not allowed")
-        if isinstance(event, yaml.ScalarEvent):
-            is_text = event.style or (event.tag or "").endswith("str")
-            value, height = (_join_surrogates(event.value) if is_text else Plain(event.value)), 0
-        else:
-            children = []
-            while not isinstance(child := next(self._events), yaml.CollectionEndEvent):
-                children.append((child, *self._node(child, depth + 1)))
-            height = 1 + max((child_height for _, _, child_height in children), default=0)
-            is_list = isinstance(event, yaml.SequenceStartEvent)
-            value = [item for _, item, _ in children] if is_list else self._mapping(children)
-        if event.anchor:
-            self._anchors[event.anchor] = (value, self._values - before, height)
-        return value, height
-
-    def _count(self, event: yaml.Event, values: int, depth: int) -> None:
-        self._values += values
-        if depth > MAX_DEPTH:
-            raise self._error(event, f"nested deeper than the limit of {MAX_DEPTH} levels")
-        if self._values > MAX_VALUES:
-            raise self._error(event, f"more than the limit of {MAX_VALUES:,} values, with aliases")
-
-    def _mapping(self, children: list[tuple[yaml.Event, Any, int]]) -> dict[str, Any]:
-        own: dict[str, Any] = {}
-        merged: dict[str, Any] = {}
-        for (event, key, _), (_, value, _) in zip(children[::2], children[1::2], strict=True):
-            if not isinstance(key, str):
-                raise self._error(event, "a key must be a name")
-            if key in own:
-                raise self._error(event, f"the key {shown(key)} is repeated; keep one")
-            if key != "<<":
-                own[key] = value
-                continue
-            for source in value if isinstance(value, list) else [value]:
-                if not isinstance(source, dict):
-                    raise self._error(event, "`<<` can merge only mappings")
-                merged = {**source, **merged}
-        return {**merged, **own}
-
-
-def _join_surrogates(text: str) -> str:
-    """JSON escapes an emoji as two halves, which PyYAML leaves apart."""
-    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
 
 
 class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: object) -> bool:
-        return True
+    """Quotes the text that a resolver would give another tag."""
 
 
-def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
-    # Quote whatever our reader could take for something else, such as 1e6, 5K or None.
-    bare = re.fullmatch(r"[A-Za-z_/][\w./:-]*", text) and not re.fullmatch(
-        r"none|null|true|false|yes|no|on|off|nan|inf|infinity", text, re.I
-    )
-    return dumper.represent_scalar("tag:yaml.org,2002:str", str(text), style=None if bare else "'")
+_Loader.add_implicit_resolver("!plain", re.compile(""), None)
+_Dumper.add_implicit_resolver("!plain", re.compile(_AMBIGUOUS), None)
+_Dumper.add_representer(Plain, _Dumper.represent_str)
 
 
-_Dumper.add_representer(str, _represent_text)
-_Dumper.add_representer(Plain, _represent_text)
-
-
-def dump(tree: object) -> str:
-    return yaml.dump(tree, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
-
-
-def inline(value: object) -> str:
-    """One value on one line, as a flag takes it."""
-    listed = yaml.dump([value], Dumper=_Dumper, default_flow_style=True, width=MAX_BYTES)
-    return listed.strip()[1:-1]
+def dump(tree: object, **style: Any) -> str:
+    return str(yaml.dump(tree, Dumper=_Dumper, sort_keys=False, allow_unicode=True, **style))

@@ -40,11 +40,7 @@ def reference_scores(table: str) -> dict[str, Reference]:
     }
 
 
+@functools.cache
 def atari_name(name: str) -> str | None:
     """The game as the tables spell it, or None if `name` is no Atari game of theirs."""
-    return _atari_names().get(game_key(name))
-
-
-@functools.cache
-def _atari_names() -> dict[str, str]:
-    return {game_key(row["game"]): row["game"] for row in read_table("noop")}
+    return {game_key(row["game"]): row["game"] for row in read_table("noop")}.get(game_key(name))

@@ -2,17 +2,17 @@
 
 import itertools
 import math
+import re
 from collections.abc import Callable
 from pathlib import PurePath
 from typing import Any
 
 from vdqn_lightning.config import Config, load_config, yaml_io
-from vdqn_lightning.config.loading import Source, find_config
+from vdqn_lightning.config.loading import Source, find_config, flatten
 from vdqn_lightning.config.scalars import Plain, infer, shown
 from vdqn_lightning.config.section import keys
 from vdqn_lightning.core.errors import InputError
 
-MAX_COMBINATIONS = 1_000
 _ARGUMENTS = "${args}"
 _AS_WRITTEN = ("name", "description", "project", "entity", "program", "command", "parameters")
 _TEXT = {"config", *(name for name, key in keys(Config).items() if key.choices or str in key.kinds)}
@@ -30,12 +30,11 @@ def load_sweep(source: Source, parse_fit: Callable[[list[str]], Any]) -> dict[st
         if both := parameters.keys() & command.overrides.keys():
             raise InputError(f"{min(both)} is both a parameter and a flag of the command.")
         columns = {name: _values_to_check(name, spec) for name, spec in parameters.items()}
-        first = {name: values[0] for name, values in columns.items()}
+        first = {name: values[0] for name, values in columns.items() if values}
+        _check_trial(command, first)
         for name, values in columns.items():
-            for value in values:
+            for value in values[1:]:
                 _check_trial(command, first | {name: value})
-        for row in itertools.islice(itertools.product(*columns.values()), MAX_COMBINATIONS):
-            _check_trial(command, dict(zip(columns, row, strict=True)))
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
     return sweep
@@ -67,28 +66,19 @@ def _typed(name: str, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _values_to_check(name: str, spec: dict[str, Any]) -> list[Any]:
-    """Each listed value, or the ends of a range and a draw between them."""
+    """Each listed value, or the ends of a range. Other distributions are left to W&B."""
     listed = [spec["value"]] if "value" in spec else spec.get("values")
     if listed and isinstance(listed, list):
         return listed
-    words = str(spec.get("distribution")).split("_")  # as in q_log_uniform_values
-    try:
-        if "normal" in words:  # It has no ends, so these are four deviations out.
-            ends = [spec.get("mu", 0) + z * spec.get("sigma", 1) for z in (-4, 4)]
-        else:
-            ends = [0, 1] if "beta" in words else [spec["min"], spec["max"]]
-        if "log" in words and "values" not in words:
-            ends = [math.exp(-end if "inv" in words else end) for end in ends]
-        low, high = sorted(ends)
-        if "q" not in words and "int" not in words:
-            return [low, low + (high - low) / math.pi, high]  # A draw is no round number.
-        first, last = (round(end / spec.get("q", 1)) for end in (low, high))
-        return [count * spec.get("q", 1) for count in (first, min(first + 1, last), last)]
-    except (KeyError, TypeError, ArithmeticError):
-        raise InputError(
-            f"parameters.{name} needs `values` with a list, or `min` and `max` with finite "
-            f"numbers, which in `log_uniform` are logarithms; not {shown(spec)}."
-        ) from None
+    distribution = str(spec.get("distribution"))
+    if re.search("normal|beta|log_uniform$", distribution):  # with no ends, or with logarithms
+        flatten(Config, {name: None})  # This refuses a misspelt key.
+        return []
+    low, high = spec.get("min"), spec.get("max")
+    if not (isinstance(low, int | float) and isinstance(high, int | float)):
+        raise InputError(f"parameters.{name} needs `values` with a list, or `min` and `max`.")
+    draw = low + (high - low) / math.pi  # no round number, so a key that counts refuses it
+    return [low, high] if distribution.startswith(("int_", "q_")) else [low, draw, high]
 
 
 def _fit_arguments(sweep: dict[str, Any]) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, PositiveInt
 
-from vdqn_lightning.config.loading import Source, load_settings
+from vdqn_lightning.config.loading import Source, build, read_layers
 from vdqn_lightning.config.schema import FolderConfig, share
 from vdqn_lightning.config.section import Section, SettingError, setting
 
@@ -125,4 +125,4 @@ def load_tabular_config(
     *sources: Source, overrides: Mapping[str, Any] | None = None
 ) -> TabularConfig:
     """Read presets or files, a later one over an earlier, and lay `overrides` over them all."""
-    return load_settings(TabularConfig, sources, overrides)
+    return build(TabularConfig, read_layers(TabularConfig, sources, overrides))

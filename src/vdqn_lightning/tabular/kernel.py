@@ -29,15 +29,13 @@ class Rules(NamedTuple):
 
 
 @njit(nogil=True)
-def train(
-    table: Floats, rules: Rules, epsilons: Floats, rng: Generator, pairs: Ints, targets: Floats
-) -> int:
-    """Play one episode of Q-learning for each of `epsilons`, and return the steps taken.
+def train(table: Floats, rules: Rules, epsilons: Floats, rng: Generator) -> tuple[Ints, Floats]:
+    """Play one episode of Q-learning for each of `epsilons`.
 
-    Each step leaves its state-action pair (cell × actions + action) in `pairs` and its return G in
-    `targets`. Both must have room for episodes that reach the time limit.
+    Gives each step's state-action pair (cell × actions + action) and its return G.
     """
-    steps = 0
+    pairs = np.empty(len(epsilons) * rules.max_episode_steps, dtype=np.int64)
+    targets, steps = np.empty(len(pairs)), 0
     for epsilon in epsilons:
         state = reset(rng)
         here = cell(state, rules.grid)
@@ -58,7 +56,7 @@ def train(
             if over:
                 break
             here = there
-    return steps
+    return pairs[:steps], targets[:steps]
 
 
 @njit(nogil=True)

@@ -19,9 +19,7 @@ def update(q: Any, sigma: Any, target: Any, alpha: float) -> tuple[Any, Any]:
 
 def weighted_sigma(returns: ArrayLike, alpha: float = 0.1) -> NDArray[np.float64]:
     """σ after each of `returns` [..., visits], from Q = σ = 0. It has the shape of `returns`."""
-    targets = np.asarray(returns, dtype=np.float64)
-    if targets.ndim == 0:
-        raise InputError("returns must be a sequence, not one number.")
+    targets = np.array(returns, dtype=np.float64, ndmin=1)
     if not 0 < alpha <= 1:
         raise InputError(f"alpha must be above 0 and at most 1, not {alpha}.")
     sigmas = np.empty_like(targets)
