@@ -52,7 +52,8 @@ def test_every_preset_and_overlay_trains(name, tmp_path):
 
     assert json.loads((run.dir / "run.json").read_text())["status"] == "finished"
     assert read_lines(run.dir / "metrics.jsonl")[-1]["updates"] > 0
-    assert len(read_lines(run.dir / "evaluations.jsonl")) == 1
+    evaluated = [line["agent_steps"] for line in read_lines(run.dir / "evaluations.jsonl")]
+    assert evaluated == sorted({96, run.config.train.total_steps})  # one more closes a longer run
 
 
 def test_the_tabular_preset_loads():

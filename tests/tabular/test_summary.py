@@ -1,17 +1,19 @@
+import re
+
 import numpy as np
-import pytest
 from scipy import stats
 
-from vdqn_lightning.tabular.curves import Curves, half_width, summarize
+from vdqn_lightning.tabular.curves import Curves, summarize
 
 
 def test_intervals_match_scipys_t_tests():
     rng = np.random.default_rng(0)
-    a, b = rng.normal(0, 1, 9), rng.normal(3, 5, 6)
+    a, b = rng.normal(0, 1e4, 9), rng.normal(3e4, 5e4, 9)
     one = stats.ttest_1samp(a, 0).confidence_interval()
     two = stats.ttest_ind(a, b, equal_var=False).confidence_interval()
-    assert half_width(a) == pytest.approx((one.high - one.low) / 2)
-    assert half_width(a, b) == pytest.approx((two.high - two.low) / 2)
+    returns = {"epsilon_greedy": b[:, None, None], "warmup": a[:, None, None]}
+    row = summarize(Curves([1], (0.0,), returns)).splitlines()[-1]
+    assert re.findall(r"± (\d+)", row)[:2] == [f"{(i.high - i.low) / 2:.0f}" for i in (one, two)]
 
 
 def test_summary_gives_means_and_gains_over_all_and_over_the_last_evaluations():

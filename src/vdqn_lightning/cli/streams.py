@@ -4,11 +4,9 @@ import errno
 import io
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from typing import Any, TextIO, cast
-
-_NO_READER = (errno.EPIPE, errno.EIO)  # The pipe or the terminal has closed.
 
 
 class _Optional:
@@ -21,23 +19,20 @@ class _Optional:
         return getattr(self._stream, name)
 
     def write(self, text: str) -> int:
-        with self._dropping():
-            self._stream.write(text)
+        self._attempt(self._stream.write, text)
         return len(text)
 
     def flush(self) -> None:
-        with self._dropping():
-            self._stream.flush()
+        self._attempt(self._stream.flush)
 
-    @contextmanager
-    def _dropping(self) -> Iterator[None]:
+    def _attempt(self, method: Callable[..., object], *arguments: str) -> None:
         try:
-            yield
+            method(*arguments)
         except OSError as error:
             # Python flushes once more at its exit, and a failure then would change the exit code.
             with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
                 os.dup2(nowhere.fileno(), self._stream.fileno())
-            if error.errno not in _NO_READER:
+            if error.errno not in (errno.EPIPE, errno.EIO):  # a closed pipe or terminal
                 raise
 
 

@@ -9,7 +9,6 @@ from vdqn_lightning.cli.parser import Parser, parse_settings
 from vdqn_lightning.config import Config, yaml_io
 from vdqn_lightning.core.errors import RunError
 from vdqn_lightning.sweep.file import load_sweep
-from vdqn_lightning.system.messages import say
 
 
 def main(arguments: list[str]) -> int:
@@ -28,9 +27,4 @@ def main(arguments: list[str]) -> int:
         command = [sys.executable, "-P", "-X", "utf8", "-m", "wandb", "sweep", str(path)]
         if subprocess.call(command, stdin=subprocess.DEVNULL):
             raise RunError("W&B did not create the sweep; its reason is above.")
-    if "early_terminate" in sweep:
-        say(
-            "An agent counts a trial that is stopped early as failed. So that it keeps going, set\n"
-            "  WANDB_AGENT_DISABLE_FLAPPING=true WANDB_AGENT_MAX_INITIAL_FAILURES=1000"
-        )
     return 0

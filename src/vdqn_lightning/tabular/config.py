@@ -24,11 +24,6 @@ def _weight(default: float, arm: str) -> Any:
     return setting(default, f"Weight of σ when `{arm}` acts.", ge=0, le=1_000_000)
 
 
-def _require_distinct(key: str, values: tuple[object, ...]) -> None:
-    if len(set(values)) < len(values):
-        raise SettingError(key, "holds a value twice; keep one")
-
-
 class CartPoleConfig(Section):
     bins: tuple[PositiveInt, ...] = setting(
         (12, 8, 16, 12), "Intervals of position, velocity, angle and angular velocity.", **_FOUR
@@ -75,9 +70,6 @@ class EvaluationConfig(Section):
         (0.0, 0.05), "Chances of a random action, one evaluation each.", min_length=1, max_length=6
     )
 
-    def check(self) -> None:
-        _require_distinct("epsilons", self.epsilons)
-
 
 class SequencesConfig(Section):
     count: int = setting(5, "Return sequences in Figs. 5–7.", ge=1, le=7)
@@ -88,8 +80,6 @@ class SequencesConfig(Section):
 
 
 class TabularConfig(Section):
-    """The experiment's settings."""
-
     seed: int = setting(0, "Seeds everything that is random.", ge=0)
     arms: tuple[Arm, ...] = setting(ARMS, "The arms to run, as a list.", min_length=1)
     runs_per_arm: int = setting(9, "Independent runs of each arm.", ge=1, le=1000)
@@ -110,15 +100,13 @@ class TabularConfig(Section):
         return [*range(every, last, every), last]
 
     def check(self) -> None:
-        _require_distinct("arms", self.arms)
+        if len(set(self.arms)) < len(self.arms):
+            raise SettingError("arms", "holds a value twice; keep one")
         evaluations = math.ceil(self.train.episodes / self.eval.every_episodes)
         rows = len(self.arms) * self.runs_per_arm * evaluations * len(self.eval.epsilons)
         if rows > MAX_CURVE_ROWS:
-            raise SettingError(
-                "eval.every_episodes",
-                f"({self.eval.every_episodes:,}) gives curves.csv {rows:,} rows; the limit is "
-                f"{MAX_CURVE_ROWS:,}. Raise it, or lower train.episodes or runs_per_arm.",
-            )
+            limit = f"the limit is {MAX_CURVE_ROWS:,}. Raise it, or lower train.episodes"
+            raise SettingError("eval.every_episodes", f"gives curves.csv {rows:,} rows; {limit}")
 
 
 def load_tabular_config(

@@ -1,7 +1,6 @@
 """Learning curves: as `curves.csv`, and as the table of mean returns and gains."""
 
 import itertools
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,15 +27,6 @@ class Curves:
         return "\n".join(lines) + "\n"
 
 
-def half_width(*samples: Floats) -> float:
-    """Half the 95% t interval of one sample's mean, or (Welch's) of the difference of two."""
-    squared_errors = np.array([sample.var(ddof=1) / len(sample) for sample in samples])
-    if (total := squared_errors.sum()) == 0:
-        return 0.0
-    freedom = total**2 / (squared_errors**2 / [len(sample) - 1 for sample in samples]).sum()
-    return float(stdtrit(freedom, 0.975) * math.sqrt(total))
-
-
 def summarize(curves: Curves) -> str:
     final = min(FINAL_EVALUATIONS, len(curves.episodes))
     rows = [["arm", "eval ε", "all evaluations", "gain", f"last {final}", "gain"]]
@@ -54,4 +44,11 @@ def summarize(curves: Curves) -> str:
 
 
 def _interval(*samples: Floats) -> str:
-    return f" ± {half_width(*samples):.0f}" if len(samples[0]) > 1 else ""
+    """Half the 95% t interval of one sample's mean, or (Welch's) of the difference of two."""
+    if (runs := len(samples[0])) == 1:
+        return ""
+    variances = np.var(samples, axis=1, ddof=1) / runs  # of the means
+    if (total := variances.sum()) == 0:
+        return " ± 0"
+    freedom = (runs - 1) * total**2 / (variances**2).sum()
+    return f" ± {stdtrit(freedom, 0.975) * np.sqrt(total):.0f}"
