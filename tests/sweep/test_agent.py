@@ -19,6 +19,7 @@ SHORT = {
     "train.prefill_steps": 80,
     "eval.every_steps": 100,
     "log.every_steps": 50,
+    "loss.n_step": 1,
     "loss.double": False,
     "optim.max_grad_norm": None,
     "trainer.accelerator": "cpu",

@@ -51,7 +51,7 @@ def _measure(config: TabularConfig) -> tuple[Curves, Sequences, int]:
     with ThreadPoolExecutor(config.threads or usable_cores()) as pool:
         try:
             recording = pool.submit(record_sequences, config, stop)
-            results = pool.map(lambda run: measure_curve(config, *run, stop), runs)
+            results = pool.map(lambda run: measure_curve(config, run[0], run[1], stop), runs)
             sequences = recording.result()
             returns, steps = zip(*tqdm(results, total=len(runs), unit="run"), strict=True)
         finally:

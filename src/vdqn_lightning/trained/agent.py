@@ -64,7 +64,7 @@ def play(
     seed: int | None,
     video: Source | None,
     trust: bool,
-    on_progress: Callable[[float], None] = lambda fraction: None,
+    on_progress: Callable[[float], object] = lambda fraction: None,
     show_values: bool = False,
 ) -> Scores:
     require_trust(checkpoint.config, trust, checkpoint.path, ignore=_TRAINING_ONLY)
