@@ -1,5 +1,6 @@
 """The fast paths of `fit`, together. Their twin is the same module under a plain Trainer."""
 
+import itertools
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -25,6 +26,8 @@ ALL_PARTS = {
     "optim.max_grad_norm": 0.1,
 }
 PICTURES = {"env.id": "MinAtar/Breakout-v0", "network.torso": "small_conv"}
+COIN_FLIP = {"loss.sigma": "standard_error", "explore": {"bonus": "coin_flip", "count_bonus": 1.0}}
+RND = {"explore": {"bonus": "rnd", "reward_bonus": 1.0}, "env.normalize_rewards": True}
 PLAIN_DQN = {"loss": {"sigma": "none", "double": False}, "network.dueling": False}
 
 
@@ -55,8 +58,10 @@ def traced_updates(monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("threads", [1, 2])
-@pytest.mark.parametrize("settings", [ALL_PARTS, PICTURES, PLAIN_DQN, SAC])
+@pytest.mark.parametrize(
+    ("settings", "threads"),
+    [*itertools.product([ALL_PARTS, PICTURES, PLAIN_DQN, SAC], [1, 2]), (COIN_FLIP, 1), (RND, 2)],
+)
 def test_traced_updates_equal_plain_ones_bit_for_bit(
     settings, threads, tmp_path, traced_updates, set_threads
 ):

@@ -41,6 +41,7 @@ def batch(discount=0.5, weight=1.0, mask=(1.0,), bonus=0.0, next_bonus=(0.0, 0.0
         next_observation=NEXT,
         mask=torch.tensor([mask]),
         weight=torch.tensor([weight]),
+        number=torch.tensor([0]),
         bonus=torch.tensor([[77.0, bonus, 88.0]]),
         next_bonus=torch.tensor([next_bonus]),
         next_allowed=torch.tensor([[True, True, False]]),

@@ -2,12 +2,13 @@
 
 import inspect
 import runpy
+from dataclasses import replace
 
 import pytest
 from presets import OVERLAYS, PRESETS
 from tiny import read_lines, tiny_config
 
-from vdqn_lightning import Config, fit, load_config, resume
+from vdqn_lightning import Config, InputError, fit, load_config, resume
 from vdqn_lightning.config import with_overrides
 from vdqn_lightning.config.loading import find_config, flatten
 from vdqn_lightning.config.overlays import METHOD_OVERLAYS, resets
@@ -55,7 +56,8 @@ def test_on_the_papers_presets_an_overlay_gives_the_papers_method(task, method):
 @pytest.mark.parametrize("task", TASKS)
 def test_the_overlay_vdqn_leaves_a_vdqn_preset_and_gives_the_others_a_use_for_sigma(task):
     wanted = "vdqn_atari" if task in ("ddqn_atari", "tddqn_atari") else task
-    assert load_config(task, "vdqn") == load_config(wanted)
+    variance = {"loss.sigma": "variance"}
+    assert load_config(task, "vdqn") == load_config(wanted, overrides=variance)
 
 
 @pytest.mark.parametrize(("overlay", "c"), [("control", 0), ("ddqn", 0), ("tddqn", 1)])
@@ -86,7 +88,49 @@ def test_an_overlay_states_only_what_makes_its_method(overlay):
 def test_a_new_key_of_explore_is_reset_by_every_overlay_without_a_line_in_any(monkeypatch):
     monkeypatch.setitem(keys(Config), "explore.new", keys(Config)["explore.count_bonus"])
     overlays = runpy.run_path(inspect.getfile(resets))
-    assert {overlays["resets"](name, {})["explore.new"] for name in METHOD_OVERLAYS} == {0}
+    assert {
+        overlays["resets"](name, {}, lambda _: {})["explore.new"] for name in METHOD_OVERLAYS
+    } == {0}
+
+
+RIVALS = {
+    "counts": "Counts",
+    "rnd": "RND",
+    "bootstrapped": "Bootstrapped",
+    "noisy": "Noisy",
+    "ez_greedy": "εz-greedy",
+}
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_each_rival_and_the_standard_error_go_with_any_dqn_task(task):
+    labels = RIVALS | {"standard_error": "SE-DQN", "novelty": "Novelty"}
+    assert {name: load_config(task, name).label for name in labels} == labels
+
+
+@pytest.mark.parametrize("rival", [*RIVALS, "ddqn"])
+def test_a_rival_inherits_nothing_that_was_chosen_for_sigma(rival):
+    config, default = load_config("sparse", rival), Config().replay
+    assert (config.loss.sigma, config.explore.c, config.explore.count_bonus) == ("none", 0, 0)
+    assert replace(config.replay, capacity=default.capacity) == default
+    assert load_config("cartpole", rival).replay.alpha == 0  # the task's own choice
+
+
+@pytest.mark.parametrize("rival", RIVALS)
+def test_under_sac_a_rival_acts_as_plain_sac_or_is_refused_by_name(rival):
+    if rival in ("counts", "rnd"):
+        assert load_config("pendulum", rival).explore.candidates == 1
+        assert load_config("cartpole", rival).explore.epsilon_start == 1
+    else:
+        with pytest.raises(InputError, match=rf"{rival}.yaml: .* is for algorithm dqn"):
+            load_config("pendulum", rival)
+
+
+def test_a_method_with_novelty_keeps_the_tasks_kind_of_it(tmp_path):
+    (tmp_path / "pixels.yaml").write_text("explore: {bonus: coin_flip}")
+    assert load_config("sparse", tmp_path / "pixels.yaml", "novelty").explore.bonus == "coin_flip"
+    assert load_config("cartpole", "novelty").explore.bonus == "hashed"
+    assert load_config("sparse", "standard_error") == load_config("sparse")
 
 
 def test_a_later_overlay_replaces_the_label_of_an_earlier_one():

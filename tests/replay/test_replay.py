@@ -24,7 +24,8 @@ SPECS = {
 def make_replay(spec, capacity, streams=1, n_step=1, keyed=False, **more):
     settings = {"replay.capacity": capacity, "env.count": streams, "loss.n_step": n_step}
     small = {"loss.gamma": GAMMA, "train.prefill_steps": 1, "train.batch_size": 1}
-    return Replay(tiny_config(settings | small | more), spec, Ranks(), keyed)
+    settings["explore.count_bonus"] = float(keyed)
+    return Replay(tiny_config(settings | small | more), spec, Ranks())
 
 
 def rows(batch):

@@ -112,8 +112,7 @@ def test_all_is_each_other_overlay_that_suits_the_algorithm():
     assert ("SAC" in dqn, "SAC" in sac, "DDQN" in sac) == (False, True, False)
 
 
-def test_a_rival_does_not_get_the_exponents_that_were_chosen_for_sigma(monkeypatch):
-    monkeypatch.setitem(METHOD_OVERLAYS, "ddqn", set())  # As a rival, it keeps no key.
+def test_a_rival_does_not_get_the_exponents_that_were_chosen_for_sigma():
     ours, rival = (c.replay for c in configs("vdqn_deep_sea", "vdqn,ddqn").values())
     assert [(replay.alpha, replay.beta_end) for replay in (ours, rival)] == [(1, 0), (0.6, 1)]
 

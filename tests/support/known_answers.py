@@ -12,11 +12,11 @@ class Chain(gym.Env):
     With `endless`, the last state repeats instead of ending the episode.
     """
 
-    def __init__(self, length=1, paid=5, endless=False):
+    def __init__(self, length=1, paid=5, endless=False, prize=1.0):
         self.observation_space = gym.spaces.Box(0, 1, (length,), np.float32)
         self.action_space = gym.spaces.Discrete(1)
         self.states, self.endless = np.eye(length, dtype=np.float32), endless
-        self.rewards = itertools.cycle([1.0] * paid + [0.0] * (5 - paid))
+        self.rewards = itertools.cycle([prize] * paid + [0.0] * (5 - paid))
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)

@@ -13,7 +13,8 @@ class Anneal(Callback):
 
     def on_train_batch_start(self, trainer, module, *_):
         train = module.config.train
-        left = 1 - module.clock.updates / (train.total_steps - train.prefill_steps)
+        updates = (train.total_steps - train.prefill_steps) / train.update_every_steps
+        left = 1 - module.clock.updates / updates
         trainer.optimizers[0].param_groups[0]["lr"] = 0.01 * left**2
 
 
@@ -78,6 +79,34 @@ def test_sigma_carries_the_bonus_back_along_a_chain(kind):
     sums = decay**left + (0.28 * 0.2) ** power * (1 - decay**left) / (1 - decay)
     assert q == pytest.approx(0.9**left, abs=0.01)
     assert sigma == pytest.approx(sums ** (1 / power), abs=0.015)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("visits", [500, 2000])
+@pytest.mark.parametrize(("kind", "deviation"), [("standard_error", 0.4), ("novelty", 0)])
+def test_on_a_noisy_arm_the_standard_error_falls_as_the_root_of_the_visits(kind, deviation, visits):
+    """The 30 steps of learning add few visits, and b = 0.2 / √(1 + N) counts as one more."""
+    settings = {"loss.sigma": kind, "explore.count_bonus": 0.2, "train.update_every_steps": 0.1}
+    _, sigma = q_and_sigma(learned(settings, visits - 30, 256, 30, paid=1))
+    assert sigma == pytest.approx(np.hypot(deviation, 0.2) / (1 + visits) ** 0.5, rel=0.1)
+
+
+@pytest.mark.slow
+def test_standard_errors_add_up_along_a_chain():
+    """Only the last step is noisy. With λ = 1, the others add just their share of b."""
+    settings = {"loss.sigma": "standard_error", "loss.gamma": 0.9, "loss.sigma_discount": 1.0}
+    settings |= {"explore.count_bonus": 0.1, "explore.bonus": "known_answers:LastStateBonus"}
+    _, sigma = q_and_sigma(learned(settings, 300, 256, 600, length=3, paid=1))
+    last = 0.4**2 + 0.1**2
+    middle = (0.1 * 0.02) ** 2 + 0.81 * last
+    assert sigma**2 == pytest.approx([(0.1 * 0.02) ** 2 + 0.81 * middle, middle, last], rel=0.08)
+
+
+def test_q_learns_the_intrinsic_reward():
+    settings = {"loss.sigma": "none", "loss.gamma": 0.5, "explore.reward_bonus": 2.0}
+    network = learned(settings | {"explore.bonus": "known_answers:LastStateBonus"}, length=2)
+    q, _ = network.predict(np.eye(2, dtype=np.float32))
+    assert q.squeeze() == pytest.approx([0.4 + 0.5 * 3, 1 + 2], abs=0.02)
 
 
 def test_n_step_returns_reach_the_start_with_no_target_sync():

@@ -82,6 +82,7 @@ SETTINGS = [
     {"env.id": "Taxi", "env.action_mask": True, "loss.sigma_discount": 0.5},
     {"network": {"quantiles": 3, "heads": 2, "prior_scale": 1.0, "noisy": True}},
     {"explore.count_bonus": 0.1, "network.normalize_inputs": True},
+    {"explore": {"bonus": "coin_flip", "reward_bonus": 1.0}, "env.normalize_rewards": True},
     SAC | {"explore": {"candidates": 1, "count_bonus": 1.0}, "optim.lr_end": None},
 ]  # The meta device has no kernel for Adam with a learning rate that is a tensor.
 

@@ -15,6 +15,7 @@ PARTS = {
     "quantiles": {"network.quantiles": 4},
     "heads": {"network.heads": 3, "network.prior_scale": 1.0},
     "counts": {"explore.count_bonus": 0.5, "replay.bonus_weight": 0.25},
+    "reward_bonus": {"explore.reward_bonus": 0.7},
     "look_ahead": {"loss.sigma_discount": 0.9},
     "masks": {"env.action_mask": True},
 }
@@ -25,7 +26,9 @@ def sample_loss(config, head, sample, now, target, online):
     """One head's loss on one transition, and its δ. The outputs are [heads, actions, ...]."""
     allowed = [a for a in range(6) if not config.env.action_mask or sample.next_allowed[a]]
     next_q, d = online.returns[head].mean(-1), sample.discount
-    goals = sample.reward + d * target.returns[head, max(allowed, key=lambda a: next_q[a])]
+    novelty, scale = sample.bonus[sample.action], config.explore.count_bonus
+    reward = sample.reward + config.explore.reward_bonus * novelty
+    goals = reward + d * target.returns[head, max(allowed, key=lambda a: next_q[a])]
     returns, sigma = now.returns[head, sample.action], now.sigma[head, sample.action]
     delta = goals.mean() - returns.mean()
     q_loss = delta**2
@@ -39,15 +42,19 @@ def sample_loss(config, head, sample, now, target, online):
         )
     carried, ahead = config.loss.sigma_discount * d, 0.0
     if carried:
-        floor = sample.next_bonus
+        floor = scale * sample.next_bonus
         bound = next_q + config.explore.c * np.maximum(abs(online.sigma[head]), floor)
         chosen = max(allowed, key=lambda a: bound[a])
         ahead = carried * max(abs(target.sigma[head, chosen]), floor[chosen])
-    bonus = (1 - carried) * sample.bonus[sample.action]
+    bonus = (1 - carried) * scale * novelty
     if config.loss.sigma == "variance":
         residual = delta**2 + bonus**2 + ahead**2 - sigma**2
-    else:
+    elif config.loss.sigma == "td":
         residual = abs(delta) + bonus + ahead - sigma
+    else:
+        spread = delta * novelty if config.loss.sigma == "standard_error" else 0
+        residual = spread**2 + bonus**2 + ahead**2 - sigma**2
+        residual /= abs(sigma) + scale * novelty + 0.001
     return sample.weight * sample.mask[head] * (q_loss + residual**2), delta
 
 
@@ -74,11 +81,12 @@ class Twin(Callback):
             sample, *outputs = (row(fields, index) for fields in (batch, now, target, online))
             heads = [sample_loss(config, h, sample, *outputs) for h in range(config.network.heads)]
             losses += [loss for loss, _ in heads]
-            bonus = config.replay.bonus_weight * sample.bonus[sample.action] ** 2
-            self.priorities.append((np.mean([abs(delta) for _, delta in heads]) + bonus) ** 0.6)
+            b = config.explore.count_bonus * sample.bonus[sample.action]
+            error = 0 if config.loss.sigma_fades else np.mean([abs(delta) for _, delta in heads])
+            self.priorities.append((error + config.replay.bonus_weight * b**2) ** 0.6)
         self.expected.append(np.mean(losses))
         self.discounts |= {round(discount, 5) for discount in batch.discount.tolist()}
-        assert bool(batch.bonus.any()) == bool(config.explore.count_bonus)
+        assert bool(batch.bonus.any()) == config.explore.uses_novelty
 
     def on_before_backward(self, trainer, module, loss):
         self.found.append(loss.item())
@@ -89,8 +97,14 @@ class Twin(Callback):
             assert stored[module.dataset.slots] == pytest.approx(self.priorities, abs=1e-3)
 
 
-@pytest.mark.parametrize("sigma", ["variance", "td"])
-@pytest.mark.parametrize("parts", [*itertools.combinations(PARTS, 2), tuple(PARTS)], ids="+".join)
+PAIRS = [*itertools.combinations(PARTS, 2), tuple(PARTS)]
+CASES = [
+    *itertools.product(["variance", "td"], PAIRS),
+    *itertools.product(["standard_error", "novelty"], [("counts",), tuple(PARTS)]),
+]
+
+
+@pytest.mark.parametrize(("sigma", "parts"), CASES, ids=str)
 def test_the_loss_and_the_priorities_equal_a_plain_twins(sigma, parts):
     settings = {key: value for part in parts for key, value in PARTS[part].items()}
     config = tiny_config(SHORT | {"loss.sigma": sigma} | settings)

@@ -28,6 +28,7 @@ class DeviceBatches:
         self._layout = np.dtype(
             [
                 ("places", "<i8", (2 * count * spec.stack,)),
+                ("number", "<i8", (count,)),
                 ("action", spec.action_dtype.base, (count, *spec.action_dtype.shape)),
                 *((name, "<f4", (count,)) for name in ("reward", "discount", "weight")),
                 ("mask", "<f4", (count, config.network.heads)),

@@ -40,7 +40,7 @@ class GraphedUpdate:
         self._in_flight: deque[tuple[Array, Callable[[], Array]]] = deque()
         dataset.actor.prefetch = Prefetcher(learner.online, cuda).start
         dataset.drawn_together = _DRAWN_TOGETHER
-        if not learner.config.explore.count_bonus:  # which reads each batch's frames on the host
+        if not dataset.actor.explorer.reads_batches:  # on the host
             dataset.build_batches = DeviceBatches.if_room(learner.config, dataset.replay, cuda)
 
     def __call__(self, batch: Batch) -> None:

@@ -16,6 +16,7 @@ from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.clock import Clock
 from vdqn_lightning.core.losses import LossOutput
 from vdqn_lightning.core.spec import Array, EnvSpec
+from vdqn_lightning.exploration.bonus import loss_with_bonus
 from vdqn_lightning.exploration.explorer import Explorer
 from vdqn_lightning.nets.network import Network
 from vdqn_lightning.system.ranks import Ranks
@@ -95,11 +96,19 @@ class Learner(ABC):
     def policy(self) -> Policy: ...
 
     @abstractmethod
-    def loss(self, batch: Batch, run: RunPasses = in_turn) -> LossOutput: ...
+    def own_loss(self, batch: Batch, run: RunPasses) -> LossOutput:
+        """The algorithm's, which `loss` gives the bonus and any intrinsic reward."""
 
     @abstractmethod
     def follow(self, explorer: Explorer) -> None:
         """Before each update, take what the loss needs to know of how the explorer now acts."""
+
+    def loss(self, batch: Batch, run: RunPasses = in_turn) -> LossOutput:
+        own_loss = functools.partial(self.own_loss, run=run)
+        with self.online.without_autocast():
+            if not self.config.explore.uses_novelty:
+                return own_loss(batch)
+            return loss_with_bonus(own_loss, batch, self.config.explore, self.online.novelty)
 
     @functools.cached_property
     def target(self) -> Network:

@@ -28,7 +28,6 @@ def refuse_contradictions(config: "Config") -> None:
         "explore.target_rate": config.explore.target_rate,
         "explore.rule": config.explore.rule != "ucb",
         "explore.count_bonus": config.explore.count_bonus,
-        "explore.bonus": config.explore.bonus != "exact",
         "replay.bonus_weight": config.replay.bonus_weight,
         "loss.sigma_discount": config.loss.sigma_discount,
     }
@@ -36,8 +35,8 @@ def refuse_contradictions(config: "Config") -> None:
         raise SettingError("loss.sigma", f"is none, but these work through σ: {', '.join(used)}")
     if config.replay.bonus_weight and not (config.explore.count_bonus and config.replay.alpha):
         raise SettingError("replay.bonus_weight", "needs explore.count_bonus and replay.alpha")
-    if config.explore.bonus != "exact" and not config.explore.count_bonus:
-        raise SettingError("explore.bonus", "has no effect while explore.count_bonus is 0")
+    if config.loss.sigma_fades and not config.explore.count_bonus:
+        raise SettingError("loss.sigma", f"{config.loss.sigma} needs an explore.count_bonus")
     if config.loss.target and config.network.quantiles:
         raise SettingError("loss.target", "gives a mean, so network.quantiles must be 0")
     if config.trainer.cuda_graphs and (config.network.noisy or config.trainer.world_size > 1):

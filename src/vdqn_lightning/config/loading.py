@@ -62,9 +62,14 @@ def read_layers(
             raise InputError(f"{path}: {error}") from None
         if is_method_overlay(path):
             task = {key: value for _, layer in layers for key, value in layer.items()}
-            values = resets(path.stem, task) | values
+            values = resets(path.stem, task, functools.partial(_preset_keys, section)) | values
         layers.append((f"{path}: ", values))
     return [*layers, ("", flatten(section, overrides or {}))]
+
+
+def _preset_keys(section: type[Section], name: str) -> dict[str, Any]:
+    tree = yaml_io.read_mapping(presets_folder() / f"{name}.yaml")
+    return flatten(section, {key: value for key, value in tree.items() if key != "tune"})
 
 
 def build(section: type[S], layers: Iterable[Layer], base: Section | None = None) -> S:

@@ -4,7 +4,7 @@ An overlay's file states only what it turns on. The other keys of `METHOD_KEYS` 
 defaults, but for those that the overlay keeps from the task. A new key of `explore` is one of them.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from vdqn_lightning.config.algorithms import ALGORITHMS, EPSILON_KEYS
@@ -17,10 +17,10 @@ _SIGMA = {"loss.sigma", "loss.sigma_discount", "explore.candidates"}
 _BONUS = {"explore.count_bonus", "explore.bonus", "replay.bonus_weight"}
 _ACTING = {f"explore.{key}" for key in ("c", "c_end", "c_decay_steps", "target_rate", "rule")}
 _EPSILON = set(EPSILON_KEYS)
-_SHARED = {  # A task's preset chooses these for σ and for the paper's baselines alike.
+_EXPONENTS = {"replay.alpha", "replay.beta_start", "replay.beta_end"}
+_SHARED = _EXPONENTS | {  # A task's preset chooses these for σ and for the baselines alike.
     *("network.noisy", "network.heads", "network.mask_prob", "network.prior_scale"),
     *("explore.prefill", "explore.hash_bits", "explore.count_states"),
-    *("replay.alpha", "replay.beta_start", "replay.beta_end"),
 }
 _EXPLORE = {name for name in keys(Config) if name.startswith("explore.")}
 METHOD_KEYS = _EXPLORE | _SIGMA | _BONUS | _SHARED | {"eval.c", "run.label"}
@@ -32,11 +32,14 @@ METHOD_OVERLAYS = {  # each with the keys that it keeps
     "ddqn": _SHARED,
     "sac": _SHARED,
     "control": _CONTROL,
+    **dict.fromkeys(("standard_error", "novelty"), _SHARED | {"explore.candidates"}),
+    **dict.fromkeys(("counts", "rnd", "bootstrapped", "noisy", "ez_greedy"), _SHARED),
 }
+_ON_THE_BASELINE = ("counts", "rnd")  # They suit both algorithms, and act as its baseline does.
 
 
-def resets(overlay: str, task: Mapping[str, Any]) -> dict[str, Any]:
-    """The defaults that go between `overlay` and `task`, the keys set before it."""
+def resets(overlay: str, task: Mapping[str, Any], read: Callable[[str], Any]) -> dict[str, Any]:
+    """What goes between `overlay` and `task`, the keys set before it. `read` gives a preset's."""
     name = str(task.get("algorithm", Config.algorithm)).strip().lower()
     foreign = {other.baseline for key, other in ALGORITHMS.items() if key != name}
     if task and name in ALGORITHMS and overlay in foreign:
@@ -47,4 +50,12 @@ def resets(overlay: str, task: Mapping[str, Any]) -> dict[str, Any]:
     kept = METHOD_OVERLAYS[overlay]
     if is_null(Plain(task.get("loss.sigma", "variance"))):
         kept = kept & _SHARED  # Its c of 0, and its ε or single draw, would leave no use for σ.
-    return {key: keys(Config)[key].default for key in sorted(METHOD_KEYS - kept)}
+    if "replay.bonus_weight" not in kept and str(task.get("replay.bonus_weight", 0)).strip("0."):
+        kept = kept - _EXPONENTS  # They were chosen for priorities by the bonus.
+    values = {key: keys(Config)[key].default for key in sorted(METHOD_KEYS - kept)}
+    if overlay in _ON_THE_BASELINE and name in ALGORITHMS:
+        values |= read(ALGORITHMS[name].baseline)
+    if overlay in ("standard_error", "novelty", "counts"):  # Few states are ever exactly equal.
+        chosen = task.get("explore.bonus", "exact")
+        values["explore.bonus"] = "hashed" if chosen == "exact" else chosen
+    return values

@@ -87,6 +87,9 @@ class EnvConfig(Section):
     reward_clip: Literal["auto", "sign", "none"] = setting(
         "auto", "Clips rewards for learning only; `auto` is `sign` on Atari."
     )
+    normalize_rewards: bool = setting(
+        False, "Scales rewards for learning only, by a running estimate of their size."
+    )
     wrappers: tuple[ClassSpec, ...] = setting(
         (), "Gymnasium wrappers, innermost first, each `module:name` or `{class_path, init_args}`."
     )
@@ -145,8 +148,8 @@ class NetworkConfig(Section):
 
 
 class LossConfig(Section):
-    sigma: Literal["variance", "td", "none"] | Code = setting(
-        "variance", "What σ learns: V-DQN, TD-DQN, or no σ stream."
+    sigma: Literal["variance", "td", "standard_error", "novelty", "none"] | Code = setting(
+        "variance", "What σ learns; `variance` is V-DQN, `td` TD-DQN, and `none` has no σ stream."
     )
     target: Code | None = setting(
         None,
@@ -163,6 +166,11 @@ class LossConfig(Section):
     target_entropy: float | None = setting(
         None, "Under SAC, the entropy that the temperature aims at; null is −1 per action value."
     )
+
+    @property
+    def sigma_fades(self) -> bool:
+        """Whether σ tends to 0 as visits add up, however noisy the rewards are."""
+        return self.sigma in ("standard_error", "novelty")
 
 
 class ExploreConfig(Section):
@@ -187,10 +195,14 @@ class ExploreConfig(Section):
     epsilon_decay_steps: int | None = setting(
         250_000, "Steps of linear decay; null is a fifth of `train.total_steps`, up to 250K.", ge=0
     )
+    epsilon_repeat: bool = setting(
+        False, "A random action is held for a drawn number of steps (εz-greedy)."
+    )
     prefill: Literal["random", "policy"] = setting("random", "Who acts during the prefill.")
     count_bonus: float = setting(0.0, "Scale of the bonus b that σ takes on; 0 is off.", ge=0)
-    bonus: Literal["exact", "hashed"] | Code = setting(
-        "exact", "Where b comes from: counts of `exact` observations, or `hashed` ones (SimHash)."
+    reward_bonus: float = setting(0.0, "Adds this times the novelty to the learned reward.", ge=0)
+    bonus: Literal["exact", "hashed", "coin_flip", "rnd"] | Code = setting(
+        "exact", "Novelty: from counts of `exact` or `hashed` observations, or from a network."
     )
     hash_bits: int = setting(32, "Bits of the SimHash; fewer is coarser.", ge=1, le=256)
     count_states: int = setting(
@@ -198,10 +210,16 @@ class ExploreConfig(Section):
     )
 
     @property
+    def uses_novelty(self) -> bool:
+        return bool(self.count_bonus or self.reward_bonus)
+
+    @property
     def c_varies(self) -> bool:
         return self.c_end is not None or self.target_rate is not None
 
     def check(self) -> None:
+        if self.bonus != "exact" and not self.uses_novelty:
+            raise SettingError("bonus", "has no effect while count_bonus and reward_bonus are 0")
         if self.c_decay_steps and self.c_end is None:
             raise SettingError("c_decay_steps", "has no effect while explore.c_end is null")
         if self.candidates == 1 and (self.c_varies or self.rule != "ucb"):

@@ -13,6 +13,7 @@ class Batch(NamedTuple):
     next_observation: Tensor  # [batch, *observation_shape], k steps later
     mask: Tensor  # [batch, heads], 1 where the head learns from the transition
     weight: Tensor  # [batch], importance weights
-    bonus: Tensor  # [batch, actions], b at the observation
+    number: Tensor  # [batch], which no other transition now in any rank's replay has
+    bonus: Tensor  # [batch, actions], the observation's novelty; to an algorithm's loss, its b
     next_bonus: Tensor  # [batch, actions]
     next_allowed: Tensor  # [batch, actions], the next action mask; [batch, 0] without masks

@@ -26,3 +26,35 @@ def epsilon_greedy(
         if rng.random() < epsilon:
             taken[row] = random_action(actions, None if allowed is None else allowed[row], rng)
     return taken
+
+
+class HeldActions:
+    """εz-greedy (Dabney et al., 2021): a random action lasts n steps, with chance ∝ 1 / n²."""
+
+    MAX_STEPS = 10_000
+
+    def __init__(self, environments: int) -> None:
+        self.state = np.zeros((environments, 2), np.int64)  # the action, and its steps left
+
+    def release(self, environment: int) -> None:
+        self.state[environment] = 0
+
+    def __call__(
+        self,
+        best: Array,
+        epsilon: float,
+        actions: int,
+        allowed: Array | None,
+        rngs: Sequence[np.random.Generator],
+    ) -> Array:
+        """As `epsilon_greedy`. An action that is no longer allowed is let go."""
+        held, left = self.state.T
+        for row, rng in enumerate(rngs):
+            own = None if allowed is None else allowed[row]
+            if own is not None and not own[held[row]]:
+                left[row] = 0
+            if not left[row] and rng.random() < epsilon:
+                self.state[row] = random_action(actions, own, rng), min(rng.zipf(2), self.MAX_STEPS)
+        taken = np.where(left > 0, held, best)
+        left -= left > 0
+        return taken

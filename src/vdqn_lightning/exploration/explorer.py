@@ -1,6 +1,7 @@
 """Acting in training: what every algorithm shares of choosing by σ."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,13 @@ from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.clock import Clock
 from vdqn_lightning.core.seeding import Purpose, generator
-from vdqn_lightning.core.spec import Array, EnvSpec
+from vdqn_lightning.core.spec import Array
 from vdqn_lightning.exploration.action_rules import Scoring
 from vdqn_lightning.exploration.novelty import make_novelty
+from vdqn_lightning.exploration.novelty.counts import Counts
 from vdqn_lightning.exploration.sigma_weight import SigmaWeight
+from vdqn_lightning.nets.network import Network
+from vdqn_lightning.replay.buffer import NO_KEY
 from vdqn_lightning.system.ranks import Ranks
 
 
@@ -23,10 +27,14 @@ class Explorer(ABC):
     `observations` are [environments, ...]. `allowed` is their action masks, or None.
     """
 
-    def __init__(self, config: Config, spec: EnvSpec, ranks: Ranks, clock: Clock) -> None:
-        self._config, self._spec, self._ranks = config, spec, ranks
+    def __init__(self, config: Config, network: Network, ranks: Ranks, clock: Clock) -> None:
+        self._config, self._spec, self._ranks = config, network.spec, ranks
         self._rng = generator(config.seed, Purpose.EXPLORATION, ranks.rank)
-        self._novelty = make_novelty(config, spec)
+        self._novelty = make_novelty(config, network)
+        self.counts = isinstance(self._novelty, Counts)
+        # It finds the novelty of each batch, which a learned one leaves to the loss.
+        self.reads_batches = self._novelty is not None and network.novelty is None
+        self._keys = np.full(len(ranks.share(config.env.count)), NO_KEY)  # of what it sees now
         self._scoring = Scoring(config, ranks.rank)
         self._weight = SigmaWeight(config, clock, ranks)
 
@@ -47,26 +55,37 @@ class Explorer(ABC):
     ) -> tuple[Array, int]:
         """From the network's `acting_outputs`, the actions and how many are not greedy."""
 
-    def with_bonus(self, batch: Batch) -> Batch:
-        """The batch, with what the loss needs to know of earlier visits."""
-        if self._novelty is None:
-            return batch
-        return batch._replace(
-            bonus=torch.from_numpy(self._bonus(batch.observation.numpy())),
-            next_bonus=torch.from_numpy(self._bonus(batch.next_observation.numpy())),
-        )
-
-    def _bonus(self, observations: Array) -> Array:
-        """b, [n, actions]."""
+    def see(self, observations: Array, places: Sequence[int]) -> Array:
+        """The keys of what these environments now show, for counts and for the replay."""
         assert self._novelty is not None
-        scale = self._config.explore.count_bonus
-        return np.asarray(scale * self._novelty(observations), np.float32)
+        self._keys[list(places)] = keys = self._novelty.keys(observations)
+        return keys
+
+    def with_novelty(self, batch: Batch, keys: Array) -> Batch:
+        """`keys` [batch, 2] are the replay's, of both observations. Unknown ones are filled in."""
+        assert self._novelty is not None
+        both = batch.observation.numpy(), batch.next_observation.numpy()
+        first, second = map(self._novelty, both, map(self._known, both, keys.T))
+        return batch._replace(bonus=torch.from_numpy(first), next_bonus=torch.from_numpy(second))
+
+    def _known(self, observations: Array, keys: Array) -> Array:
+        """Fills in the keys that could not be found when their observations were first seen."""
+        if isinstance(self._novelty, Counts) and (unknown := keys == NO_KEY).any():
+            keys[unknown] = self._novelty.keys(observations[unknown])
+        return keys
 
     def _visit(self, observations: Array, actions: Array) -> None:
         """Count the visits of all ranks, which must call this together."""
         if self._novelty is not None:
-            visits = self._ranks.gather((observations, actions))
+            keys = self._known(observations, self._keys)
+            visits = self._ranks.gather((observations, keys, actions))
             self._novelty.observe(*map(np.concatenate, zip(*visits, strict=True)))
+
+    def _bonus(self, observations: Array) -> Array:
+        """b, [environments, actions]."""
+        assert self._novelty is not None
+        novelty = self._novelty(observations, self._known(observations, self._keys))
+        return self._config.explore.count_bonus * novelty
 
     def state_dict(self) -> dict[str, Any]:
         return {
@@ -77,7 +96,7 @@ class Explorer(ABC):
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._rng.bit_generator.state = state["rng"]
+        self._rng.bit_generator.state, self._keys[:] = state["rng"], NO_KEY
         if self._novelty is not None:
             self._novelty.load_state_dict(state["novelty"])
         self._scoring.load_state_dict(state["scoring"])

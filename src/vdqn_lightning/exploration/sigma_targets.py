@@ -5,9 +5,11 @@ from collections.abc import Callable
 from torch import Tensor
 
 from vdqn_lightning.config.key import code_name
-from vdqn_lightning.config.schema import LossConfig
+from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.losses import PENALTIES, Metrics, split_metrics
 from vdqn_lightning.system.plugins import import_function
+
+_SMALLEST_SIGMA = 1e-3
 
 
 def variance_residual(sigma: Tensor, td_error: Tensor, bonus: Tensor, ahead: Tensor) -> Tensor:
@@ -20,17 +22,37 @@ def td_residual(sigma: Tensor, td_error: Tensor, bonus: Tensor, ahead: Tensor) -
     return td_error.abs() + bonus + ahead - sigma
 
 
-RESIDUALS: dict[str, Callable[..., Tensor]] = {"variance": variance_residual, "td": td_residual}
+def novelty_residual(sigma: Tensor, td_error: Tensor, bonus: Tensor, ahead: Tensor) -> Tensor:
+    """The control for the standard error: what is left of it without δ."""
+    return bonus**2 + ahead**2 - sigma**2
+
+
+RESIDUALS: dict[str, Callable[..., Tensor]] = {
+    "variance": variance_residual,
+    "td": td_residual,
+    "standard_error": variance_residual,  # of δ / √(1 + N)
+    "novelty": novelty_residual,
+}
 
 
 class SigmaLoss:
     """The σ term of a config that has one."""
 
-    def __init__(self, config: LossConfig) -> None:
-        self._config, self._penalty, name = config, PENALTIES[config.kind], config.sigma
+    def __init__(self, config: Config) -> None:
+        self._config, name = config.loss, config.loss.sigma
+        self._penalty, self._count_bonus = PENALTIES[config.loss.kind], config.explore.count_bonus
+        self._bonus_weight = config.replay.bonus_weight
         self._residual = (
             import_function("loss.sigma", name) if code_name(name) else RESIDUALS[str(name)]
         )
+
+    def priority(self, td_abs: Tensor, bonus: Tensor) -> Tensor:
+        """[batch] twice. With counts, b² is 1/N: each state and action is then replayed alike.
+
+        |δ| stays large where rewards are noisy, so a σ that is meant to fade leaves it out.
+        """
+        of_bonus = self._bonus_weight * bonus**2
+        return of_bonus if self._config.sigma_fades else td_abs + of_bonus
 
     def __call__(
         self,
@@ -42,11 +64,17 @@ class SigmaLoss:
         weight: Tensor,
     ) -> tuple[Tensor, Metrics]:
         """The term, a scalar. Each argument is [batch, heads or 1], and only σ has a gradient."""
+        if self._config.sigma == "standard_error":
+            td_error = td_error * bonus / self._count_bonus
         # A mean of b and σ′, not their sum: else a known path to a new state would outbid
         # every untried action, whose σ is only b, and the agent would never take one.
         share = self._config.sigma_discount * discount
         result = self._residual(sigma, td_error, (1 - share) * bonus, share * next_sigma)
         residual, metrics = split_metrics(result)
+        if self._config.sigma_fades:
+            # The gradient of a residual in σ² shrinks as σ³, and σ would stop following its target.
+            # This divisor is the same for all visits to a state and action, so σ's limit stays.
+            residual = residual / (sigma.detach().abs() + bonus + _SMALLEST_SIGMA)
         loss = (weight * self._penalty(residual)).mean()
         metrics |= {"loss/sigma": loss, "value/sigma_mean": sigma.detach().abs().mean()}
         return self._config.sigma_weight * loss, metrics

@@ -2,6 +2,7 @@
 
 import dataclasses
 from contextlib import AbstractContextManager, nullcontext
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -23,8 +24,9 @@ class Network(nn.Module):
         normalizes = config.network.normalize_inputs
         self.normalizer = Normalizer(spec.observation_shape) if normalizes else None
         # What the torsos are built for. Normalized bytes need no further scaling.
-        self.input_spec = _unscaled(spec) if normalizes else spec
+        self.input_spec = unscaled(spec) if normalizes else spec
         self.compute_dtype = torch.float32
+        self.novelty: Any = None  # the network of a learned `explore.bonus`
 
     def inputs(self, observations: Tensor) -> Tensor:
         """Observations as the torsos take them."""
@@ -71,6 +73,6 @@ class Network(nn.Module):
         self.compute_dtype = torch.bfloat16 if precision == "bf16" else torch.float32
 
 
-def _unscaled(spec: EnvSpec) -> EnvSpec:
+def unscaled(spec: EnvSpec) -> EnvSpec:
     images = tuple(dataclasses.replace(image, scale=1.0) for image in spec.images)
     return dataclasses.replace(spec, input_scale=1.0, images=images)

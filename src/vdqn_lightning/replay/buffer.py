@@ -24,9 +24,9 @@ def row_bytes(spec: EnvSpec) -> int:
 
 
 class Replay:
-    """A stream is one environment. If `keyed`, each observation may come with an int64 key."""
+    """A stream is one environment. With novelty, each observation may come with an int64 key."""
 
-    def __init__(self, config: Config, spec: EnvSpec, ranks: Ranks, keyed: bool = False) -> None:
+    def __init__(self, config: Config, spec: EnvSpec, ranks: Ranks) -> None:
         capacity = len(ranks.share(config.replay.capacity))
         streams = len(ranks.share(config.env.count))
         heads, alpha = config.network.heads, config.replay.alpha
@@ -34,7 +34,7 @@ class Replay:
         self.sampler = (
             PrioritizedSampler(rng, capacity, alpha, ranks) if alpha else UniformSampler(rng)
         )
-        self._spec, self._added = spec, 0
+        self._spec, self._ranks, self._added = spec, ranks, 0
         self._powers = np.array([config.loss.gamma**k for k in range(config.loss.n_step + 1)])
         self._heads, self._mask_prob = heads, config.network.mask_prob if heads > 1 else 1.0
         self._mask_rng = generator(config.seed, Purpose.MASKS, ranks.rank)
@@ -42,6 +42,7 @@ class Replay:
         masked_actions = spec.actions if config.env.action_mask else 0
         self._next_allowed = np.ones((capacity, masked_actions), bool)
         self._latest_allowed = np.ones((streams, masked_actions), bool)
+        keyed = config.explore.uses_novelty
         self.keys = np.full((capacity, 2 * keyed), NO_KEY)  # of each slot's two observations
         self._no_keys = np.full(streams, NO_KEY)
         values, length = spec.box.size if spec.box else 1, len(self._powers)
@@ -125,6 +126,7 @@ class Replay:
             "discount": table.discounts.take(slots),
             "mask": self._masks.take(slots, 0).astype(np.float32),
             "next_allowed": self._next_allowed.take(slots, 0),
+            "number": slots + self._ranks.rank * len(self._masks),
         }
         return fields, columns[0], numbers
 

@@ -13,6 +13,7 @@ from vdqn_lightning.core.seeding import Purpose, derive_seed
 from vdqn_lightning.core.spec import Array
 from vdqn_lightning.envs.factory import training_envs
 from vdqn_lightning.replay.buffer import Replay
+from vdqn_lightning.rollout.reward_scale import RewardScale
 from vdqn_lightning.system.ranks import Ranks
 
 
@@ -40,8 +41,9 @@ class Actor:
         self.network_outputs: Callable[[Array], Array] = network.acting_outputs_on_host
         clip = config.env.reward_clip
         self._clips = clip == "sign" or (clip == "auto" and network.spec.game is not None)
+        self.reward_scale = RewardScale() if config.env.normalize_rewards else None
         self._tally = Tally()
-        self.reward_range = (0.0, 0.0)  # It holds 0 and every reward as learned.
+        self.reward_range = (0.0, 0.0)  # It holds 0 and every reward, after clipping.
         # A fast path may set this. It starts the network, and returns what waits for its outputs.
         self.prefetch: Callable[[Array], Callable[[], Array]] | None = None
         # The next step's observations, and a function that waits for the network's outputs.
@@ -57,7 +59,10 @@ class Actor:
         frames, rewards, terminal, ended, episodes = self.envs.step(actions)
         if self._clips:
             rewards = np.sign(rewards)
-        self._replay.add(actions, rewards, frames, terminal, ended, self.envs.masks())
+        if self.reward_scale:
+            self.reward_scale.observe(np.concatenate(self._ranks.gather(rewards)))
+        keys = self._keys(range(len(actions)))
+        self._replay.add(actions, rewards, frames, terminal, ended, self.envs.masks(), keys)
         for reward in rewards.tolist():
             if not self.reward_range[0] <= reward <= self.reward_range[1]:
                 self.reward_range = min(reward, *self.reward_range), max(reward, *self.reward_range)
@@ -91,8 +96,12 @@ class Actor:
         self._tally.nongreedy += nongreedy
         return actions
 
+    def _keys(self, places: Sequence[int]) -> Array | None:
+        explorer = self.explorer
+        return explorer.see(self.envs.observations(places), places) if explorer.counts else None
+
     def _begin_episodes(self, places: Sequence[int], seeds: Sequence[int | None]) -> None:
-        self._replay.begin_episodes(places, self.envs.reset(places, seeds))
+        self._replay.begin_episodes(places, self.envs.reset(places, seeds), self._keys(places))
         for place in places:
             self.explorer.begin_episode(place)
 
@@ -105,9 +114,12 @@ class Actor:
 
     def state_dict(self) -> dict[str, Any]:
         prefetched = self._prefetched and [self._prefetched[0], self._prefetched[1]()]
-        return {**self.explorer.state_dict(), "ahead": prefetched}
+        scale = self.reward_scale and self.reward_scale.state.copy()
+        return {**self.explorer.state_dict(), "ahead": prefetched, "reward_scale": scale}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.explorer.load_state_dict(state)
+        if self.reward_scale:
+            self.reward_scale.state[:] = state["reward_scale"]
         saved = state["ahead"]
         self._prefetched = (saved[0], lambda: saved[1]) if saved else None

@@ -1,5 +1,6 @@
 """Acting and sampling as a stream that a Trainer can read."""
 
+import functools
 import math
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -96,10 +97,15 @@ class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
     def _draw(self, count: int) -> Iterator[tuple[Array, Batch]]:
         shape = (count, self._config.train.batch_size // self.ranks.size)
         drawn = self.replay.sampler.sample(shape, len(self.replay), self.beta(self.clock.steps))
-        if self.build_batches is not None:
-            return zip(drawn[0], self.build_batches(*drawn), strict=True)
-        batches = map(self.actor.explorer.with_bonus, map(self.replay.batch, *drawn))
-        return zip(drawn[0], batches, strict=True)
+        build = self.build_batches or functools.partial(map, self.replay.batch)
+        explorer, scale = self.actor.explorer, self.actor.reward_scale
+        for slots, batch in zip(drawn[0], build(*drawn), strict=True):
+            if scale:  # The replay holds raw rewards, so that all of them follow the newest unit.
+                batch.reward.div_(scale.unit)
+            if explorer.reads_batches:
+                batch = explorer.with_novelty(batch, keys := self.replay.keys[slots])
+                self.replay.keys[slots] = keys
+            yield slots, batch
 
     def update_priorities(self, td_errors: Tensor) -> None:
         """Take back the TD errors [batch] of the batch last yielded."""

@@ -9,7 +9,6 @@ from pydantic import NonNegativeInt
 
 from vdqn_lightning.config import Config, load_config, loading, with_overrides, yaml_io
 from vdqn_lightning.config.algorithms import ALGORITHMS, EPSILON_KEYS
-from vdqn_lightning.config.key import code_name
 from vdqn_lightning.config.overlays import METHOD_OVERLAYS
 from vdqn_lightning.config.section import setting
 from vdqn_lightning.core.errors import InputError
@@ -86,7 +85,7 @@ def _methods(task: Config, text: str | None, epsilon: Settings) -> list[tuple[Co
         four = "vdqn", "tddqn", ALGORITHMS[task.algorithm].baseline, "control"
         mine = with_overrides(task, {"run.label": None})
         found = [_method(plain, overlays[name], epsilon) for name in four]
-        return [(mine, {}), *found] if code_name(task.loss.sigma) else found
+        return found if task.loss.sigma in ("variance", "td") else [(mine, {}), *found]
     names = [name.strip() for name in text.split(",") if name.strip()]
     paths = {name: loading.find_config(name) for name in names if name.lower() != "all"}
     found = []

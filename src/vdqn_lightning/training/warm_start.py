@@ -34,8 +34,10 @@ def warm_start(network: Network, source: str) -> str:
 
 
 def _layers_only(weights: dict[str, object]) -> dict[str, object]:
-    """SAC's temperature lies among its weights, but `loss.temperature` says where it starts."""
-    return {name: entry for name, entry in weights.items() if name != "actor.log_temperature"}
+    """SAC's temperature lies among its weights, but `loss.temperature` says where it starts.
+    A learned novelty starts anew, as counts do.
+    """
+    return {k: v for k, v in weights.items() if not k.startswith(("actor.log_temp", "novelty."))}
 
 
 def _layer(name: str) -> str:

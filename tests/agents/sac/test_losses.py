@@ -33,6 +33,7 @@ def random_batch():
         next_observation=torch.randn(COUNT, 3),
         mask=torch.ones(COUNT, 1),
         weight=torch.rand(COUNT),
+        number=torch.arange(COUNT),
         bonus=torch.rand(COUNT, 1),
         next_bonus=0.3 * torch.rand(COUNT, 1),
         next_allowed=torch.ones(COUNT, 0, dtype=torch.bool),
@@ -71,7 +72,7 @@ def plain_losses(config, online, target, batch, noise):
     wanted_entropy = -2 if config.target_entropy is None else config.target_entropy
     losses, errors = dict.fromkeys(["critic", "actor", "temperature"], 0), []
     for i in range(COUNT):
-        state, action, reward, discount, following, _, weight, b, next_b, _ = (
+        state, action, reward, discount, following, _, weight, _, b, next_b, _ = (
             field[i] for field in batch
         )
         with torch.no_grad():

@@ -10,7 +10,7 @@ from vdqn_lightning.core.clock import Clock
 from vdqn_lightning.core.seeding import Purpose, generator
 from vdqn_lightning.core.spec import Array
 from vdqn_lightning.exploration.action_rules import greedy_actions
-from vdqn_lightning.exploration.epsilon import epsilon_greedy, random_action
+from vdqn_lightning.exploration.epsilon import HeldActions, epsilon_greedy, random_action
 from vdqn_lightning.exploration.explorer import Explorer
 from vdqn_lightning.system.ranks import Ranks
 
@@ -19,15 +19,18 @@ class QExplorer(Explorer):
     def __init__(
         self, config: Config, network: QNetwork, environments: int, ranks: Ranks, clock: Clock
     ) -> None:
-        super().__init__(config, network.spec, ranks, clock)
+        super().__init__(config, network, ranks, clock)
         self._actions = network.spec.actions
         self._noise = network.noise
         self._noise.rng = generator(config.seed, Purpose.NOISE, ranks.rank)
         self._environments = np.arange(environments)
         self._heads = np.zeros(environments, np.int64)  # the one that plays each episode
+        self._held = HeldActions(environments) if config.explore.epsilon_repeat else None
 
     def begin_episode(self, environment: int) -> None:
         self._heads[environment] = self._rng.integers(self._config.network.heads)
+        if self._held:
+            self._held.release(environment)
 
     def random_actions(self, observations: Array, allowed: Array | None) -> Array:
         if allowed is None:
@@ -42,11 +45,11 @@ class QExplorer(Explorer):
     ) -> tuple[Array, int]:
         playing = outputs[:, self._environments, self._heads]
         q, sigma = playing[0], None if self._config.loss.sigma == "none" else playing[1]
-        if sigma is not None and self._novelty is not None:
+        if sigma is not None and self._config.explore.count_bonus:
             sigma = np.maximum(sigma, self._bonus(observations))
         best = greedy_actions(self._scoring(q, sigma, self._weight.c), allowed)
-        rngs = [self._rng] * len(best)
-        actions = epsilon_greedy(best, epsilon, self._actions, allowed, rngs)
+        explore = self._held or epsilon_greedy
+        actions = explore(best, epsilon, self._actions, allowed, [self._rng] * len(best))
         self._visit(observations, actions)
         evaluations_q = outputs[-1 if self._config.network.noisy else 0].sum(1)  # of all heads
         nongreedy = int(np.count_nonzero(actions != greedy_actions(evaluations_q, allowed)))
@@ -55,9 +58,12 @@ class QExplorer(Explorer):
 
     def state_dict(self) -> dict[str, Any]:
         noise_rng = self._noise.rng.bit_generator.state
-        return {**super().state_dict(), "noise_rng": noise_rng, "heads": self._heads.copy()}
+        state = {**super().state_dict(), "noise_rng": noise_rng, "heads": self._heads.copy()}
+        return state | {"held": self._held.state.copy()} if self._held else state
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
         self._noise.rng.bit_generator.state = state["noise_rng"]
         self._heads[:] = state["heads"]
+        if self._held:
+            self._held.state[:] = state["held"]

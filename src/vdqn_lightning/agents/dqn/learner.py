@@ -6,7 +6,7 @@ from vdqn_lightning.agents.dqn.explorer import QExplorer
 from vdqn_lightning.agents.dqn.losses import Loss
 from vdqn_lightning.agents.dqn.network import QNetwork
 from vdqn_lightning.agents.dqn.policy import QPolicy
-from vdqn_lightning.agents.learner import Learner, RunPasses, in_turn
+from vdqn_lightning.agents.learner import Learner, RunPasses
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.clock import Clock
@@ -37,7 +37,7 @@ class DQN(Learner):
     def policy(self) -> QPolicy:
         return QPolicy(self.online, self.config)
 
-    def loss(self, batch: Batch, run: RunPasses = in_turn) -> LossOutput:
+    def own_loss(self, batch: Batch, run: RunPasses) -> LossOutput:
         return self._loss(self.online, self.target, batch, run)
 
     def follow(self, explorer: Explorer) -> None:

@@ -35,13 +35,12 @@ class Loss:
         self._config = config.loss
         self._masked = config.env.action_mask
         self._c: float | Tensor = config.explore.c
-        self._bonus_weight = config.replay.bonus_weight
         self._q_loss, self._q_penalty = (
             (quantile_loss, QUANTILE_PENALTIES[config.loss.kind])
             if config.network.quantiles
             else (mean_loss, PENALTIES[config.loss.kind])
         )
-        self._sigma_loss = None if config.loss.sigma == "none" else SigmaLoss(config.loss)
+        self._sigma_loss = None if config.loss.sigma == "none" else SigmaLoss(config)
         target = config.loss.target
         self._users_target = import_function("loss.target", target) if target else None
 
@@ -82,14 +81,13 @@ class Loss:
         bonus = batch.bonus.gather(1, action)
 
         total = (weight * self._q_loss(returns, targets, self._q_penalty)).mean()
-        td_abs = td_error.abs().mean(1)
+        priority = td_abs = td_error.abs().mean(1)
         metrics |= {"loss/q": total, "value/q_mean": q.mean(), "value/td_abs_mean": td_abs.mean()}
         if self._sigma_loss is not None and values.sigma is not None:
             sigma, discount = _at(values.sigma, action), batch.discount[:, None]
             term, own = self._sigma_loss(sigma, td_error, bonus, next_sigma, discount, weight)
             total, metrics = total + term, metrics | own
-        # With counts, b² is 1/N: each state and action is replayed alike, however rarely seen.
-        priority = td_abs + self._bonus_weight * bonus.squeeze(1) ** 2
+            priority = self._sigma_loss.priority(td_abs, bonus.squeeze(1))
         return LossOutput(total, priority, {"loss/total": total, **metrics})
 
     @torch.no_grad()

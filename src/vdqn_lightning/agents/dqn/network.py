@@ -14,7 +14,7 @@ from vdqn_lightning.core.seeding import Purpose, derive_seed
 from vdqn_lightning.core.spec import Array, EnvSpec
 from vdqn_lightning.nets.layers import Dense, NoisyDense
 from vdqn_lightning.nets.network import Network
-from vdqn_lightning.nets.streams import Stream
+from vdqn_lightning.nets.streams import Stream, as_prior
 from vdqn_lightning.nets.torsos import make_torso
 
 
@@ -48,17 +48,9 @@ class QStreams(nn.Module):
 
 
 def _prior(config: NetworkConfig, spec: EnvSpec) -> nn.Module:
-    """A fixed random function of the observation (Osband et al., 2018)."""
     plain = dataclasses.replace(config, dueling=False, quantiles=0, layer_norm=False)
     torso = make_torso(plain, spec)
-    prior = nn.Sequential(torso, QStreams(torso.features, spec.actions, plain, Dense))
-    # The usual start is mostly bias, alike in all states. This one keeps the input's variance.
-    for name, weight in prior.named_parameters():
-        if weight.ndim > 1:
-            nn.init.kaiming_normal_(weight)
-        elif name.endswith("bias"):
-            nn.init.zeros_(weight)
-    return prior.requires_grad_(False)
+    return as_prior(nn.Sequential(torso, QStreams(torso.features, spec.actions, plain, Dense)))
 
 
 class QNetwork(Network):

@@ -14,7 +14,7 @@ class CandidateExplorer(Explorer):
     """Continuous actions never repeat, so its counts are of states alone."""
 
     def __init__(self, config: Config, network: ActorCritic, ranks: Ranks, clock: Clock) -> None:
-        super().__init__(config, network.spec, ranks, clock)
+        super().__init__(config, network, ranks, clock)
         self._network = network
         self._batch_size = config.train.batch_size // ranks.size
 

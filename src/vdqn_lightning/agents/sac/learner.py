@@ -4,7 +4,7 @@ import functools
 
 import torch
 
-from vdqn_lightning.agents.learner import Learner, RunPasses, in_turn
+from vdqn_lightning.agents.learner import Learner, RunPasses
 from vdqn_lightning.agents.sac.explorer import CandidateExplorer
 from vdqn_lightning.agents.sac.losses import Loss
 from vdqn_lightning.agents.sac.network import ActorCritic
@@ -49,10 +49,9 @@ class SAC(Learner):
             self._noise = torch.empty(noise.shape, device=self.online.device)
         send(noise, self._noise)
 
-    def loss(self, batch: Batch, run: RunPasses = in_turn) -> LossOutput:
+    def own_loss(self, batch: Batch, run: RunPasses) -> LossOutput:
         assert self._noise is not None
-        with self.online.without_autocast():
-            return self._loss(batch, self._noise)
+        return self._loss(batch, self._noise)
 
     @functools.cached_property
     def _loss(self) -> Loss:

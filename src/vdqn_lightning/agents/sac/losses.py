@@ -17,9 +17,8 @@ from vdqn_lightning.exploration.sigma_targets import SigmaLoss
 class Loss:
     def __init__(self, config: Config, online: ActorCritic, target: ActorCritic) -> None:
         self._config, self._online, self._target = config.loss, online, target
-        self._bonus_weight = config.replay.bonus_weight
         self._penalty = PENALTIES[config.loss.kind]
-        self._sigma_loss = None if config.loss.sigma == "none" else SigmaLoss(config.loss)
+        self._sigma_loss = None if config.loss.sigma == "none" else SigmaLoss(config)
         entropy = config.loss.target_entropy
         self._target_entropy = -online.box.size if entropy is None else entropy
 
@@ -41,7 +40,7 @@ class Loss:
         entropy = -log_density.detach().mean()
         total = q_loss + actor_loss + actor.log_temperature * (entropy - self._target_entropy)
 
-        td_abs = td_error.abs().squeeze(1)
+        priority = td_abs = td_error.abs().squeeze(1)
         metrics = {
             "loss/q": q_loss,
             "loss/actor": actor_loss,
@@ -54,7 +53,7 @@ class Loss:
             discount = batch.discount[:, None]
             term, own = self._sigma_loss(sigma, td_error, batch.bonus, next_sigma, discount, weight)
             total, metrics = total + term, metrics | own
-        priority = td_abs + self._bonus_weight * batch.bonus.squeeze(1) ** 2
+            priority = self._sigma_loss.priority(td_abs, batch.bonus.squeeze(1))
         return LossOutput(total, priority, {"loss/total": total, **metrics})
 
     @torch.no_grad()

@@ -1,19 +1,30 @@
 """What every measure of novelty offers."""
 
-from typing import Any, Protocol
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
 
 from vdqn_lightning.core.spec import Array
+from vdqn_lightning.replay.buffer import NO_KEY
 
 
-class Novelty(Protocol):
-    """What `explore.bonus` names. It is built from the observation's shape and the action count."""
+class Novelty(ABC):
+    """`observations` are [n, ...]. Their `keys` [n] are found once, and kept in the replay."""
 
-    def observe(self, observations: Array, actions: Array) -> None:
-        """The actors of all ranks take `actions` [n] in `observations` [n, ...]."""
+    def keys(self, observations: Array) -> Array:
+        return np.full(len(observations), NO_KEY)
 
-    def __call__(self, observations: Array) -> Array:
-        """[n, actions], at least 0."""
+    @abstractmethod
+    def observe(self, observations: Array, keys: Array, actions: Array) -> None:
+        """The actors of all ranks take `actions` [n] there."""
 
-    def state_dict(self) -> dict[str, Any]: ...
+    @abstractmethod
+    def __call__(self, observations: Array, keys: Array) -> Array:
+        """[n, actions] in float32, at least 0."""
 
-    def load_state_dict(self, state: dict[str, Any]) -> None: ...
+    def state_dict(self) -> dict[str, Any]:
+        return {}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:  # noqa: B027 - some have none
+        pass

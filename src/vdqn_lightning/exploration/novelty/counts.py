@@ -5,37 +5,36 @@ from typing import Any
 
 import numpy as np
 
-from vdqn_lightning.core.spec import Array
+from vdqn_lightning.config.schema import Config
+from vdqn_lightning.core.spec import Array, EnvSpec
+from vdqn_lightning.exploration.novelty.base import Novelty
 
 
-class Counts:
-    """1 / √(1 + N(s, a)). Once `max_states` are known, a new state shares an old one's row."""
+class Counts(Novelty):
+    """1 / √(1 + N(s, a)). Past `explore.count_states`, a new state shares an old one's row."""
 
-    def __init__(self, actions: int, max_states: int) -> None:
-        self._max_states = max_states
+    def __init__(self, config: Config, spec: EnvSpec) -> None:
+        self._max_states = config.explore.count_states
         self._rows: dict[int, int] = {}
-        self._counts = np.zeros((max_states + 1, actions), np.uint32)  # the last row stays 0
+        self._counts = np.zeros((self._max_states + 1, spec.actions), np.uint32)  # the last stays 0
 
-    def _codes(self, observations: Array) -> Array:
-        return observations
+    def keys(self, observations: Array) -> Array:
+        digests = (hashlib.sha1(observation.tobytes()).digest() for observation in observations)
+        return np.array([int.from_bytes(digest[:7]) for digest in digests], np.int64)
 
-    def _keys(self, observations: Array) -> list[int]:
-        digests = (hashlib.sha1(code.tobytes()).digest() for code in self._codes(observations))
-        return [int.from_bytes(digest[:7]) for digest in digests]
+    def _rows_of(self, keys: Array) -> list[int]:
+        is_full = len(self._rows) == self._max_states
+        unknown = keys % self._max_states if is_full else np.full(len(keys), -1)
+        return list(map(self._rows.get, keys.tolist(), unknown.tolist()))
 
-    def _row(self, key: int) -> int:
-        full = len(self._rows) == self._max_states
-        return self._rows.get(key, key % self._max_states if full else -1)
-
-    def observe(self, observations: Array, actions: Array) -> None:
-        for key, action in zip(self._keys(observations), actions, strict=True):
+    def observe(self, observations: Array, keys: Array, actions: Array) -> None:
+        for key in keys.tolist():
             if len(self._rows) < self._max_states:
                 self._rows.setdefault(key, len(self._rows))
-            self._counts[self._row(key), action] += 1
+        np.add.at(self._counts, (self._rows_of(keys), actions), 1)
 
-    def __call__(self, observations: Array) -> Array:
-        counts = self._counts[[self._row(key) for key in self._keys(observations)]]
-        return np.asarray((1.0 + counts) ** -0.5, np.float32)
+    def __call__(self, observations: Array, keys: Array) -> Array:
+        return np.asarray((1.0 + self._counts.take(self._rows_of(keys), 0)) ** -0.5, np.float32)
 
     def state_dict(self) -> dict[str, Any]:
         return {

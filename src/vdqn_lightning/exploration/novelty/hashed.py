@@ -4,7 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from vdqn_lightning.config.schema import Config
+from vdqn_lightning.core.seeding import Purpose, generator
 from vdqn_lightning.core.spec import Array, EnvSpec
+from vdqn_lightning.exploration.novelty.base import Novelty
 from vdqn_lightning.exploration.novelty.counts import Counts
 
 
@@ -16,8 +19,9 @@ class HashedCounts(Counts):
 
     CALIBRATION_FRAMES = 1000
 
-    def __init__(self, spec: EnvSpec, max_states: int, bits: int, rng: np.random.Generator) -> None:
-        super().__init__(spec.actions, max_states)
+    def __init__(self, config: Config, spec: EnvSpec) -> None:
+        super().__init__(config, spec)
+        bits, rng = config.explore.hash_bits, generator(config.seed, Purpose.BONUS, 0)
         self._channels = spec.frame_shape[0]
         features = int(np.prod(spec.frame_shape))
         self._planes = rng.standard_normal((features, bits), np.float32)
@@ -28,7 +32,9 @@ class HashedCounts(Counts):
     def _flat(self, observations: Array) -> Array:
         return observations[:, -self._channels :].reshape(len(observations), -1)
 
-    def _codes(self, observations: Array) -> Array:
+    def keys(self, observations: Array) -> Array:
+        if self._seen < self.CALIBRATION_FRAMES:
+            return Novelty.keys(self, observations)  # none yet, and no count belongs to that
         mean, square = self._moments / self._seen
         spread = np.sqrt(np.maximum(square - mean**2, 0))
         varies = spread > 1e-6 * np.abs(mean)
@@ -36,20 +42,16 @@ class HashedCounts(Counts):
         standard = (self._flat(observations) - mean.astype(np.float32)) / spread.astype(np.float32)
         offsets = self._offsets * np.float32(varies.mean() ** 0.5)
         # einsum, since BLAS would start threads of its own and round differently by batch size.
-        return np.packbits(np.einsum("nf,fb->nb", standard, self._planes) > offsets, axis=1)
+        sides = np.einsum("nf,fb->nb", standard, self._planes) > offsets
+        return super().keys(np.packbits(sides, axis=1))
 
-    def observe(self, observations: Array, actions: Array) -> None:
+    def observe(self, observations: Array, keys: Array, actions: Array) -> None:
         if self._seen >= self.CALIBRATION_FRAMES:
-            super().observe(observations, actions)
+            super().observe(observations, keys, actions)
             return
         flat = self._flat(observations).astype(np.float64)
         self._moments += [flat.sum(0), (flat**2).sum(0)]
         self._seen += len(flat)
-
-    def __call__(self, observations: Array) -> Array:
-        if self._seen >= self.CALIBRATION_FRAMES:
-            return super().__call__(observations)
-        return np.ones((len(observations), self._counts.shape[1]), np.float32)
 
     def state_dict(self) -> dict[str, Any]:
         return {**super().state_dict(), "seen": self._seen, "moments": self._moments}

@@ -12,18 +12,18 @@ from vdqn_lightning.exploration.novelty.base import Novelty
 from vdqn_lightning.system.plugins import import_callable
 
 
-class UserNovelty:
+class UserNovelty(Novelty):
     """Checks each of its answers."""
 
     def __init__(self, reference: str | ClassSpec, spec: EnvSpec) -> None:
         self._name, self._actions = f"explore.bonus {code_name(reference)}", spec.actions
         build = import_callable("explore.bonus", reference)
-        self._body: Novelty = build(spec.observation_shape, spec.actions)
+        self._body = build(spec.observation_shape, spec.actions)
 
-    def observe(self, observations: Array, actions: Array) -> None:
+    def observe(self, observations: Array, keys: Array, actions: Array) -> None:
         self._body.observe(observations, actions)
 
-    def __call__(self, observations: Array) -> Array:
+    def __call__(self, observations: Array, keys: Array) -> Array:
         with torch.no_grad():
             bonus = np.asarray(self._body(observations), np.float32)
         if bonus.shape != (shape := (len(observations), self._actions)):
@@ -36,7 +36,7 @@ class UserNovelty:
         return bonus
 
     def state_dict(self) -> dict[str, Any]:
-        return self._body.state_dict()
+        return dict(self._body.state_dict())
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._body.load_state_dict(state)

@@ -24,7 +24,13 @@ _IGNORED_KEYS = {
     *("trainer.cuda_graphs", "trainer.loggers"),
 }
 _EXPLORING_WITHOUT_SIGMA = (
-    *("explore.epsilon_start", "explore.epsilon_end", "network.noisy", "network.heads"),
+    *(
+        "explore.epsilon_start",
+        "explore.epsilon_end",
+        "explore.reward_bonus",
+        "network.noisy",
+        "network.heads",
+    ),
     *("replay.bonus_weight", "loss.target", "env.wrappers", "env.train_wrappers"),
 )
 

@@ -81,7 +81,7 @@ def estimate(
             needs.append(Need(candidates * each, ("explore.candidates", "env.count")))
     each_rank = [
         Need(processes, ("trainer.devices",)),
-        Need(counts * bool(config.explore.count_bonus), ("explore.count_states",)),
+        Need(counts * config.explore.uses_novelty, ("explore.count_states",)),
         *(staging if on_gpu else learning),
     ]
     saved_replay = min(config.replay.capacity, config.train.total_steps) * stored
