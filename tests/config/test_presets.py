@@ -44,7 +44,7 @@ def test_every_preset_and_overlay_trains(name, tmp_path):
     assert load_config(sources).train.total_steps > 96  # valid as it is shipped, too
     overrides = A_FEW_STEPS | {"run.root": tmp_path}
     if load_config(sources).loss.n_step > 5:  # whose first returns take longer than the prefill
-        overrides |= {"train.total_steps": 176, "eval.every_steps": 176}
+        overrides["train.total_steps"] = 176
     if name in OVERLAYS:  # the preset below it runs at full width in its own case
         overrides["network.hidden_units"] = 16
 
