@@ -308,6 +308,13 @@ class CheckpointConfig(Section):
 
 class LogConfig(Section):
     every_steps: int = setting(10_000, "Steps between lines of `metrics.jsonl`.", ge=1)
+    info_keys: tuple[str, ...] = setting((), "Entries of an episode's last `info` to log.")
+
+    def check(self) -> None:
+        ours = "episode(s|_return|_steps)|(recent_)?success_rate|return_(mean|std|best)"
+        for key in self.info_keys:
+            if re.fullmatch(f"{ours}|human_normalized", key):
+                raise SettingError("info_keys", f"cannot hold {key}, a metric of vdqn's own")
 
 
 class WandbConfig(Section):

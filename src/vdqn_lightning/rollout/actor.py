@@ -1,5 +1,6 @@
 """Steps a rank's environments and writes what happens into its replay."""
 
+import math
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from vdqn_lightning.core.seeding import Purpose, derive_seed
 from vdqn_lightning.core.spec import Array
 from vdqn_lightning.envs.factory import training_envs
 from vdqn_lightning.replay.buffer import Replay
+from vdqn_lightning.rollout.outcomes import outcome
 from vdqn_lightning.rollout.reward_scale import RewardScale
 from vdqn_lightning.system.ranks import Ranks
 
@@ -23,7 +25,9 @@ class Tally:
 
     returns: list[float] = field(default_factory=list)  # of whole games, unclipped
     lengths: list[int] = field(default_factory=list)
-    successes: list[bool] = field(default_factory=list)
+    outcomes: list[dict[str, float]] = field(default_factory=list)
+    first_success_step: float = math.inf
+    first_reward_step: float = math.inf  # at which a score first rose
     choices: int = 0
     nongreedy: int = 0
 
@@ -31,11 +35,15 @@ class Tally:
 class Actor:
     def __init__(self, learner: Learner, replay: Replay, ranks: Ranks, clock: Clock) -> None:
         config, network = learner.config, learner.online
-        self._seed = config.seed
+        self._seed, self._clock = config.seed, clock
         self._replay, self._ranks, self._network = replay, ranks, network
         self._numbers = ranks.share(config.env.count)
         self.envs = training_envs(
-            config, len(self._numbers), first=ranks.rank * len(self._numbers), like=network.spec
+            config,
+            len(self._numbers),
+            first=ranks.rank * len(self._numbers),
+            like=network.spec,
+            info_keys=config.log.info_keys,
         )
         self.explorer = learner.explorer(len(self.envs), ranks, clock)
         self.network_outputs: Callable[[Array], Array] = network.acting_outputs_on_host
@@ -56,7 +64,12 @@ class Actor:
     def step(self, epsilon: float, at_random: bool = False) -> None:
         """One step in every environment. `at_random` leaves the network out altogether."""
         actions = self._choose(epsilon, at_random)
+        tally, step = self._tally, self._clock.steps + len(actions) * self._ranks.size
+        scores = [env.episode_return for env in self.envs] if step < tally.first_reward_step else ()
         frames, rewards, terminal, ended, episodes = self.envs.step(actions)
+        for place, before in enumerate(scores):
+            if self.envs[place].episode_return > before:
+                tally.first_reward_step = step
         if self._clips:
             rewards = np.sign(rewards)
         if self.reward_scale:
@@ -68,10 +81,11 @@ class Actor:
                 self.reward_range = min(reward, *self.reward_range), max(reward, *self.reward_range)
         if episodes:
             for episode in episodes:
-                self._tally.returns.append(episode.score)
-                self._tally.lengths.append(episode.steps)
-                if episode.success is not None:
-                    self._tally.successes.append(episode.success)
+                tally.returns.append(episode.score)
+                tally.lengths.append(episode.steps)
+                tally.outcomes.append(outcome(episode))
+                if episode.success:
+                    tally.first_success_step = min(tally.first_success_step, step)
             self._begin_episodes([episode.place for episode in episodes], [None] * len(episodes))
         self._prefetched = None
         if self.prefetch and not at_random:

@@ -4,7 +4,7 @@ import statistics
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -16,19 +16,24 @@ from vdqn_lightning.core.spec import EnvSpec
 from vdqn_lightning.envs.batch import EnvBatch, Steps
 from vdqn_lightning.envs.environment import Environment
 from vdqn_lightning.envs.factory import evaluation_envs
+from vdqn_lightning.rollout.outcomes import outcome
 from vdqn_lightning.system.ranks import Ranks
 
 _ROUND_STEPS = 16  # of each environment, between two exchanges among the ranks
+# An episode's steps so far and, once it has ended, its return and its outcome.
+_Report = tuple[int, tuple[float, dict[str, float]] | None]
 
 
 @dataclass(frozen=True)
 class Scores:
     """What `evaluate` returns: the unclipped `returns` and the `lengths` of its whole episodes,
-    with their `return_mean` and `return_std`.
+    with their `return_mean` and `return_std`. `info_means` has the mean of each of
+    `log.info_keys`, and `success_rate` where the environment reports `is_success`.
     """
 
     returns: list[float]
     lengths: list[int]
+    outcomes: list[dict[str, float]] = field(default_factory=list, repr=False)
 
     @property
     def return_mean(self) -> float:
@@ -37,6 +42,12 @@ class Scores:
     @property
     def return_std(self) -> float:
         return statistics.pstdev(self.returns)
+
+    @property
+    def info_means(self) -> dict[str, float]:
+        names = sorted({name for one in self.outcomes for name in one})
+        outcomes = [{"success_rate": 0.0} | one for one in self.outcomes]
+        return {n: statistics.fmean(one[n] for one in outcomes if n in one) for n in names}
 
 
 class _EpisodeCounter:
@@ -50,20 +61,20 @@ class _EpisodeCounter:
         self.scores = Scores([], [])
         self.steps = 0
         self.is_complete = False
-        self._pending: dict[int, tuple[int, float | None]] = {}
+        self._pending: dict[int, _Report] = {}
 
-    def add(self, reports: dict[int, tuple[int, float | None]]) -> None:
-        """For each episode, its steps so far and, once it has ended, its return."""
+    def add(self, reports: dict[int, _Report]) -> None:
         self._pending |= reports
         while not self.is_complete and (episode := len(self.scores.returns)) in self._pending:
-            steps, episode_return = self._pending[episode]
+            steps, ending = self._pending[episode]
             if not self._config.episodes and episode and self.steps + steps > self._config.steps:
                 self.is_complete = True
-            elif episode_return is None:
+            elif ending is None:
                 return
             else:
                 del self._pending[episode]
-                self.scores.returns.append(episode_return)
+                self.scores.returns.append(ending[0])
+                self.scores.outcomes.append(ending[1])
                 self.scores.lengths.append(steps)
                 self.steps += steps
                 self.is_complete = episode + 1 == self._config.episodes
@@ -92,7 +103,11 @@ def opened_envs(
 ) -> Iterator[EnvBatch]:
     """Where they have workers, torch gives up its other threads, which spin as they wait."""
     threads = torch.get_num_threads()
-    with closing(evaluation_envs(config, count, cores=threads, render=render, like=like)) as envs:
+    with closing(
+        evaluation_envs(
+            config, count, cores=threads, render=render, like=like, info_keys=config.log.info_keys
+        )
+    ) as envs:
         torch.set_num_threads(1 if envs.workers else threads)
         try:
             yield envs
@@ -139,7 +154,7 @@ def play_evaluation(
             on_step(batch[place], episodes[place])
             reports[episodes[place]] = batch[place].episode_steps, None
         if ended:
-            reports.update({episodes[end.place]: (end.steps, end.score) for end in ended})
+            reports.update({episodes[e.place]: (e.steps, (e.score, outcome(e))) for e in ended})
             begin_next([end.place for end in ended])
 
     # The network chooses for one group while the workers play the other's step.
@@ -148,7 +163,7 @@ def play_evaluation(
     counter = _EpisodeCounter(config)
     begin_next(everyone)
     while not counter.is_complete:
-        reports: dict[int, tuple[int, float | None]] = {}
+        reports: dict[int, _Report] = {}
         first_uncounted = counter.first_uncounted()
         under_way = deque(map(start, groups))
         for group in [*groups * (_ROUND_STEPS - 1), range(0), range(0)]:

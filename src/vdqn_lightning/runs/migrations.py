@@ -74,6 +74,9 @@ def checkpoint(content: Tree, origin: object = "The checkpoint") -> None:
     ours["spec"] = lacking | {"box": None, "raw": None} | ours["spec"]
     for metrics in ours["metrics"]:
         metrics.setdefault("logged", {})
+        # They did not note when the first success or reward came, and 0 says so.
+        successes, _ = metrics["whole_run"].get("train/success_rate", (1, 0))
+        metrics["first_steps"] = [0 if successes else math.inf, 0]
     if "LastCheckpoint" in (callbacks := content.get("callbacks", {})):
         # Format 1 does not say what rewards the run saw, so no Q counts as too large.
         unknown = {"largest": [math.inf if ours["clock"]["steps"] else 0.0] * 3, "probes": 0}

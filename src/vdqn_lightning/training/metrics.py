@@ -1,5 +1,6 @@
 """What is measured between two lines of the log."""
 
+import math
 from collections import deque
 from collections.abc import Mapping
 from typing import Any
@@ -27,6 +28,8 @@ class TrainingMetrics:
         self._window, self._whole_run = Sums(), Sums()
         self.logged = Sums()  # from users' `log`
         self._recent_returns: deque[float] = deque(maxlen=100)
+        # The steps of this rank's first success and first reward: inf if none, 0 if not known.
+        self._first_steps = [math.inf, math.inf]
 
     @property
     def recent_returns(self) -> list[float]:
@@ -49,7 +52,14 @@ class TrainingMetrics:
             self._window.add("train/episode_return", value)
         self._window.add("train/episode_steps", sum(tally.lengths), len(tally.lengths))
         self._whole_run.add("train/episodes", 0, len(tally.returns))
-        self._whole_run.add("train/success_rate", sum(tally.successes), len(tally.successes))
+        for outcome in tally.outcomes:
+            if (success := outcome.pop("success_rate", None)) is not None:
+                self._whole_run.add("train/success_rate", success)
+            self._window.add("train/recent_success_rate", success or 0)
+            for key, value in outcome.items():
+                self._window.add(f"train/{key}", value)
+        firsts = tally.first_success_step, tally.first_reward_step
+        self._first_steps = list(map(min, self._first_steps, firsts))
         self._recent_returns.extend(tally.returns)
 
     def compute(self) -> dict[str, float]:
@@ -60,7 +70,17 @@ class TrainingMetrics:
             for name, (total, count) in own.items():
                 sums.add(name, total, count)
         _, episodes = sums.pop("train/episodes")
+        successes, reports = sums.pop("train/success_rate", (0, 0))
+        if reports:  # Some environments set `is_success` only at the goal, so silence is failure.
+            sums.add("train/success_rate", successes, episodes)
+        else:
+            sums.pop("train/recent_success_rate", None)
         means = {name: total / count for name, (total, count) in sorted(sums.items()) if count}
+        first = min(self._ranks.gather(self._first_steps[0 if reports else 1]))
+        if (
+            episodes and 0 < first < math.inf
+        ):  # Only an episode's end tells which of the two counts.
+            means["explore/first_success_step"] = first
         return {"train/episodes": int(episodes), **means}
 
     def start_window(self) -> None:
@@ -70,9 +90,10 @@ class TrainingMetrics:
         self._add_acting()
         tables = {"window": self._window, "whole_run": self._whole_run, "logged": self.logged}
         state = {key: {name: list(row) for name, row in t.items()} for key, t in tables.items()}
-        return {**state, "recent_returns": self.recent_returns}
+        return {**state, "recent_returns": self.recent_returns, "first_steps": self._first_steps}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._window, self._whole_run = Sums(state["window"]), Sums(state["whole_run"])
         self.logged = Sums(state["logged"])
         self._recent_returns.extend(state["recent_returns"])
+        self._first_steps = state["first_steps"]

@@ -61,6 +61,7 @@ class FrozenEvaluation(PeriodicCallback):
                 "eval/return_std": scores.return_std,
                 "eval/episodes": len(scores.returns),
                 "eval/return_best": scores.return_mean if best is None or is_best else best,
+                **{f"eval/{name}": mean for name, mean in scores.info_means.items()},
             }
             game = game_key(self.module.learner.online.spec.game or "")
             if reference := reference_scores("paper").get(game):
