@@ -126,11 +126,17 @@ def test_folder_that_holds_a_run_is_never_overwritten(folder, unbroken):
     assert contents(folder) == before
 
 
-@pytest.fixture
-def stopped(folder):
-    """At step 100, with its checkpoints."""
+@pytest.fixture(scope="module")
+def stopped_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stopped") / "run"
     run(*command(folder, TRIPPED), env={"FAULT": "SIGTERM batch 100"}, code=143)
-    return contents(folder / "checkpoints")
+    return folder
+
+
+@pytest.fixture
+def stopped(stopped_run, folder):
+    """The checkpoints of `folder`, which has stopped at step 100."""
+    return contents(shutil.copytree(stopped_run, folder) / "checkpoints")
 
 
 def assert_failed_with_the_checkpoint_whole(folder, stopped, unbroken):
