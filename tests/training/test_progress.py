@@ -15,8 +15,8 @@ def test_every_phase_shows_where_the_run_stands(terminal, tmp_path, capsys, monk
     fit(tiny_config(folder=tmp_path / "run"))
     shown = capsys.readouterr().err
     assert ("\r" in shown) == terminal
-    assert "prefill 0/40 steps" in shown
+    assert "prefill 0/200 steps" in shown
     assert "Evaluation at step 160" in shown
-    assert re.search(r"done 200/200 steps, 200 frames, .*return [\d.]+, best \d", shown)
+    assert re.search(r"done 200/200 steps, .*return [\d.]+, best \d", shown)
     if terminal:
-        assert re.search(r"eval \d+% 80/200 steps, 80 frames, \S+/s, \S+ left", shown)
+        assert re.search(r"eval \d+% 80/200 steps, \S+/s, \S+ left", shown)

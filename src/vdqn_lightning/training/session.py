@@ -2,13 +2,12 @@
 
 import logging
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from collections.abc import Sequence
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 
 import torch
 from lightning import Callback, Trainer
-from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.profilers import PassThroughProfiler
 
 from vdqn_lightning.accel.convolution import split_convolutions
@@ -58,8 +57,12 @@ def train(
     """Train in the folder that rank 0 was given, from its checkpoint if it has one; return it."""
     accelerator = devices.choose_accelerator(config.trainer)
     with ExitStack() as stack:
-        stack.enter_context(_quiet_lightning())
-        stack.enter_context(global_rng.isolated())
+        stack.enter_context(warnings.catch_warnings())
+        for pattern in _UNACTIONABLE_WARNINGS:
+            warnings.filterwarnings("ignore", pattern)
+        for logger in map(logging.getLogger, ("lightning.pytorch", "lightning.fabric")):
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.WARNING)
         stack.callback(torch.set_num_threads, torch.get_num_threads())
         stack.enter_context(devices.exact_cudnn())
         if config.trainer.world_size > 1:
@@ -80,7 +83,7 @@ def train(
             memory.keep_freed_memory()
             split_convolutions(module.online)
         stack.callback(module.dataset.close)
-        trainer = _trainer(config, folder, accelerator, callbacks)
+        trainer = _trainer(config, folder, rank, accelerator, callbacks)
         if rank == 0:
             say(f"{config.label} on {config.env.id}, {accelerator}. Run folder: {folder.path}")
         try:
@@ -96,7 +99,7 @@ def train(
 
 
 def _trainer(
-    config: Config, folder: RunFolder, accelerator: str, callbacks: Sequence[Callback]
+    config: Config, folder: RunFolder, rank: int, accelerator: str, callbacks: Sequence[Callback]
 ) -> Trainer:
     trainer = Trainer(
         accelerator=accelerator,
@@ -104,14 +107,14 @@ def _trainer(
         num_nodes=config.trainer.num_nodes,
         strategy="auto" if config.trainer.world_size == 1 else ddp.RepeatableDDP(),
         # Naming the environment keeps Lightning from acting on a Slurm job's variables.
-        plugins=[SafeCheckpointIO(), LightningEnvironment()],
+        plugins=[SafeCheckpointIO(), ddp.LastingEnvironment()],
         callbacks=[
             UsersLoggers(folder),
             *callbacks,
             RunLogs(folder),
             DivergenceWarning(folder),
             BestCheckpoint(folder),
-            Progress(),
+            *([Progress()] if rank == 0 else []),
             WandbLogging(folder),
             LastCheckpoint(folder),
         ],
@@ -125,14 +128,3 @@ def _trainer(
     )
     leave_signals_alone(trainer)
     return trainer
-
-
-@contextmanager
-def _quiet_lightning() -> Iterator[None]:
-    with warnings.catch_warnings(), ExitStack() as stack:
-        for pattern in _UNACTIONABLE_WARNINGS:
-            warnings.filterwarnings("ignore", pattern)
-        for logger in map(logging.getLogger, ("lightning.pytorch", "lightning.fabric")):
-            stack.callback(logger.setLevel, logger.level)
-            logger.setLevel(logging.WARNING)
-        yield

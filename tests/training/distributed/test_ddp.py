@@ -1,7 +1,9 @@
 """Several real CPU processes, one a rank, as torchrun and srun start them."""
 
 import signal
+import socket
 import statistics
+from functools import partial
 
 import pytest
 import spy
@@ -10,8 +12,10 @@ from faults import TRIPPED
 from processes import finish, meeting_place, start, start_ranks, wait_until
 from runs import assert_same_run, command, record, untimed_metrics
 from tiny import assert_same_weights, read_lines, tiny_config, weights
+from torch.distributed import TCPStore
 
 from vdqn_lightning import VDQNModule, evaluate, load_policy
+from vdqn_lightning.cli import main
 from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.envs.factory import evaluation_env
 from vdqn_lightning.rollout.evaluation import play_evaluation
@@ -147,6 +151,19 @@ def test_signal_to_one_rank_saves_all_and_they_resume_exactly(tmp_path, scenario
 def test_a_callback_on_one_rank_ends_the_run_on_all(tmp_path):
     train(tmp_path / "run", TWO | TRIPPED, FAULT="should_stop batch 60 1")
     assert record(tmp_path / "run").items() >= {"status": "finished", "agent_steps": 60}.items()
+
+
+def test_a_script_under_torchrun_may_fit_twice(tmp_path):
+    place = meeting_place()
+    with socket.create_server(("127.0.0.1", 0)) as server:  # torchrun's store, on loopback alone
+        port = server.getsockname()[1]
+        store = TCPStore("127.0.0.1", port, is_master=True, master_listen_fd=server.detach())
+    place |= {"MASTER_PORT": str(store.port), "TORCHELASTIC_USE_AGENT_STORE": "True"}
+    place["TORCHELASTIC_RUN_ID"] = "run"
+    short = TWO | {"train.total_steps": 48}
+    first = partial(main, list(map(str, command(tmp_path / "first", short))))
+    finish(start_ranks(2, *command(tmp_path / "second", short), env=place, prepare=first))
+    assert_same_weights(weights(tmp_path / "first"), weights(tmp_path / "second"))
 
 
 def test_finished_run_lets_every_rank_go(folder):

@@ -49,6 +49,7 @@ def test_a_rank_joins_and_trains_on_its_own_gpu(monkeypatch):
     current, seen = threading.local(), []
     monkeypatch.setattr(torch.cuda, "set_device", lambda gpu: setattr(current, "gpu", gpu))
     monkeypatch.setattr(dist, "destroy_process_group", lambda: None)
+    monkeypatch.setattr(dist, "rendezvous", lambda *_, **__: iter([[dist.HashStore()]]))
     monkeypatch.setattr(
         dist, "init_process_group", lambda _, **kw: seen.extend([current.gpu, kw["device_id"]])
     )

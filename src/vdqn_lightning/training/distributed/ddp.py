@@ -1,5 +1,6 @@
 """Joining the ranks, and Lightning's DDP over them."""
 
+import itertools
 import os
 import threading
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from datetime import timedelta
 
 import torch
 import torch.distributed as dist
+from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.strategies import DDPStrategy
 from torch.nn.parallel import DistributedDataParallel
 
@@ -20,6 +22,7 @@ from vdqn_lightning.system.signals import stop_signal
 _TIMEOUT = timedelta(minutes=30)  # as in Lightning; NCCL alone would wait 10
 _POLL_SECONDS = 0.1
 _LATE_RANK_SECONDS = 5.0  # a rank that joins just as another gives up would report a failure
+_fits = itertools.count()
 
 
 @contextmanager
@@ -49,17 +52,18 @@ def joined(config: TrainerConfig, rank: int, accelerator: str, resume_hint: str)
 def _join(gpu: torch.device | None, rank: int, size: int, resume_hint: str) -> None:
     """Join on a thread, since the wait for a missing rank is long and no signal ends it."""
     outcome: Future[None] = Future()
+    backend = "nccl" if gpu else "gloo"
 
     def join() -> None:
         try:
             if gpu:  # Each thread has its own current device, at first GPU 0.
                 torch.cuda.set_device(gpu)
+            store, *_ = next(dist.rendezvous("env://", rank, size, timeout=_TIMEOUT))
+            # torchrun's store outlives a run, and still holds the addresses of its ranks.
+            fits = next(_fits) if dist.is_torchelastic_launched() else 0
+            own = dist.PrefixStore(f"fit{fits}", store)
             dist.init_process_group(
-                "nccl" if gpu else "gloo",
-                timeout=_TIMEOUT,
-                world_size=size,
-                rank=rank,
-                device_id=gpu,
+                backend, timeout=_TIMEOUT, world_size=size, rank=rank, store=own, device_id=gpu
             )
             outcome.set_result(None)
         except Exception as error:
@@ -71,6 +75,11 @@ def _join(gpu: torch.device | None, rank: int, size: int, resume_hint: str) -> N
             say(f"Rank {rank} stopped before all had joined.{'' if rank else resume_hint}")
             raise Stopped(stop_signal())
     outcome.result()
+
+
+class LastingEnvironment(LightningEnvironment):
+    def teardown(self) -> None:
+        """Lightning would delete WORLD_SIZE, which a script's next `fit` needs."""
 
 
 class RepeatableDDP(DDPStrategy):
