@@ -10,7 +10,7 @@ from tiny import tiny_config
 from vdqn_lightning import evaluate, fit
 from vdqn_lightning.agents.dqn.policy import QPolicy
 from vdqn_lightning.cli import main
-from vdqn_lightning.rollout.value_panel import BLUE, ORANGE, WIDTH, ValuePanel
+from vdqn_lightning.rollout.value_panel import BLUE, ORANGE, WIDTH, with_values
 
 LAMP = "export_parts:Lamp-v0"
 
@@ -41,9 +41,8 @@ def panel(q, sigma, c, env_id=LAMP, settings=None):
     env = environment(env_id, settings)
     env.reset(0)
     env.step(1)
-    return ValuePanel(Fixed(env.spec, q, sigma), c)(env, np.zeros((40, 40, 3), np.uint8))[
-        :, -WIDTH:
-    ]
+    game = np.zeros((40, 40, 3), np.uint8)
+    return with_values(Fixed(env.spec, q, sigma), c, env, game)[:, -WIDTH:]
 
 
 def is_marked(picture):
@@ -69,7 +68,7 @@ def test_a_step_is_marked_where_sigma_changes_the_allowed_choice(
     assert heading in texts
     assert is_marked(picture) == heading.startswith("σ")
     assert ("masked" in texts) == masked
-    assert ("This agent has no σ" in texts[-1]) == (sigma is None)
+    assert any("±" in text for text in texts) == (sigma is not None)
 
 
 def test_bars_reach_sigma_to_either_side_of_q(texts):
@@ -78,7 +77,7 @@ def test_bars_reach_sigma_to_either_side_of_q(texts):
     unit = np.ptp(other) / 4
     assert np.ptp(best) == pytest.approx(unit, abs=2)
     assert best.mean() - other.mean() == pytest.approx(unit, abs=2)
-    assert {"2.000 ± 0.500", "1.000 ± 2.000"} <= set(texts)
+    assert {"2 ± 0.5", "1 ± 2"} <= set(texts)
 
 
 def test_of_many_actions_the_best_and_the_choice_of_sigma_are_shown(texts):

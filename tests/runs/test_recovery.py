@@ -1,7 +1,6 @@
 """A damaged run folder is refused with a way to go on, and that way works."""
 
 import re
-import shlex
 import shutil
 
 import pytest
@@ -52,7 +51,7 @@ def test_a_damaged_replay_can_be_given_up(run, name, capsys):
 @pytest.mark.parametrize("run", ["stopped", "finished"], indirect=True)
 def test_an_empty_record_can_be_deleted(run, originals, capsys):
     (run / "run.json").write_text("")
-    assert f"Delete {run / 'run.json'} and resume" in refusal(run, capsys)
+    assert f"Cannot read {run / 'run.json'}" in refusal(run, capsys)
     (run / "run.json").unlink()
     assert main(["fit", "--resume", str(run), "--trust"]) == 0
     assert (record(run)["status"], record(run)["agent_steps"]) == ("finished", 200)
@@ -69,7 +68,8 @@ def test_a_cut_config_is_written_again_from_the_checkpoint(run, cut_before, orig
     path = run / "config.yaml"
     whole = load_config(path)
     path.write_text(path.read_text().partition(cut_before)[0])
-    command = shlex.split(refusal(run, capsys).splitlines()[-1])[1:]
+    assert "move config.yaml away" in refusal(run, capsys)
+    command = ["fit", "--resume", str(run)]
     path.unlink()
     assert main(command) == 2  # The checkpoint's callback needs trust, as the file's did.
     assert main([*command, "--trust"]) == 0
@@ -82,5 +82,5 @@ def test_a_config_that_is_cut_at_any_line_is_never_filled_in_with_defaults(tmp_p
     folder, lines = RunFolder(tmp_path), tiny_config().to_yaml().splitlines(keepends=True)
     for count in range(len(lines)):
         folder.config.write_text("".join(lines[:count]))
-        with pytest.raises(InputError, match="no checkpoint yet"):
+        with pytest.raises(InputError, match=r"move config\.yaml away"):
             stored_config(folder)

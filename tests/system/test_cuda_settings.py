@@ -12,39 +12,15 @@ from wandb_runs import at_step
 from vdqn_lightning import InputError, fit, resume
 from vdqn_lightning.system import devices, global_rng
 
-TOO_OLD = "The NVIDIA driver on your system is too old (found version 12040)."
-
-
-def accelerator_for(name):
-    return devices.choose_accelerator(tiny_config({"trainer.accelerator": name}).trainer)
-
-
-@pytest.fixture
-def old_driver(monkeypatch):
-    def init():
-        raise RuntimeError(TOO_OLD)
-
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
-    monkeypatch.setattr(torch.cuda, "init", init)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
-
-
-def test_an_old_driver_costs_one_warning_with_the_cause(old_driver, capsys):
-    assert accelerator_for("cpu") == "cpu"
-    assert capsys.readouterr().err == ""
-    assert [accelerator_for("auto"), accelerator_for("auto")] == ["cpu", "cpu"]
-    assert capsys.readouterr().err.count(TOO_OLD) == 1
-
 
 @pytest.mark.parametrize("name", ["gpu", "cuda"])
-def test_an_old_driver_is_named_when_the_gpu_is_asked_for(old_driver, name):
-    with pytest.raises(InputError, match=r"too old.*Update the NVIDIA driver"):
-        accelerator_for(name)
-
-
-def test_a_machine_without_a_gpu_gets_no_warning(capsys):
-    accelerator_for("auto")
-    assert capsys.readouterr().err == ""
+def test_a_gpu_that_torch_counts_but_cannot_use_is_not_chosen(name, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)  # as with an old driver
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+    assert devices.choose_accelerator(tiny_config({"trainer.accelerator": "auto"}).trainer) == "cpu"
+    with pytest.raises(InputError, match="has 0 cuda devices"):
+        devices.choose_accelerator(tiny_config({"trainer.accelerator": name}).trainer)
 
 
 def test_tf32_is_off_under_fit_and_only_there(tmp_path):

@@ -85,8 +85,8 @@ def test_run_folder_holds_the_documented_files(original):
         (cut, "cut short"),
         (lambda path: path.write_bytes(b""), "cut short"),
         (flip, "checksum"),
-        (lambda path: path.write_text("version https://git-lfs"), "no PyTorch archive"),
-        (another_zip, "not a vdqn checkpoint"),
+        (lambda path: path.write_text("version https://git-lfs"), "no checkpoint"),
+        (another_zip, "no checkpoint"),
         (lambda path: torch.save({"state_dict": {}}, path), "another program wrote it"),
         (lambda path: torch.save([1, 2], path), "another program wrote it"),
         (edit(lambda c: c["vdqn"].update(format_version=4)), "version 4, newer .* Upgrade"),
@@ -107,7 +107,7 @@ def test_bad_checkpoint_is_refused_with_the_cause(run, damage, message):
 )
 def test_bad_rank_state_is_refused_with_the_cause(run, name, damage, message):
     damage(run / "checkpoints/resume-200/rank0" / name)
-    assert_refused(run, f"{name} is {message}")
+    assert_refused(run, f"{name} is .*{message}")
 
 
 def test_lost_checkpoint_never_restarts_the_run(run):

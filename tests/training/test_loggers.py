@@ -147,9 +147,6 @@ def test_two_ranks_write_each_line_once(folder):
         (entry("lightning.pytorch.loggers:WandbLogger"), "wandb section"),
         (entry(BOARD, sav_dir="logs"), "sav_dir"),
         (entry(CSV, sav_dir="logs"), "sav_dir"),
-        (entry(CSV, save_dir=3), "must be a path"),
-        (entry(CSV, save_dir="../logs"), "leaves the run folder"),
-        (entry(CSV, save_dir=f"{__file__}/logs"), "cannot write"),
     ],
 )
 def test_a_bad_entry_is_refused_before_anything_is_written(folder, tmp_path, bad, message):

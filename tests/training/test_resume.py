@@ -309,7 +309,9 @@ def test_unsaved_replay_is_refilled_before_learning_goes_on(train, capsys):
 def test_deleted_replay_is_refused_until_the_user_gives_it_up(train):
     run = train("run", cue="SIGTERM batch 100")
     shutil.rmtree(run / "checkpoints/resume-100")
-    with pytest.raises(InputError, match=r"resume-100 is missing.*--checkpoint.save_replay false"):
+    with pytest.raises(
+        InputError, match=r"resume-100.* is missing.*\n.*--checkpoint.save_replay false"
+    ):
         train("run")
     assert_refilled_from_step_100(train("run", {"checkpoint.save_replay": False}))
 

@@ -4,8 +4,6 @@ import json
 import sys
 from contextlib import redirect_stdout
 
-from tqdm import tqdm
-
 from vdqn_lightning.cli.parser import Parser
 
 _ASKED = ("episodes", "epsilon", "seed", "video", "trust", "show_values")
@@ -26,15 +24,11 @@ def main(arguments: list[str]) -> int:
         parser.error("--show_values needs --video FILE to draw in")
 
     from vdqn_lightning.runs.checkpoint import Checkpoint
-    from vdqn_lightning.trained.agent import play
+    from vdqn_lightning.trained.agent import evaluate
 
     checkpoint = Checkpoint.find(options.source)
-    with (
-        redirect_stdout(sys.stderr),  # what an environment prints is no part of the result
-        tqdm(total=1.0, disable=None, leave=False, bar_format="{l_bar}{bar}| {remaining}") as bar,
-    ):
-        asked = {name: options[name] for name in _ASKED}
-        scores = play(checkpoint, **asked, on_progress=lambda done: bar.update(done - bar.n))
+    with redirect_stdout(sys.stderr):  # what an environment prints is no part of the result
+        scores = evaluate(checkpoint, **{name: options[name] for name in _ASKED})
     if options.json:
         result = {
             "checkpoint": str(checkpoint.path),

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from typing import Any
+from unittest.mock import patch
 
 import av
 import numpy as np
@@ -49,7 +50,12 @@ def recording(
         frame = av.VideoFrame.from_ndarray(data, format="pal8" if is_gif else "rgb24")
         video.mux(video.streams.video[0].encode(frame))
 
-    with _without_screen(), replacing(path) as file, av.open(file, "w", suffix[1:]) as video:
+    # pygame would look for a screen and speakers, and complain where there are none.
+    drivers = {"SDL_AUDIODRIVER": os.environ.get("SDL_AUDIODRIVER", "dummy")}
+    if os.environ.get("SDL_VIDEODRIVER", "dummy") == "dummy":  # under which some draw nothing
+        drivers["SDL_VIDEODRIVER"] = "offscreen"
+    headless = patch.dict(os.environ, drivers)
+    with headless, replacing(path) as file, av.open(file, "w", suffix[1:]) as video:
         yield record
         video.mux(video.streams.video[0].encode())
 
@@ -79,19 +85,3 @@ def _indexed(picture: Array) -> tuple[Array, Array]:
     palette = np.full((256, 4), 255, np.uint8)
     palette[: len(colours), 1:] = colours
     return np.asarray(image), palette
-
-
-@contextmanager
-def _without_screen() -> Iterator[None]:
-    """Keeps pygame from looking for a screen and speakers, and complaining where there are none."""
-    drivers = {"SDL_AUDIODRIVER": os.environ.get("SDL_AUDIODRIVER", "dummy")}
-    if os.environ.get("SDL_VIDEODRIVER", "dummy") == "dummy":  # under which some draw nothing
-        drivers["SDL_VIDEODRIVER"] = "offscreen"
-    before = {name: os.environ[name] for name in drivers if name in os.environ}
-    os.environ.update(drivers)
-    try:
-        yield
-    finally:
-        for name in drivers:
-            os.environ.pop(name, None)
-        os.environ.update(before)

@@ -50,19 +50,11 @@ def load(path: Path, config: Config) -> dict[str, Any]:
 
 def verify(path: Path, manifest: Manifest) -> None:
     for name in (_STATE, _FRAMES):
-        file, (size, checksum) = path / name, manifest[name]
-        if not file.is_file():
-            problem = "is missing"
-        elif (found := file.stat().st_size) < size:
-            problem = f"is cut short: it has {found:,} of its {size:,} bytes"
-        elif _fingerprint(file) != (size, checksum):
-            problem = "is damaged, or belongs to another run"
-        else:
-            continue
-        raise InputError(
-            f"{file} {problem}.\nTo go on from the weights, with a replay that is refilled, delete "
-            f"{path.parent} and resume with --checkpoint.save_replay false."
-        )
+        if not (path / name).is_file() or _fingerprint(path / name) != tuple(manifest[name]):
+            raise InputError(
+                f"{path / name} is missing, cut short or damaged.\nTo refill the replay instead, "
+                f"delete {path.parent} and resume with --checkpoint.save_replay false."
+            )
 
 
 def _frame_store(state: dict[str, Any]) -> dict[str, Any]:

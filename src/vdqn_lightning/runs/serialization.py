@@ -2,6 +2,7 @@
 
 import copy
 import io
+import pickle
 import zipfile
 from collections import Counter, OrderedDict, deque
 from collections.abc import Callable
@@ -109,33 +110,23 @@ def write(path: Path, state: Any) -> None:
 def read(path: Path) -> Any:
     try:
         with path.open("rb") as file:
-            _check_archive(file, path)
+            _check_archive(file)
             file.seek(0)
             return unpack(torch.load(file, map_location="cpu", weights_only=True))
-    except InputError:
-        raise
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except pickle.UnpicklingError as error:  # Torch's own message advises running the file's code.
+        raise InputError(f"{path} holds more than plain data. Nothing in it was run.") from error
     except Exception as error:
         raise InputError(
-            f"{path} is not a vdqn checkpoint: it holds more than tensors and plain data, or no "
-            f"PyTorch data at all ({type(error).__name__}). Nothing in it was run."
+            f"{path} is unreadable, cut short, damaged or no checkpoint ({describe(error)})."
         ) from error
 
 
-def _check_archive(file: io.BufferedReader, path: Path) -> None:
+def _check_archive(file: io.BufferedReader) -> None:
     """torch.load checks no checksum, and would take damaged weights as they are."""
-    if not b"PK\x03\x04".startswith(file.read(4)):
-        raise InputError(f"{path} is not a vdqn checkpoint: it is no PyTorch archive.")
-    try:
-        with zipfile.ZipFile(file) as archive:
-            if any(entry.compress_type for entry in archive.infolist()):
-                raise InputError(f"{path} is not a vdqn checkpoint: it is a compressed archive.")
-            # Without its own directory, a last.ckpt shows that of the best.ckpt inside it.
-            if min((entry.header_offset for entry in archive.infolist()), default=0):
-                raise zipfile.BadZipFile("its directory is missing")
-            damaged = archive.testzip()
-    except (zipfile.BadZipFile, EOFError, OSError) as error:
-        raise InputError(f"{path} is cut short or damaged ({describe(error)}).") from error
-    if damaged:
-        raise InputError(f"{path} is damaged: the checksum of {damaged} is wrong.")
+    with zipfile.ZipFile(file) as archive:
+        entries = archive.infolist()
+        # Without its own directory, a last.ckpt shows that of the best.ckpt inside it.
+        if entries[0].header_offset or any(entry.compress_type for entry in entries):
+            raise zipfile.BadZipFile("PyTorch did not write it so")
+        if damaged := archive.testzip():
+            raise zipfile.BadZipFile(f"the checksum of {damaged} is wrong")

@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import re
-import shlex
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,6 +26,7 @@ _PLACE = ("run.root", "run.name", "run.if_exists")  # where a run lies is no par
 _WANDB_PLACE = ("mode", "entity", "project")
 _LAST_KEY = "trainer.callbacks"  # of every config.yaml that a run has written
 _USE_ANOTHER_NAME = "Choose another run.name, or continue it with --resume."
+WITHOUT_CONFIG = "To go on with the settings in last.ckpt, move config.yaml away and resume."
 
 
 @dataclass(frozen=True)
@@ -137,19 +137,16 @@ def require_same_run(stored: Config, config: Config) -> None:
     before |= {key: after[key] for key, length in lengths.items() if after[key] in (None, length)}
     changes = [f"{k} (from {before[k]} to {after[k]})" for k in after if before[k] != after[k]]
     if changes:
-        more = f" and {len(changes) - 6} more" if len(changes) > 6 else ""
         allowed = ", ".join(key.rstrip(".") for key in _MAY_CHANGE)
         raise InputError(
-            f"A resumed run cannot change {', '.join(changes[:6])}{more}.\n"
+            f"A resumed run cannot change {', '.join(changes)}.\n"
             f"It may change {allowed}. For other settings, start a new run."
         )
 
 
 class _Unchecked(Config):
-    """Its sections are each valid, but may contradict each other."""
-
     def check(self) -> None:
-        pass
+        """A forbidden change is named as such, before any contradiction that it would cause."""
 
 
 def plan_resume(
@@ -159,15 +156,19 @@ def plan_resume(
     trust: bool = False,
 ) -> Plan:
     """The folder's own config, with the user's changes."""
-    if folder.path.suffix == ".ckpt":
-        raise InputError(f"Resume from the run's folder, not from the file {folder.path}.")
     if not (folder.holds_run() or os.path.isfile(folder.last)):  # noqa: PTH113 - never raises
-        raise InputError(f"{folder.path} holds no run to resume: it has no config.yaml.")
+        raise InputError(f"{folder.path} holds no run to resume. Name the run's folder.")
     stored = stored_config(folder)
     layers = read_layers(Config, sources, overrides)
-    # A forbidden change is named as such, before any contradiction that it would cause.
     asked: Config = build(_Unchecked, layers, base=stored)
-    _refuse_move(folder, stored, asked)
+    root, name = asked.run.root, asked.run.name or stored.run.name
+    is_here = Path(root, name or "").expanduser().resolve() == folder.path.resolve()
+    # Whoever names another folder expects this one to stay as it is.
+    if not is_here and (root, name) != (stored.run.root, stored.run.name):
+        raise InputError(
+            f"A resumed run cannot change run.root or run.name: it goes on in {folder.path}. "
+            "To branch it, copy that folder and resume the copy."
+        )
     wanted = build(Config, (), base=continued(stored, asked))
     named_again = {key for _, layer in layers for key in layer}
     require_trust(wanted, trust, folder.config, ignore=named_again)
@@ -175,29 +176,9 @@ def plan_resume(
     return Plan(folder, wanted, stored, vouched)
 
 
-def _refuse_move(folder: RunFolder, stored: Config, asked: Config) -> None:
-    """Whoever names another folder expects this one to stay as it is."""
-    root, name = asked.run.root, asked.run.name or stored.run.name
-    if (root, name) == (stored.run.root, stored.run.name):
-        return
-    if Path(root, name or "").expanduser().resolve() != folder.path.resolve():
-        raise InputError(
-            f"A resumed run cannot change run.root or run.name: it goes on in {folder.path}. "
-            "To branch it, copy that folder and resume the copy."
-        )
-
-
 def stored_config(folder: RunFolder) -> Config:
     """From `config.yaml` or, where that is gone, from the last checkpoint."""
-    try:
-        kind = folder.read_record().get("kind", "fit")
-    except InputError as error:
-        if not isinstance(error.__cause__, ValueError):
-            raise  # The file is not damaged: it is unreadable, or of a newer release.
-        raise InputError(
-            f"{error}\nDelete {folder.record} and resume: the run loses only its W&B id."
-        ) from None
-    if kind != "fit":
+    if (kind := folder.read_record().get("kind", "fit")) != "fit":
         raise InputError(f"{folder.path} was made by vdqn {kind}, not by vdqn fit.")
     if not folder.config.exists() and folder.last.exists():
         from vdqn_lightning.runs.checkpoint import Checkpoint  # This imports torch.
@@ -209,17 +190,7 @@ def stored_config(folder: RunFolder) -> Config:
             raise InputError(f"{folder.config} is cut short: it has no {_LAST_KEY}.")
         return build(Config, layers)
     except InputError as error:
-        raise InputError(f"{error}\n{without_config(folder)}") from None
-
-
-def without_config(folder: RunFolder) -> str:
-    """How to go on when `config.yaml` is of no use."""
-    if not folder.last.exists():
-        return "The run has no checkpoint yet, so nothing is lost if you start it anew elsewhere."
-    return (
-        f"To go on with the settings in the last checkpoint, move {folder.config} away and run\n  "
-        + shlex.join(["vdqn", "fit", "--resume", str(folder.path)])
-    )
+        raise InputError(f"{error}\n{WITHOUT_CONFIG}") from None
 
 
 def require_trust(config: Config, trust: bool, origin: object, ignore: Container[str]) -> None:

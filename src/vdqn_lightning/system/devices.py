@@ -1,6 +1,5 @@
 """What this machine has: devices and threads."""
 
-import functools
 import platform
 import re
 from collections.abc import Iterator
@@ -11,48 +10,27 @@ from typing import Any
 import torch
 
 from vdqn_lightning.config.schema import TrainerConfig
-from vdqn_lightning.core.errors import InputError, describe
+from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.system.cores import usable_cores
-from vdqn_lightning.system.messages import warn
 from vdqn_lightning.system.versions import package_versions
 
 _MAX_THREADS = 8  # a batch of 32 gains nothing from more
 
-_warn_once = functools.cache(warn)
-
 
 def choose_accelerator(config: TrainerConfig) -> str:
-    """`cpu`, `cuda` or `mps`."""
+    """`cpu`, `cuda` or `mps`. PyTorch itself warns of a driver that is too old for it."""
     present = {
         "cuda": torch.cuda.device_count() if torch.cuda.is_available() else 0,
         "mps": int(torch.backends.mps.is_available()),
     }
     fallback = {"auto": "cpu", "gpu": "mps" if present["mps"] else "cuda"}.get(config.accelerator)
     name = config.accelerator if fallback is None else "cuda" if present["cuda"] else fallback
-    if config.accelerator != "cpu" and name != "mps" and (cause := _why_cuda_is_unusable()):
-        if name == "cuda":
-            raise InputError(f"trainer.accelerator {config.accelerator}: {cause}")
-        _warn_once(f"The CPU is used, because {cause}")
     if name != "cpu" and present[name] < config.devices:
         raise InputError(
             f"trainer.accelerator {config.accelerator} with trainer.devices {config.devices}: "
             f"this machine has {present[name]} {name} devices. Ask for fewer, or for cpu."
         )
     return name
-
-
-def _why_cuda_is_unusable() -> str:
-    """Empty unless there is a GPU that PyTorch cannot use. An old driver still counts its GPUs."""
-    if not torch.cuda.is_available() and torch.cuda.device_count():
-        try:
-            torch.cuda.init()
-        except RuntimeError as error:
-            return (
-                f"PyTorch, built for CUDA {torch.version.cuda}, cannot use this machine's GPU "
-                f"({describe(error)}). Update the NVIDIA driver, or install a build for an older "
-                "CUDA, as docs/how-to/devices.md shows."
-            )
-    return ""
 
 
 @contextmanager

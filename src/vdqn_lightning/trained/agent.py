@@ -2,10 +2,12 @@
 
 import dataclasses
 import os
-from collections.abc import Callable
 from contextlib import ExitStack, chdir
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+from tqdm import tqdm
 
 from vdqn_lightning.agents import make_learner, make_network
 from vdqn_lightning.agents.learner import Learner, Policy
@@ -19,6 +21,7 @@ from vdqn_lightning.runs.stored import require_trust
 from vdqn_lightning.system import devices, global_rng
 
 Source = str | os.PathLike[str]
+_BAR = "{l_bar}{bar}| {remaining}"
 _TRAINING_ONLY = (
     *("env.train_wrappers", "loss.sigma", "loss.target", "explore.bonus", "explore.rule"),
     *("optim.optimizer", "trainer.callbacks", "trainer.loggers"),
@@ -34,7 +37,7 @@ def load_policy(source: Source, *, trust: bool = False) -> Policy:
 
 
 def evaluate(
-    source: Source,
+    source: Source | Checkpoint,
     episodes: int = 10,
     *,
     epsilon: float | None = None,
@@ -52,35 +55,23 @@ def evaluate(
     """
     if show_values and not video:
         raise InputError("show_values needs video, the file to draw in.")
-    checkpoint = Checkpoint.find(source)
-    with using(env, checkpoint.config.env.id):
-        return play(checkpoint, episodes, epsilon, seed, video, trust, show_values=show_values)
-
-
-def play(
-    checkpoint: Checkpoint,
-    episodes: int,
-    epsilon: float | None,
-    seed: int | None,
-    video: Source | None,
-    trust: bool,
-    on_progress: Callable[[float], object] = lambda fraction: None,
-    show_values: bool = False,
-) -> Scores:
+    checkpoint = source if isinstance(source, Checkpoint) else Checkpoint.find(source)
     require_trust(checkpoint.config, trust, checkpoint.path, ignore=_TRAINING_ONLY)
     given = {"eval.episodes": episodes, "eval.epsilon": epsilon, "seed": seed}
     asked = with_overrides(checkpoint.config, {k: v for k, v in given.items() if v is not None})
     # The run's own seed still builds the environment, whose map may follow it.
     config, seed = dataclasses.replace(checkpoint.config, eval=asked.eval), asked.seed
     policy = _policy(checkpoint, trust)
-    hooks: dict[str, Any] = {"on_progress": on_progress}
     # The caller gets its generators and its working folder back, whatever the environment does.
     with global_rng.isolated(), chdir(Path.cwd()), ExitStack() as stack:
+        stack.enter_context(using(env, config.env.id))
+        bar = stack.enter_context(tqdm(total=1.0, disable=None, leave=False, bar_format=_BAR))
+        hooks: dict[str, Any] = {"on_progress": lambda fraction: bar.update(fraction - bar.n)}
         if video is not None:  # FFmpeg is loaded only now, since it clashes with OpenCV's on macOS.
-            from vdqn_lightning.rollout.value_panel import ValuePanel
+            from vdqn_lightning.rollout.value_panel import with_values
             from vdqn_lightning.rollout.video import recording
 
-            panel = ValuePanel(policy, config.explore.c) if show_values else None
+            panel = partial(with_values, policy, config.explore.c) if show_values else None
             hooks["on_step"] = stack.enter_context(recording(video, panel))
         global_rng.seed(derive_seed(seed, Purpose.GLOBAL, 0, 1))  # no rank's own seed
         count = min(config.eval.env_count or 1, config.eval.episodes or 1)

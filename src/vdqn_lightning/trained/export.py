@@ -3,8 +3,7 @@
 import io
 import logging
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from contextlib import ExitStack, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import onnx_ir
@@ -47,7 +46,12 @@ def export_onnx(checkpoint: Checkpoint, path: Path, trust: bool) -> None:
 @torch.no_grad()
 def _convert(model: nn.Module, inputs: dict[str, Tensor]) -> onnx_ir.Model:
     output_names = list(model(**inputs))
-    with _quiet():
+    with ExitStack() as quiet:  # The exporter tells of its own workings, which no user can change.
+        quiet.enter_context(warnings.catch_warnings(action="ignore"))
+        quiet.enter_context(redirect_stdout(io.StringIO()))
+        quiet.enter_context(redirect_stderr(io.StringIO()))
+        quiet.callback(logging.disable, logging.root.manager.disable)
+        logging.disable(logging.ERROR)
         program = torch.onnx.export(
             model,
             kwargs=inputs,
@@ -59,19 +63,3 @@ def _convert(model: nn.Module, inputs: dict[str, Tensor]) -> onnx_ir.Model:
         )
     assert program is not None
     return program.model
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """The exporter prints, logs and warns of its own workings, which a user cannot change."""
-    before = logging.root.manager.disable
-    logging.disable(logging.ERROR)
-    try:
-        with (
-            warnings.catch_warnings(action="ignore"),
-            redirect_stdout(io.StringIO()),
-            redirect_stderr(io.StringIO()),
-        ):
-            yield
-    finally:
-        logging.disable(before)

@@ -5,8 +5,8 @@ A config goes one way: `config` reads it, `runs.stored` merges it with the folde
 """
 
 import os
-from collections.abc import Mapping, Sequence
-from contextlib import chdir
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import chdir, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from lightning import Callback
 
 from vdqn_lightning.config.schema import Config, named_code
 from vdqn_lightning.core.errors import InputError, Stopped
+from vdqn_lightning.core.spec import EnvSpec
 from vdqn_lightning.envs.gym.function import EnvFunction, using, with_function
 from vdqn_lightning.runs.folder import RunFolder
 from vdqn_lightning.runs.stored import Plan, plan_fit, plan_resume
@@ -26,7 +27,7 @@ from vdqn_lightning.system.signals import deferring_stops, stop_signal
 from vdqn_lightning.training import session
 from vdqn_lightning.training.callbacks.users import checked_callbacks
 from vdqn_lightning.training.distributed import launcher
-from vdqn_lightning.training.distributed.placement import Placement
+from vdqn_lightning.training.distributed.placement import find_place
 from vdqn_lightning.training.preflight import checks
 from vdqn_lightning.training.source_hashes import record_sources
 
@@ -49,7 +50,7 @@ def fit(
 
     SIGTERM, SIGUSR1, SIGHUP and Ctrl-C save the run and raise `SystemExit(128 + signal)`.
     """
-    owns_folder = Placement.find(config.trainer).rank == 0
+    owns_folder = find_place(config.trainer).rank == 0
     return run_plan(plan_fit(with_function(config, env), owns_folder), env, callbacks)
 
 
@@ -76,7 +77,7 @@ def run_plan(plan: Plan, env: EnvFunction | None = None, callbacks: Sequence[Cal
         search_current_folder()
     # The caller gets its generators and its working folder back, whatever the environment does.
     with global_rng.isolated(), chdir(Path.cwd()), deferring_stops(), using(env, config.env.id):
-        place = Placement.find(config.trainer)
+        place = find_place(config.trainer)
         callbacks = checked_callbacks("callbacks", callbacks)
         if place.starts_ranks and (env or callbacks):
             raise InputError(
@@ -86,11 +87,14 @@ def run_plan(plan: Plan, env: EnvFunction | None = None, callbacks: Sequence[Cal
         if plan.is_finished():
             if place.rank == 0:
                 say(f"{path} has finished. Raise train.total_steps to extend it.")
-        elif place.rank == 0:
-            path = _train_as_owner(plan, place, env, callbacks)
-        else:  # Rank 0 checks and keeps the folder, and may be filling it at this moment.
-            checks.check_config(config, resumes=plan.folder.last.exists())
-            path = _train(plan, place, callbacks)
+        else:
+            spec = checks.check_config(config, resumes=plan.folder.last.exists())
+            # Only rank 0 keeps the folder, and it may be filling it at this moment.
+            with _owning(plan, spec, env) if place.rank == 0 else nullcontext() as lock:
+                if place.starts_ranks:
+                    path = launcher.run_ranks(config, path, place.rank, lock)
+                else:
+                    path = session.train(config, path, place.rank, lock, callbacks)
         # It is too late to stop this run, but a caller's loop must end.
         if number := stop_signal():
             say(f"Stopped. {path} has finished, so there is nothing to resume.")
@@ -98,12 +102,10 @@ def run_plan(plan: Plan, env: EnvFunction | None = None, callbacks: Sequence[Cal
     return Run(path, config)
 
 
-def _train_as_owner(
-    plan: Plan, place: Placement, env: EnvFunction | None, callbacks: Sequence[Callback]
-) -> Path:
-    """Train as rank 0, which holds the folder's lock and keeps its config and status."""
+@contextmanager
+def _owning(plan: Plan, spec: EnvSpec, env: EnvFunction | None) -> Iterator[int]:
+    """Hold the folder, and keep its config and status. Yields the descriptor of its lock."""
     folder, config, stored = plan.folder, plan.config, plan.stored
-    spec = checks.check_config(config, resumes=folder.last.exists())
     with folder.locked() as lock:
         plan.require_unchanged()
         checks.check_resumable(config, folder, spec)
@@ -118,12 +120,4 @@ def _train_as_owner(
                 folder.update_record(extended_from=[*earlier, stored.train.total_steps])
             # An extended run's config is written only once its status is no longer `finished`.
             replace_text(folder.config, config.to_yaml())
-            return _train(plan, place, callbacks, lock)
-
-
-def _train(
-    plan: Plan, place: Placement, callbacks: Sequence[Callback], lock: int | None = None
-) -> Path:
-    if place.starts_ranks:
-        return launcher.run_ranks(plan.config, plan.folder.path, place.rank, lock)
-    return session.train(plan.config, plan.folder.path, place.rank, lock, callbacks)
+            yield lock

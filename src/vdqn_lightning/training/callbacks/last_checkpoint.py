@@ -10,7 +10,6 @@ from lightning.pytorch.callbacks import Checkpoint
 
 from vdqn_lightning.config.schema import Config, named_code
 from vdqn_lightning.core.errors import RunError, Stopped
-from vdqn_lightning.rollout.evaluation import Scores
 from vdqn_lightning.runs import rank_state
 from vdqn_lightning.runs.checkpoint import reading
 from vdqn_lightning.runs.folder import RunFolder
@@ -66,7 +65,7 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
     def on_evaluation_progress(self, fraction: float) -> None:
         self._agree_on_stopping()
 
-    def on_evaluation_end(self, scores: Scores, metrics: dict[str, float], is_best: bool) -> None:
+    def on_evaluation_end(self, *_: Any) -> None:
         self._training_rng = {}
 
     def on_train_end(self, *_: Any) -> None:

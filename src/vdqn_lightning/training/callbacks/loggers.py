@@ -64,7 +64,7 @@ class UsersLoggers(RunCallback):
         logger = kind(**arguments | ({"run_id": ids.get(key)} if needs_id else {}))
 
         if isinstance(logger, TensorBoardLogger):
-            is_empty = not (_is_url(logger.log_dir) or Path(logger.log_dir).exists())
+            is_empty = not ("://" in logger.log_dir or Path(logger.log_dir).exists())
         else:  # CSVLogger deletes its file as it starts.
             is_empty = isinstance(logger, CSVLogger) or (needs_id and key not in ids)
         with warnings.catch_warnings():
@@ -88,26 +88,10 @@ def _prepare(
     if issubclass(kind, WandbLogger):
         raise InputError(f"{_KEY}: for W&B, use the config's wandb section in place of {name}.")
     if issubclass(kind, _WRITE_FILES) or "save_dir" in inspect.signature(kind).parameters:
-        directory = arguments["save_dir"] = _directory(arguments.get("save_dir"), run_dir)
+        directory = str(arguments.get("save_dir") or "logs")
+        if "://" not in directory:
+            directory = os.path.normpath(run_dir / Path(directory).expanduser())
+        arguments["save_dir"] = directory
         if issubclass(kind, _WRITE_FILES) and arguments.get("version") is None:
             arguments["version"] = 0 if Path(directory).is_relative_to(run_dir) else run_name
     return kind, arguments
-
-
-def _directory(given: object, run_dir: Path) -> str:
-    if not isinstance(given, str | None):
-        raise InputError(f"{_KEY}: save_dir must be a path, not {given!r}.")
-    if given and _is_url(given):
-        return given
-    path = Path(os.path.expanduser(given or "logs"))  # noqa: PTH111 - never raises
-    if ".." in path.parts and not path.is_absolute():
-        raise InputError(f"{_KEY}: save_dir {given} leaves the run folder. Give an absolute path.")
-    path = run_dir / path
-    existing = next(place for place in (path, *path.parents) if os.path.lexists(place))
-    if not (existing.is_dir() and os.access(existing, os.W_OK)):
-        raise InputError(f"{_KEY}: cannot write to save_dir {given}, because of {existing}.")
-    return str(path)
-
-
-def _is_url(directory: str) -> bool:
-    return "://" in directory

@@ -62,9 +62,8 @@ def _keep_lines(path: Path, count: int) -> int:
     """Cut the file to `count` whole lines, and return how many it then has."""
     path.touch()
     with path.open("rb") as old, replacing(path) as new:
-        kept = sum(
-            bool(new.write(line)) for line in itertools.islice(old, count) if line.endswith(b"\n")
-        )
+        whole = (line for line in itertools.islice(old, count) if line.endswith(b"\n"))
+        kept = sum(bool(new.write(line)) for line in whole)
     if kept < count:
         warn(f"{path} has {kept} of the {count} lines that it had at the checkpoint.")
     return kept

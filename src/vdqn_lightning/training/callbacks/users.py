@@ -6,13 +6,11 @@ from lightning import Callback
 from lightning.pytorch import callbacks as stock
 
 from vdqn_lightning.config.schema import Config
-from vdqn_lightning.core.errors import InputError, describe
-from vdqn_lightning.system.plugins import import_callable
+from vdqn_lightning.core.errors import InputError
+from vdqn_lightning.system.plugins import import_function
 
-_MONITORED = [
-    f"eval/{name}"
-    for name in ("return_mean", "return_std", "return_best", "episodes", "human_normalized")
-]
+_SCORES = ("return_mean", "return_std", "return_best", "episodes", "human_normalized")
+_MONITORED = [f"eval/{name}" for name in _SCORES]
 _NEED_OWN_TRAINER = (
     stock.DeviceStatsMonitor,
     stock.LearningRateMonitor,
@@ -22,18 +20,7 @@ _NEED_OWN_TRAINER = (
 
 
 def users_callbacks(config: Config) -> list[Callback]:
-    callbacks = []
-    for entry in config.trainer.callbacks:
-        name = entry["class_path"]
-        kind = import_callable("trainer.callbacks", name)
-        if not (isinstance(kind, type) and issubclass(kind, Callback)):
-            raise InputError(f"trainer.callbacks: {name} is not a lightning.Callback class.")
-        try:
-            callbacks.append(kind(**entry["init_args"]))
-        except Exception as error:
-            raise InputError(
-                f"trainer.callbacks: cannot build {name} ({describe(error)})."
-            ) from error
+    callbacks = [import_function("trainer.callbacks", entry) for entry in config.trainer.callbacks]
     return checked_callbacks("trainer.callbacks", callbacks)
 
 

@@ -27,17 +27,8 @@ class WeightWrites(RunCallback):
         has_copies = module.online.compute_dtype != torch.float32
         self._weights = list(module.parameters()) if has_copies else []
 
-    def on_train_epoch_start(self, *_: Any) -> None:
-        self._mark_changed()
-
-    def on_train_batch_start(self, *_: Any) -> None:
-        self._mark_changed()
-
-    def on_train_batch_end(self, *_: Any) -> None:
-        self._mark_changed()
-
-    def on_evaluation_start(self) -> None:
-        self._mark_changed()
-
-    def _mark_changed(self) -> None:
+    def _mark_changed(self, *_: Any) -> None:
         torch.autograd.graph.increment_version(self._weights)
+
+    on_train_epoch_start = on_train_batch_start = _mark_changed
+    on_train_batch_end = on_evaluation_start = _mark_changed

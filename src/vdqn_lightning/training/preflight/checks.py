@@ -21,7 +21,7 @@ from vdqn_lightning.nets.network import Network
 from vdqn_lightning.runs import rank_state, serialization
 from vdqn_lightning.runs.checkpoint import Checkpoint, reading
 from vdqn_lightning.runs.folder import RunFolder
-from vdqn_lightning.runs.stored import require_same_run, without_config
+from vdqn_lightning.runs.stored import WITHOUT_CONFIG, require_same_run
 from vdqn_lightning.system import devices, memory
 from vdqn_lightning.system.cores import usable_cores
 from vdqn_lightning.system.messages import warn
@@ -99,7 +99,7 @@ def check_resumable(config: Config, folder: RunFolder, spec: EnvSpec) -> None:
     try:
         require_same_run(checkpoint.config, config)
     except InputError as error:  # The plan agrees with config.yaml, so that was edited or cut.
-        raise InputError(f"{error}\n{without_config(folder)}") from None
+        raise InputError(f"{error}\n{WITHOUT_CONFIG}") from None
     checkpoint.require_spec(spec)
     total_steps = config.train.total_steps
     if total_steps < min(checkpoint.agent_steps, checkpoint.config.train.total_steps):
@@ -112,13 +112,8 @@ def check_resumable(config: Config, folder: RunFolder, spec: EnvSpec) -> None:
         manifests = checkpoint.content["callbacks"]["LastCheckpoint"]["manifests"]
     for rank, manifest in enumerate(manifests):
         path = rank_state.folder(folder, checkpoint.agent_steps, rank)
-        if path.parent.exists():
+        if path.parent.exists() or config.checkpoint.save_replay:
             rank_state.verify(path, manifest)
-        elif config.checkpoint.save_replay:
-            raise InputError(
-                f"{path.parent} is missing. To go on without the replay, which is then refilled, "
-                "pass --checkpoint.save_replay false."
-            )
 
 
 def _check_second_instances(config: Config) -> None:

@@ -72,17 +72,15 @@ def estimate(
         Need(batch * (pair_bytes + 5 * 4 * math.prod(spec.observation_shape)), _BATCH_KEYS),
         Need(batch * _activation_bytes(config, network), ("train.batch_size", *_SIZE_KEYS)),
     ]
-    # For a GPU, the host still gathers the batches, and holds a checkpoint while it is written.
-    staging = [Need(6 * weights, _SIZE_KEYS), Need(batch * pair_bytes, _BATCH_KEYS)]
-    if spec.box:  # Each candidate action is drawn on the host, and passed through both critics.
+    if spec.box:  # Each candidate action is passed through both critics.
         candidates = (config.env.count or ranks) // ranks * config.explore.candidates
         each = 6 * 4 * spec.box.size + _activation_bytes(config, network) // 3
-        for needs in (learning, staging):
-            needs.append(Need(candidates * each, ("explore.candidates", "env.count")))
+        learning.append(Need(candidates * each, ("explore.candidates", "env.count")))
     each_rank = [
         Need(processes, ("trainer.devices",)),
         Need(counts * config.explore.uses_novelty, ("explore.count_states",)),
-        *(staging if on_gpu else learning),
+        # For a GPU, the host still holds a checkpoint while it is written.
+        *(learning[:1] if on_gpu else learning),
     ]
     saved_replay = min(config.replay.capacity, config.train.total_steps) * stored
     return Footprint(

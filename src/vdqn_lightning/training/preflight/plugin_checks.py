@@ -14,14 +14,7 @@ from vdqn_lightning.rollout.dataset import ExperienceDataset
 from vdqn_lightning.runs.serialization import pack
 from vdqn_lightning.system.plugins import import_function
 
-_USES = {
-    "loss.sigma": "is called with (sigma, td_error, bonus, ahead)",
-    "loss.target": "is called with (batch, online, target)",
-    "explore.rule": "is called with (q, sigma, c, generator)",
-    "explore.bonus": "is built with (observation_shape, actions), and needs the methods observe, "
-    "__call__, state_dict and load_state_dict",
-    "optim.optimizer": "is built with (weights, lr=optim.lr), and steps with no closure",
-}
+_TRIED = ("loss.sigma", "loss.target", "explore.rule", "explore.bonus", "optim.optimizer")
 _MINIATURE: dict[str, object] = {
     "trainer": {"devices": 1, "num_nodes": 1},
     "env.workers": 0,
@@ -35,7 +28,7 @@ _MINIATURE: dict[str, object] = {
 
 @torch.enable_grad()
 def try_plugins(config: Config, spec: EnvSpec) -> None:
-    if not (named := {key: names[0] for key, names in named_code(config).items() if key in _USES}):
+    if not (named := {k: names[0] for k, names in named_code(config).items() if k in _TRIED}):
         return
     try:
         if "loss.sigma" in named:
@@ -47,8 +40,7 @@ def try_plugins(config: Config, spec: EnvSpec) -> None:
     except Exception as error:
         subject = " with ".join(f"{key} {name}" for key, name in named.items())
         cause = str(error).replace(subject, "it") if isinstance(error, RunError) else locate(error)
-        uses = "".join(f"\n{key} {_USES[key]}." for key in named)
-        raise InputError(f"{subject} failed in a trial: {cause}{uses}") from error
+        raise InputError(f"{subject} failed in a trial: {cause}") from error
 
 
 def _check_residual(config: Config) -> None:
