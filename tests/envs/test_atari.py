@@ -160,9 +160,9 @@ def test_a_seeded_game_does_not_depend_on_the_games_before_it(game):
     ("kwargs", "cause"),
     [
         ({"frameskip": 2}, "the keys of env.atari"),
-        ({"dificulty": 1}, "Did you mean difficulty"),
-        ({"mode": 99}, r"one of \[0, 1\] in pong"),
-        ({"full_action_space": "maybe"}, "true or false"),
+        ({"dificulty": 1}, "dificulty cannot be 1.*'difficulty'"),
+        ({"mode": 99}, r"mode cannot be 99: pong takes.*'mode': \[0, 1\]"),
+        ({"full_action_space": "maybe"}, r"'full_action_space': \[False, True\]"),
     ],
 )
 def test_a_bad_option_is_refused(kwargs, cause):

@@ -1,8 +1,5 @@
 """Environments that are unusual, or that misbehave."""
 
-import sys
-import types
-
 import av
 import gymnasium as gym
 import numpy as np
@@ -19,7 +16,6 @@ def test_each_combination_of_a_multi_discrete_action_has_an_index():
     spec = environment("cue_envs:Levers-v0").spec
     actions = [spec.env_action(index).tolist() for index in range(spec.actions)]
     assert actions == [[0, -1], [0, 0], [0, 1], [1, -1], [1, 0], [1, 1]]
-    assert list(map(spec.agent_action, actions)) == list(range(6))
 
 
 def test_make_env_takes_the_environments_own_multi_discrete_actions():
@@ -74,20 +70,22 @@ class FourValues(Cue):
         return 0, 0.0, False, {}
 
 
-@pytest.mark.parametrize("kind", [NoSeed, NoInfo, FourValues, object])
-def test_the_old_gym_api_is_named_with_shimmy(kind):
+@pytest.mark.parametrize(
+    ("kind", "cause"),
+    [
+        (NoSeed, "unexpected keyword argument 'seed'"),
+        (NoInfo, r"did not return \(observation, info\)"),
+        (FourValues, "expected 5, got 4"),
+        (object, "Shimmy.*old Gym API"),
+    ],
+)
+def test_the_old_gym_api_is_refused_with_the_cause(kind, cause):
     def play():
         env = environment_from(kind)
         env.reset(0), env.step(0)
 
-    with pytest.raises((InputError, RunError), match=r"old Gym API.*Shimmy"):
+    with pytest.raises((InputError, RunError), match=cause):
         play()
-
-
-def test_an_id_that_only_gym_knows_is_named_with_shimmy(monkeypatch):
-    monkeypatch.setitem(sys.modules, "gym", types.SimpleNamespace(spec={"Old-v0": 1}.__getitem__))
-    with pytest.raises(InputError, match=r"registered with Gym.*Shimmy"):
-        environment("Old-v0")
 
 
 @pytest.mark.parametrize(

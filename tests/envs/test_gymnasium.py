@@ -87,9 +87,9 @@ def test_what_cannot_be_trained_is_refused_with_the_cause(env_id, kwargs, cause)
 @pytest.mark.parametrize(
     ("kwargs", "cause"),
     [
-        ({"kind": "not_bytes"}, "does not fit the uint8"),
+        ({"kind": "not_bytes"}, r"outside Box.*uint8.*it holds"),
         ({"kind": "wrong_shape"}, r"shape \(3,\), not \(2,\)"),
-        ({"kind": "nan"}, "observation that is NaN"),
+        ({"kind": "nan"}, "observation outside.*it is NaN"),
         ({"kind": "float64", "reward": "nan"}, "reward that is NaN"),
         ({"kind": "float64", "reward": 1e39}, "reward that is NaN or infinite"),
     ],

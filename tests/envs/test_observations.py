@@ -87,23 +87,23 @@ def test_the_images_of_a_dict_are_found_and_a_small_table_is_none():
 @pytest.mark.parametrize(
     ("space", "observation", "cause"),
     [
-        (spaces.Discrete(2), -1, r"that is -1, which is outside.*Discrete\(2\)"),
-        (spaces.Discrete(2, start=1), np.int64(3), "is 3, which is outside"),
-        (spaces.Discrete(2), 0.5, "is 0.5, which is outside"),
+        (spaces.Discrete(2), -1, r"outside Discrete\(2\).*holds -1"),
+        (spaces.Discrete(2, start=1), np.int64(3), "outside.*holds 3"),
+        (spaces.Discrete(2), 0.5, "outside.*holds 0.5"),
         (spaces.Discrete(2), [0, 1], r"has shape \(2,\)"),
-        (spaces.MultiDiscrete([2, 3]), [2, 0], r"holds 2 at \[0\].*MultiDiscrete\(\[2 3\]\)"),
-        (spaces.MultiBinary(2), [0, 2], r"holds 2 at \[1\]"),
-        (spaces.Box(0, 1, (2,), bool), [0, 2], r"holds 2 at \[1\]"),
+        (spaces.MultiDiscrete([2, 3]), [2, 0], r"MultiDiscrete\(\[2 3\]\).*holds 2"),
+        (spaces.MultiBinary(2), [0, 2], "holds 2"),
+        (spaces.Box(0, 1, (2,), bool), [0, 2], "holds 2"),
         (spaces.Box(0, 9, (1,), np.uint8), np.uint8([10]), "holds 10"),
         (spaces.Box(0, 1, (99,)), np.full(99, np.inf), "NaN or infinite"),
         (REAL, [0, 0, 1e39], "NaN or infinite"),
-        (REAL, "far", "is 'far', not numbers"),
-        (spaces.Dict(view=REAL), {"view": [0, 0]}, r"\['view'\] has shape \(2,\), not \(3,\)"),
-        (spaces.Dict(view=REAL), {}, r"lacks the entry \['view'\]"),
-        (spaces.Tuple([REAL]), ([0, 0, 0], 1), "has 2 entries"),
-        (spaces.Dict(a=spaces.Tuple([spaces.Discrete(2)])), {"a": (2,)}, r"\['a'\]\[0\] is 2"),
-        (spaces.Dict(word=NESTED["word"]), {"word": "abd"}, r"\['word'\] is 'abd'"),
-        (NESTED["either"], (0, -1), "is -1, which is outside"),
+        (REAL, "far", "could not convert.*'far'"),
+        (spaces.Dict(view=REAL), {"view": [0, 0]}, r"\['view'\].* has shape \(2,\), not \(3,\)"),
+        (spaces.Dict(view=REAL), {}, r"entry \['view'\].*KeyError"),
+        (spaces.Tuple([REAL]), ([0, 0, 0], 1), "outside Tuple.*it has 2 entries"),
+        (spaces.Dict(a=spaces.Tuple([spaces.Discrete(2)])), {"a": (2,)}, r"\['a'\]\[0\].*holds 2"),
+        (spaces.Dict(word=NESTED["word"]), {"word": "abd"}, r"\['word'\] outside Text.*'d'"),
+        (NESTED["either"], (0, -1), "outside.*holds -1"),
     ],
 )
 def test_a_faulty_observation_stops_the_run_and_is_named(space, observation, cause):
@@ -181,5 +181,7 @@ def test_a_policy_reads_raw_and_prepared_observations_one_by_one_or_in_batches(k
 
 def test_a_policy_names_the_fault_in_a_raw_observation():
     read = ObservationReader(showing(spaces.Dict(view=REAL)).spec)
-    with pytest.raises(ValueError, match=r"shape \(3,\), as make_env.*\['view'\] has shape \(2,\)"):
+    with pytest.raises(
+        ValueError, match=r"shape \(3,\), as make_env.*\['view'\].* has shape \(2,\)"
+    ):
         read({"view": [0, 0]})

@@ -22,9 +22,9 @@ from vdqn_lightning.envs import workers
 from vdqn_lightning.envs.factory import training_envs
 
 
-def opened(env_id, count, settings=None, **arguments):
+def opened(env_id, count, settings=None):
     config = tiny_config({"env.id": env_id} | (settings or {}))
-    envs = training_envs(config, count, **arguments)
+    envs = training_envs(config, count)
     envs.reset(range(count), range(count))
     return closing(envs)
 
@@ -175,8 +175,8 @@ def test_by_default_only_a_slow_step_gets_workers(env_id, kwargs, processes):
 
 @pytest.mark.parametrize("count", [0, pytest.param(1, marks=pytest.mark.slow)])
 def test_an_episode_that_ends_reports_its_success_and_the_chosen_info(count):
-    settings = {"env.workers": count, "env.max_episode_steps": 2}
-    with opened("simulators:Slow", 1, settings, info_keys=["pid", "absent"]) as envs:
+    settings = {"env.workers": count, "env.max_episode_steps": 2, "log.info_keys": ["pid", "no"]}
+    with opened("simulators:Slow", 1, settings) as envs:
         assert envs.step(np.zeros(1, int)).episodes == []
         steps = envs.step(np.zeros(1, int))
     (episode,) = steps.episodes

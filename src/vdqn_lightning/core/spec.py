@@ -58,10 +58,6 @@ class ActionBox:
         whole = np.dtype(self.dtype).kind != "f"
         return np.asarray(action.round() if whole else action, self.dtype).reshape(self.shape)
 
-    def to_unit(self, action: Any) -> Array:
-        low, high = self.bounds
-        return np.asarray(2 * (np.ravel(action) - low) / np.where(high > low, high - low, 1) - 1)
-
 
 @dataclass(frozen=True)
 class EnvSpec:
@@ -100,15 +96,6 @@ class EnvSpec:
         if not self.action_sizes:
             return self.first_action + action
         return np.add(np.unravel_index(action, self.action_sizes), self.action_starts)
-
-    def agent_action(self, action: Any) -> Any:
-        """The inverse of `env_action`."""
-        if self.box:
-            return self.box.to_unit(action)
-        if not self.action_sizes:
-            return int(action) - self.first_action
-        parts = tuple(np.subtract(action, self.action_starts))
-        return int(np.ravel_multi_index(parts, self.action_sizes))
 
     def allowed(self, mask: Any) -> Array:
         """[actions] of bool. The mask of a MultiDiscrete action may also be a table of the
@@ -153,45 +140,39 @@ class EnvSpec:
         return (self.stack * self.frame_shape[0], *self.frame_shape[1:])
 
     @property
-    def is_image(self) -> bool:
-        return len(self.frame_shape) == 3
-
-    @property
     def frame_bytes(self) -> int:
         return math.prod(self.frame_shape) * np.dtype(self.dtype).itemsize
 
 
 def describe_change(stored: EnvSpec, found: EnvSpec) -> str | None:
     """How the environment differs from the stored one, if it does. A Dict's entries go by name."""
-    before, now = _facts(stored, found), _facts(found, stored)
+    before, now = (_facts(spec, stored, found) for spec in (stored, found))
     for subject in {**now, **before}:
-        if before.get(subject) != now.get(subject):
-            was, is_now = (facts.get(subject, "absent") for facts in (before, now))
+        was, is_now = (facts.get(subject, "absent") for facts in (before, now))
+        if was != is_now:
             return f"its {subject} was {was} and is {is_now}"
-    # Bytes that are codes have no bound that matters.
-    if found.input_scale not in (1, stored.input_scale):
-        was, is_now = (f"{1 / spec.input_scale:.0f}" for spec in (stored, found))
-        return f"its observation's upper bound was {was} and is {is_now}"
     return None
 
 
-def _facts(spec: EnvSpec, other: EnvSpec) -> dict[str, str]:
+def _facts(spec: EnvSpec, stored: EnvSpec, found: EnvSpec) -> dict[str, str]:
     """Of what both specs describe."""
-    images = {}
-    if other.images and spec.images:  # Where they lie tells only if the entries keep their order.
-        parts = [(i.shape, round(1 / i.scale), i.start) for i in spec.images]
-        form = "{} up to {}" + " from value {}" * (spec.raw == other.raw)
-        images["list of images"] = ", ".join(sorted(form.format(*part) for part in parts))
     actions = f"Discrete({spec.actions}, start={spec.first_action})"
     if spec.action_sizes:
         actions = f"MultiDiscrete({list(spec.action_sizes)}, start={list(spec.action_starts)})"
     if box := spec.box:
         actions = f"Box({list(box.low)}, {list(box.high)}, {box.shape}, {box.dtype})"
+    # Where images lie tells only if the entries keep their order.
+    form = "{} up to {:.0f}" + " from value {}" * (stored.raw == found.raw)
+    images = sorted(form.format(i.shape, 1 / i.scale, i.start) for i in spec.images)
     return {
-        **(_entries(spec.raw["space"], "") if spec.raw and other.raw else {}),
+        **(_entries(spec.raw["space"], "") if spec.raw and stored.raw and found.raw else {}),
         "observation's shape": f"{spec.observation_shape} of {spec.dtype}",
         "action space": actions,
-        **images,
+        # Bytes that are codes have no bound that matters.
+        "observation's upper bound": ""
+        if found.input_scale == 1
+        else f"{1 / spec.input_scale:.0f}",
+        "list of images": ", ".join(images) if stored.images and found.images else "",
     }
 
 

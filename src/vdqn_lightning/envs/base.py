@@ -1,6 +1,11 @@
-"""The small interface behind which one Atari game or Gymnasium environment stands."""
+"""What a simulator gives: `Atari`, `GymSimulator`, or a worker's `Remote` for either.
 
-from typing import Any, NamedTuple, Protocol
+A simulator has `traits`, `reset(seed, training)`, `step(action)`, `render()`, `close()`,
+`load_state_dict(state)` and `state_dict()`, which is None if it cannot go on in mid-episode.
+It gives single frames, takes the agent's actions, and has no time limit of ours.
+"""
+
+from typing import Any, NamedTuple
 
 from vdqn_lightning.core.spec import Array, EnvSpec
 
@@ -24,34 +29,9 @@ class Step(NamedTuple):
 
 
 class Traits(NamedTuple):
-    """What never changes about a simulator."""
-
     spec: EnvSpec
     max_episode_steps: int | None  # its own limit, which the caller enforces
     steps_per_second: float  # at which its pictures are meant to be watched
     action_names: tuple[str, ...] = ()
     guessed_shapes: tuple[tuple[int, ...], ...] = ()  # whose channels could be at either end
     normalizes_observations: bool = False
-
-
-class Simulator(Protocol):
-    """Gives single frames, takes the agent's actions, and has no time limit of ours.
-
-    Whatever goes wrong in a user's code comes out as a `RunError` that names the cause.
-    """
-
-    traits: Traits
-
-    def reset(self, seed: int | None, training: bool) -> Step: ...
-
-    def step(self, action: Any) -> Step: ...
-
-    def render(self) -> Array | None:
-        """[height, width, channels] uint8, if it can draw itself."""
-
-    def state_dict(self) -> dict[str, Any] | None:
-        """None if it cannot be restored in mid-episode."""
-
-    def load_state_dict(self, state: dict[str, Any]) -> None: ...
-
-    def close(self) -> None: ...

@@ -1,5 +1,6 @@
 """Environments stepped together, in this process or in workers: arrays in, arrays out."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -12,8 +13,6 @@ from vdqn_lightning.envs.workers import Worker, call_all
 
 
 class Episode(NamedTuple):
-    """One that has just ended."""
-
     place: int  # of its environment in the batch
     score: float
     steps: int
@@ -96,12 +95,12 @@ class EnvBatch(list[Environment]):
         calls = [(env.simulator, given) for env, given in zip(envs, arguments, strict=True)]
         if not self.workers:
             return lambda: call_all(method, calls)
-        owners = [getattr(simulator, "worker", None) for simulator, _ in calls]
-        shares: dict[Worker | None, list[Any]] = {}
+        owners = [getattr(env.simulator, "worker", None) for env in envs]
+        shares = defaultdict(list)
         for owner, call in zip(owners, calls, strict=True):
-            shares.setdefault(owner, []).append(call)
+            shares[owner].append(call)
         waits = {w: w.submit(method, share) for w, share in shares.items() if w is not None}
-        own = call_all(method, shares.get(None, []))
+        own = call_all(method, shares[None])
 
         def wait() -> list[Any]:
             results, local = {worker: iter(ask()) for worker, ask in waits.items()}, iter(own)

@@ -9,8 +9,8 @@ import numpy as np
 
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.errors import RunError
-from vdqn_lightning.core.spec import Array
-from vdqn_lightning.envs.base import ATARI_EPISODE_STEPS, Simulator, Step
+from vdqn_lightning.core.spec import Array, EnvSpec
+from vdqn_lightning.envs.base import ATARI_EPISODE_STEPS, Step
 from vdqn_lightning.envs.workers import call_all
 from vdqn_lightning.system.messages import warn
 
@@ -24,12 +24,12 @@ def chosen_limit(config: Config, training: bool) -> int | None:
 class Environment:
     """Never resets by itself, so the last frame of an episode is always seen."""
 
-    def __init__(self, simulator: Simulator, config: Config, training: bool) -> None:
+    def __init__(self, simulator: Any, config: Config, training: bool) -> None:
         self.name, self.simulator, self.training = config.env.id, simulator, training
-        self.spec = spec = simulator.traits.spec
-        self.observation: Array = np.zeros(spec.observation_shape, spec.dtype)
+        self.spec: EnvSpec = simulator.traits.spec
+        self.observation: Array = np.zeros(self.spec.observation_shape, self.spec.dtype)
         # [actions] of bool for the current observation, a new array each step; None if not masked.
-        self.action_mask = np.ones(spec.actions, bool) if config.env.action_mask else None
+        self.action_mask = np.ones(self.spec.actions, bool) if config.env.action_mask else None
         self.episode_steps = 0
         self.episode_return = 0.0  # the whole game's score
         limit = chosen_limit(config, training) or simulator.traits.max_episode_steps

@@ -4,8 +4,9 @@ import functools
 import math
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -15,7 +16,6 @@ from vdqn_lightning.core.errors import InputError, RunError
 from vdqn_lightning.core.games import game_key
 from vdqn_lightning.core.spec import EnvSpec
 from vdqn_lightning.envs.atari.emulator import Atari, games
-from vdqn_lightning.envs.base import Simulator
 from vdqn_lightning.envs.batch import EnvBatch
 from vdqn_lightning.envs.environment import Environment
 from vdqn_lightning.envs.gym.making import Recipe
@@ -27,7 +27,7 @@ _SLOW_STEP_SECONDS = 0.001  # from here on, a worker saves far more than its mes
 _TIMED_STEPS = 5
 _MOST_CHOSEN = 16  # processes, where `env.workers` is null
 
-Maker = Callable[[int, bool], Simulator]  # of the environment's number, and whether it draws
+Maker = Callable[[int, bool], Any]  # a simulator, of its number and whether it draws
 
 
 def training_env(config: Config) -> Environment:
@@ -47,35 +47,20 @@ def env_spec(config: Config) -> EnvSpec:
 
 
 def training_envs(
-    config: Config,
-    count: int,
-    *,
-    first: int = 0,
-    like: EnvSpec | None = None,
-    info_keys: Sequence[str] = (),
+    config: Config, count: int, *, first: int = 0, like: EnvSpec | None = None
 ) -> EnvBatch:
-    """They are numbered from `first`. The entries of a Dict come in the order that `like` has,
-    and each episode that ends reports the `info_keys`.
-    """
+    """They are numbered from `first`. The entries of a Dict come in the order that `like` has."""
     cores = usable_cores() // config.trainer.devices
     with suppress(KeyError, ValueError):  # a suite gives each run its share in this way
         cores = min(cores, int(os.environ["OMP_NUM_THREADS"]))
-    make = _maker(config, True, like, info_keys)
-    return _batch(config, make, range(first, first + count), True, max(cores, 1), False)
+    return _batch(config, range(first, first + count), True, like, max(cores, 1), False)
 
 
 def evaluation_envs(
-    config: Config,
-    count: int,
-    *,
-    cores: int = 1,
-    render: bool = False,
-    like: EnvSpec | None = None,
-    info_keys: Sequence[str] = (),
+    config: Config, count: int, *, cores: int = 1, render: bool = False, like: EnvSpec | None = None
 ) -> EnvBatch:
     """`cores` count where `env.workers` is null. `render` is for the first."""
-    make = _maker(config, False, like, info_keys)
-    return _batch(config, make, range(count), False, cores, render)
+    return _batch(config, range(count), False, like, cores, render)
 
 
 def most_workers(config: Config, count: int, cores: int, training: bool) -> int:
@@ -115,18 +100,17 @@ def _game(config: Config) -> str | None:
     return None if theirs or module not in ("", "ale_py") else games().get(game_key(name))
 
 
-def _maker(
-    config: Config, training: bool, like: EnvSpec | None = None, info_keys: Sequence[str] = ()
-) -> Maker:
+def _maker(config: Config, training: bool, like: EnvSpec | None = None) -> Maker:
     if game := _game(config):
         return functools.partial(Atari, game, config.env)
-    return Recipe(config, training, like, info_keys)
+    return Recipe(config, training, like)
 
 
 def _batch(
-    config: Config, make: Maker, numbers: range, training: bool, cores: int, render: bool
+    config: Config, numbers: range, training: bool, like: EnvSpec | None, cores: int, render: bool
 ) -> EnvBatch:
     count, key = len(numbers), "env.count" if training else "eval.env_count"
+    make = _maker(config, training, like)
     listed = [(number, render and number == numbers[0]) for number in numbers]
 
     def deal(own: int, workers: int) -> EnvBatch:

@@ -13,21 +13,22 @@ from vdqn_lightning.envs.gym.encoding import Encoder
 
 def describe_space(space: Any) -> list[Any]:
     """Plain data, for a checkpoint. A Box loses its bounds, which can be as large as an image."""
-    if isinstance(space, spaces.Box):
-        return ["Box", [int(size) for size in space.shape], space.dtype.name]
-    if isinstance(space, spaces.Discrete):
-        return ["Discrete", int(space.n), int(space.start)]
-    if isinstance(space, spaces.MultiDiscrete):
-        return ["MultiDiscrete", space.nvec.tolist(), space.start.tolist()]
-    if isinstance(space, spaces.MultiBinary):
-        return ["MultiBinary", [int(size) for size in space.shape]]
-    if isinstance(space, spaces.Text):
-        return ["Text", int(space.max_length), "".join(space.character_list)]
-    if isinstance(space, spaces.Tuple | spaces.OneOf):
-        kind = "Tuple" if isinstance(space, spaces.Tuple) else "OneOf"
-        return [kind, [describe_space(part) for part in space.spaces]]
-    if isinstance(space, spaces.Dict) and all(type(key) in (str, int) for key in space):
-        return ["Dict", [[key, describe_space(part)] for key, part in space.items()]]
+    match space:
+        case spaces.Box():
+            return ["Box", [int(size) for size in space.shape], space.dtype.name]
+        case spaces.Discrete():
+            return ["Discrete", int(space.n), int(space.start)]
+        case spaces.MultiDiscrete():
+            return ["MultiDiscrete", space.nvec.tolist(), space.start.tolist()]
+        case spaces.MultiBinary():
+            return ["MultiBinary", [int(size) for size in space.shape]]
+        case spaces.Text():
+            return ["Text", int(space.max_length), "".join(space.character_list)]
+        case spaces.Tuple() | spaces.OneOf():
+            kind = "Tuple" if isinstance(space, spaces.Tuple) else "OneOf"
+            return [kind, [describe_space(part) for part in space.spaces]]
+        case spaces.Dict() if all(type(key) in (str, int) for key in space):
+            return ["Dict", [[key, describe_space(part)] for key, part in space.items()]]
     return ["unknown"]
 
 
@@ -54,6 +55,16 @@ def _build_space(description: list[Any]) -> Any:
     raise LookupError(description)
 
 
+def in_stored_order(space: Any, stored: list[Any] | None) -> Any:
+    """`space`, with the entries of each Dict in the order that its stored description has."""
+    match space, stored:
+        case spaces.Dict(), ["Dict", entries] if space.keys() == dict(entries).keys():
+            return spaces.Dict([(key, in_stored_order(space[key], part)) for key, part in entries])
+        case _, ["Tuple" | "OneOf" as kind, parts] if isinstance(space, getattr(spaces, kind)):
+            return getattr(spaces, kind)(map(in_stored_order, space, parts + [None] * len(space)))
+    return space
+
+
 class ObservationReader:
     """Takes one observation or a batch, as `make_env` or the environment itself gives them."""
 
@@ -67,31 +78,28 @@ class ObservationReader:
 
     def __call__(self, given: Any, raw: bool | None = None) -> tuple[Array, bool]:
         """[n, *observation_shape] as float32, and whether a batch was given."""
-        shape, array = self._spec.observation_shape, _as_array(given)
-        encoded = None
-        if array is not None and shape in (array.shape, array.shape[1:]) and not raw:
-            encoded = np.array(array, np.float32).reshape(-1, *shape), array.shape != shape
+        shape, array = self._spec.observation_shape, None
+        with suppress(ValueError):  # ragged
+            array = np.asarray(given)
+        problem = f"The policy takes observations of shape {shape}, as make_env() gives them"
+        readings = []
+        fits = array is not None and shape in (array.shape, array.shape[1:])
+        if array is not None and fits and array.dtype.kind in "biuf" and not raw:
+            readings.append((np.array(array, np.float32).reshape(-1, *shape), array.shape != shape))
             raw = self._raw_by_type(given, array) if raw is None else raw
-        problem = f"not {'this' if array is None else array.shape}."
         if self._space is not None and raw is not False:
             try:
-                read = self._read_raw(given)
+                readings.append(self._read_raw(given))
             except ValueError as error:
-                problem = f"or the environment's own, but it got {error}"
-            else:
-                if raw or not encoded:
-                    return read
-                if not np.array_equal(read[0], encoded[0]):
-                    raise ValueError(
-                        "This observation could be the environment's own, or one from make_env(), "
-                        "whose axes are in another order. Pass raw=True or raw=False."
-                    )
-        if not encoded:
+                problem += f", or the environment's own, but it got {error}"
+        if not readings:
+            raise ValueError(problem)
+        if raw is None and not np.array_equal(readings[0][0], readings[-1][0]):
             raise ValueError(
-                f"The policy takes observations of shape {shape}, as make_env() gives them, "
-                + problem
+                "This observation could be the environment's own, or one from make_env(), "
+                "whose axes are in another order. Pass raw=True or raw=False."
             )
-        return encoded
+        return readings[-1 if raw else 0]
 
     def _read_raw(self, given: Any) -> tuple[Array, bool]:
         try:
@@ -110,10 +118,3 @@ class ObservationReader:
             is_raw, is_encoded = array.dtype == self._space.dtype, array.dtype == self._spec.dtype
             return None if is_raw == is_encoded else bool(is_raw)
         return isinstance(given, tuple) and isinstance(self._space, spaces.Tuple)
-
-
-def _as_array(given: Any) -> Array | None:
-    with suppress(ValueError):  # ragged
-        if (array := np.asarray(given)).dtype.kind in "biuf":
-            return array
-    return None

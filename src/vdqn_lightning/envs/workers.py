@@ -1,5 +1,6 @@
 """Simulators in other processes, since most hold Python's lock as they run."""
 
+import functools
 import os
 import pickle
 import signal
@@ -7,7 +8,6 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 import weakref
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -21,8 +21,7 @@ from vdqn_lightning.envs import generators
 from vdqn_lightning.envs.base import USERS_ERRORS, Traits
 from vdqn_lightning.system.signals import JOB_SIGNALS
 
-START_SECONDS = 600.0  # to make the simulators, and again for their first reset
-ANSWER_SECONDS = 60.0  # for each later call, or ten times the longest wait so far
+ANSWER_SECONDS = 600.0  # Some simulators take minutes to start, or to reset.
 _ABANDONED_SECONDS = 2.0  # for a step that nobody waits for, as the run has failed
 # Else NumPy and OpenCV would each start a thread a core, in every worker.
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
@@ -61,14 +60,11 @@ class Worker:
         try:
             recipe = cloudpickle.dumps(make)
         except Exception as error:
-            raise InputError(
-                f"{name} cannot be sent to a worker ({describe(error)}). Set env.workers to 0."
-            ) from error
+            raise InputError(f"env.workers cannot take {name} ({describe(error)}).") from error
         self._name = name
         self._socket, theirs = socket.socketpair()
         self._replies = self._socket.makefile("rb")
         self._waiting: deque[tuple[str, list[Any]]] = deque()  # methods, and room for the replies
-        self._waits, self._longest_wait = 0, 0.0
         with theirs, ExitStack() as stack:
             # A scheduler signals every process of a job, and the run still needs this one's state.
             # It inherits the mask, so it is safe from its first instruction on.
@@ -108,28 +104,20 @@ class Worker:
             if method == "close":  # The run has already been told why.
                 return lambda: [None]
             raise RunError(f"A worker of {self._name} has ended.")
-        seconds = max(ANSWER_SECONDS, 10 * self._longest_wait)
-        seconds = START_SECONDS if self._waits < 2 else seconds
         abandoned = method == "close" and self._waiting
-        self._socket.settimeout(_ABANDONED_SECONDS if abandoned else seconds)
-        with suppress(OSError):  # `_receive` reports it
+        self._socket.settimeout(_ABANDONED_SECONDS if abandoned else ANSWER_SECONDS)
+        with suppress(OSError):  # `_wait` reports it
             self._socket.sendall(pickle.dumps((method, content), 5))
         reply: list[Any] = []
         self._waiting.append((method, reply))
+        return functools.partial(self._wait, reply)
 
-        def wait() -> list[Any]:
-            while not reply:
-                self._receive(*self._waiting.popleft())
-            if isinstance(reply[0], Exception):
-                raise reply[0]
-            return list(reply[0])
-
-        return wait
-
-    def _receive(self, method: str, reply: list[Any]) -> None:
-        start, seconds = time.monotonic(), self._socket.gettimeout()
+    def _wait(self, reply: list[Any]) -> list[Any]:
+        seconds = self._socket.gettimeout()
         try:
-            reply.append(pickle.load(self._replies))
+            while not reply:
+                method, room = self._waiting.popleft()
+                room.append(pickle.load(self._replies))
         except (EOFError, OSError, pickle.UnpicklingError) as error:
             self.end()
             code = self._process.returncode
@@ -137,9 +125,9 @@ class Worker:
             if isinstance(error, TimeoutError) and code == -signal.SIGKILL:
                 cause = f"gave no answer for {seconds:.0f} seconds, and was ended,"
             raise RunError(f"A worker of {self._name} {cause} in {method}().") from None
-        self._waits += 1
-        if method != "__init__":
-            self._longest_wait = max(self._longest_wait, time.monotonic() - start)
+        if isinstance(reply[0], Exception):
+            raise reply[0]
+        return list(reply[0])
 
 
 class Remote:

@@ -1,7 +1,7 @@
 """Frames, each stored once and compressed."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import cv2
@@ -23,23 +23,27 @@ class FrameCodec:
         self._size, self._dtype = math.prod(spec.frame_shape), np.dtype(spec.dtype)
         images = [image.span for image in spec.images if image.fits_bytes]
         self.packed = packed and (spec.binary or bool(images))
-        self._pack: Callable[[Array], bytes] = np.ndarray.tobytes
-        self._unpack: Callable[[bytearray], Array] = lambda data: np.frombuffer(data, self._dtype)
-        if self.packed and spec.binary:
-            self._pack, self._unpack = self._pack_bits, self._unpack_bits
-        elif self.packed:
-            parts = [(s, "u1") for s in images] + [
-                (s, "f4") for s in spans_between(images, self._size)
-            ]
-            self._spans = [span for span, _ in parts]
-            self._record = np.dtype([("", kind, (s.stop - s.start,)) for s, kind in parts])
-            self._pack, self._unpack = self._pack_parts, self._unpack_parts
+        self._binary = spec.binary
+        parts = [(s, "u1") for s in images] + [(s, "f4") for s in spans_between(images, self._size)]
+        self._spans = [span for span, _ in parts]
+        self._record = np.dtype([("", kind, (s.stop - s.start,)) for s, kind in parts])
+        self._pack = self._packed if self.packed else np.ndarray.tobytes
         self._bytes = len(self._pack(np.zeros(spec.frame_shape, self._dtype)))
         self.encode = self._pack if self._bytes < _COMPRESS_FROM_BYTES else self._compress
 
     def decode(self, blobs: list[bytes]) -> Array:
         """The values of all these frames in order, for the caller to shape."""
-        return self._unpack(bytearray().join(self.decompressed(blobs)))
+        data = bytearray().join(self.decompressed(blobs))
+        if not self.packed:
+            return np.frombuffer(data, self._dtype)
+        if self._binary:
+            rows = np.frombuffer(data, np.uint8).reshape(-1, self._bytes)
+            return np.unpackbits(rows, axis=1, count=self._size).astype(self._dtype)
+        records = np.frombuffer(data, self._record)
+        frames = np.empty((len(records), self._size), self._dtype)
+        for name, span in zip(self._record.names or (), self._spans, strict=True):
+            frames[:, span] = records[name]
+        return frames
 
     def decompressed(self, blobs: list[bytes]) -> list[bytes]:
         if self._bytes < _COMPRESS_FROM_BYTES:
@@ -51,22 +55,10 @@ class FrameCodec:
     def _compress(self, frame: Array) -> bytes:
         return bytes(lz4.block.compress(self._pack(frame), store_size=False))
 
-    def _pack_bits(self, frame: Array) -> bytes:
-        return np.packbits(frame.astype(bool)).tobytes()
-
-    def _unpack_bits(self, data: bytearray) -> Array:
-        rows = np.frombuffer(data, np.uint8).reshape(-1, self._bytes)
-        return np.unpackbits(rows, axis=1, count=self._size).astype(self._dtype)
-
-    def _pack_parts(self, frame: Array) -> bytes:
+    def _packed(self, frame: Array) -> bytes:
+        if self._binary:
+            return np.packbits(frame.astype(bool)).tobytes()
         return np.array(tuple(frame[span] for span in self._spans), self._record).tobytes()
-
-    def _unpack_parts(self, data: bytearray) -> Array:
-        records = np.frombuffer(data, self._record)
-        frames = np.empty((len(records), self._size), self._dtype)
-        for name, span in zip(self._record.names or (), self._spans, strict=True):
-            frames[:, span] = records[name]
-        return frames
 
 
 class FrameStore:
@@ -81,7 +73,7 @@ class FrameStore:
         self.spec = spec
         self._codec = FrameCodec(spec)
         self._batch_shape = (-1, *spec.observation_shape)
-        self._interleaves = spec.stack > 1 and spec.is_image and spec.frame_shape[0] == 1
+        self._interleaves = spec.stack > 1 and spec.frame_shape[:-2] == (1,)
         self._frames: list[list[bytes]] = [[] for _ in dropped]
         self._first = [0] * len(dropped)  # the number of each stream's oldest frame
 

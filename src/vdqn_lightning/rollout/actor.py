@@ -39,11 +39,7 @@ class Actor:
         self._replay, self._ranks, self._network = replay, ranks, network
         self._numbers = ranks.share(config.env.count)
         self.envs = training_envs(
-            config,
-            len(self._numbers),
-            first=ranks.rank * len(self._numbers),
-            like=network.spec,
-            info_keys=config.log.info_keys,
+            config, len(self._numbers), first=ranks.rank * len(self._numbers), like=network.spec
         )
         self.explorer = learner.explorer(len(self.envs), ranks, clock)
         self.network_outputs: Callable[[Array], Array] = network.acting_outputs_on_host

@@ -103,11 +103,7 @@ def opened_envs(
 ) -> Iterator[EnvBatch]:
     """Where they have workers, torch gives up its other threads, which spin as they wait."""
     threads = torch.get_num_threads()
-    with closing(
-        evaluation_envs(
-            config, count, cores=threads, render=render, like=like, info_keys=config.log.info_keys
-        )
-    ) as envs:
+    with closing(evaluation_envs(config, count, cores=threads, render=render, like=like)) as envs:
         torch.set_num_threads(1 if envs.workers else threads)
         try:
             yield envs

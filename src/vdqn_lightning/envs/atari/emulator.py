@@ -9,14 +9,13 @@ import numpy as np
 from ale_py import Action, roms
 
 from vdqn_lightning.config.schema import EnvConfig
-from vdqn_lightning.core.errors import InputError, nearest
+from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.games import game_key
 from vdqn_lightning.core.spec import Array, EnvSpec
 from vdqn_lightning.envs.base import ATARI_EPISODE_STEPS, Step, Traits
 
 SCREEN_SIZE = 84
 _FRAMES_PER_SECOND = 60
-_OPTIONS = ("mode", "difficulty", "full_action_space", "obs_type")
 # The emulator ends the process when it is given one of these two-player ROMs.
 _TWO_PLAYER = {"combat", "joust", "maze_craze", "warlords"}
 
@@ -138,27 +137,24 @@ def _load(game: str, env: EnvConfig) -> ale_py.ALEInterface:
                 f"env.{key} is for Gymnasium environments, and {env.id} runs straight on "
                 "the emulator. Use the keys of env.atari, or register an environment of your own."
             )
-    options = env.kwargs
-    for name in options.keys() - _OPTIONS:
-        raise InputError(
-            f"env.kwargs.{name} is not an option of Atari games, which take {', '.join(_OPTIONS)} "
-            f"and the keys of env.atari.{nearest(name, _OPTIONS)}"
-        )
-    if options.get("full_action_space") not in (None, False, True):
-        raise InputError("env.kwargs.full_action_space must be true or false.")
-    if options.get("obs_type") not in (None, "grayscale", "ram"):
-        raise InputError("env.kwargs.obs_type must be grayscale or ram.")
     ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
     ale = ale_py.ALEInterface()
     ale.setInt("random_seed", 0)
     ale.setFloat("repeat_action_probability", 0.0)
     ale.loadROM(str(roms.get_rom_path(game)))
-    for name, available, choose in (
-        ("mode", ale.getAvailableModes(), ale.setMode),
-        ("difficulty", ale.getAvailableDifficulties(), ale.setDifficulty),
-    ):
-        if (value := options.get(name)) is not None:
-            if value not in available:
-                raise InputError(f"env.kwargs.{name} must be one of {available} in {game}.")
-            choose(int(value))
+    options: dict[str, list[Any]] = {
+        "mode": ale.getAvailableModes(),
+        "difficulty": ale.getAvailableDifficulties(),
+        "full_action_space": [False, True],
+        "obs_type": ["grayscale", "ram"],
+    }
+    for name, value in env.kwargs.items():
+        if name not in options or value not in [None, *options[name]]:
+            raise InputError(
+                f"env.kwargs.{name} cannot be {value!r}: {game} takes {options}, "
+                "and the keys of env.atari."
+            )
+    for name, choose in ("mode", ale.setMode), ("difficulty", ale.setDifficulty):
+        if env.kwargs.get(name) is not None:
+            choose(int(env.kwargs[name]))
     return ale

@@ -19,46 +19,34 @@ _LARGEST_BOUND = 1e18  # Larger ones, such as a type's largest value, stand for 
 
 def action_fields(env: gym.Env[Any, Any], env_id: str) -> dict[str, Any]:
     """Those of `EnvSpec`."""
-    space = env.action_space
-    if isinstance(space, gym.spaces.Discrete):
-        return {"actions": int(space.n), "first_action": int(space.start)}
-    if isinstance(space, gym.spaces.MultiDiscrete) and space.nvec.ndim == 1:
-        sizes, starts = tuple(space.nvec.tolist()), tuple(space.start.tolist())
-        if math.prod(sizes) > MAX_COMBINATIONS:
-            raise InputError(
-                f"env.id {env_id} has the actions {shown(space)}, which make more than "
-                f"{MAX_COMBINATIONS:,} combinations. Offer fewer, with a wrapper in env.wrappers."
+    match space := env.action_space:
+        case gym.spaces.Discrete():
+            return {"actions": int(space.n), "first_action": int(space.start)}
+        case gym.spaces.MultiDiscrete() if space.nvec.ndim == 1:
+            sizes, starts = tuple(space.nvec.tolist()), tuple(space.start.tolist())
+            if math.prod(sizes) <= MAX_COMBINATIONS:
+                return {"actions": math.prod(sizes), "action_sizes": sizes, "action_starts": starts}
+            problem = f"They make more than {MAX_COMBINATIONS:,} combinations."
+        case gym.spaces.Box() if not 0 < space.low.size <= MAX_BOX_VALUES:
+            problem = (
+                f"Each has {space.low.size:,} values. The limits are 1 and {MAX_BOX_VALUES:,}."
             )
-        return {"actions": math.prod(sizes), "action_sizes": sizes, "action_starts": starts}
-    if isinstance(space, gym.spaces.Box):
-        return {"actions": 1, "box": _action_box(env, env_id)}
+        case gym.spaces.Box() if _is_bounded(space):
+            low, high = (tuple(map(float, bound.flat)) for bound in (space.low, space.high))
+            box = ActionBox(low, high, tuple(map(int, space.shape)), space.dtype.name)
+            return {"actions": 1, "box": box}
+        case gym.spaces.Box():
+            problem = "The actor cannot take unbounded actions."
+            for outer, inner in itertools.pairwise(layers(env)):
+                if _is_bounded(inner.action_space) and not _is_bounded(outer.action_space):
+                    problem += f" The wrapper {type(outer).__name__} takes their bounds away."
+        case _:
+            problem = "They must be Discrete, a MultiDiscrete of one axis, or a Box."
     raise InputError(
-        f"env.id {env_id} has {type(space).__name__} actions, {space}. They must be Discrete, "
-        "a MultiDiscrete of one axis, or a Box: choose another environment, or wrap this one."
+        f"env.id {env_id} has the actions {shown(space)}. {problem} env.wrappers can change them."
     )
 
 
-def _action_box(env: Any, env_id: str) -> ActionBox:
-    space = env.action_space
-    if not 0 < space.low.size <= MAX_BOX_VALUES:
-        raise InputError(
-            f"env.id {env_id} has {space.low.size:,} values in an action. "
-            f"The limits are 1 and {MAX_BOX_VALUES:,}."
-        )
-    if not _is_bounded(space):
-        mend = "Give its action_space some, if need be with a wrapper in env.wrappers."
-        for outer, inner in itertools.pairwise(layers(env)):
-            if _is_bounded(inner.action_space) and not _is_bounded(outer.action_space):
-                mend = f"The wrapper {type(outer).__name__} takes them away. Leave it out."
-        raise InputError(
-            f"env.id {env_id} has unbounded actions, {shown(space)}, and the actor needs bounds, "
-            f"within which it always stays. {mend}"
-        )
-    low, high = map(tuple, np.array([space.low.ravel(), space.high.ravel()], np.float64).tolist())
-    return ActionBox(low, high, tuple(map(int, space.shape)), space.dtype.name)
-
-
 def _is_bounded(space: gym.Space[Any]) -> bool:
-    if not isinstance(space, gym.spaces.Box):
-        return False
-    return bool(abs(np.array([space.low, space.high], np.float64)).max() < _LARGEST_BOUND)
+    bounds = [space.low, space.high] if isinstance(space, gym.spaces.Box) else np.inf
+    return bool(abs(np.array(bounds, np.float64)).max() < _LARGEST_BOUND)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
 import gymnasium as gym
@@ -13,7 +13,7 @@ from vdqn_lightning.core.errors import InputError
 
 EnvFunction = Callable[..., gym.Env[Any, Any]]
 
-_given: list[EnvFunction] = []  # by the calls of `using` that are under way
+_given: list[EnvFunction | None] = [None]  # by the calls of `using` that are under way
 
 
 def with_function(config: Config, function: EnvFunction | None) -> Config:
@@ -31,22 +31,19 @@ def is_function_id(env_id: str) -> bool:
 @contextmanager
 def using(function: EnvFunction | None, env_id: str) -> Iterator[None]:
     """Meanwhile, `function` makes the environments of a config from `with_function`."""
-    with ExitStack() as stack:
-        if function is not None:
-            if not callable(function):
-                raise InputError(
-                    f"env must be a function that returns a new environment, not "
-                    f"{shown(function)}: training and evaluation each need their own."
-                )
-            if not is_function_id(env_id):
-                raise InputError(f"This run's environment is env.id {env_id}, so it takes no env=.")
-            _given.append(function)
-            stack.callback(_given.pop)
+    if function is not None and not callable(function):
+        raise InputError(f"env must be a function that makes environments, not {shown(function)}.")
+    if function is not None and not is_function_id(env_id):
+        raise InputError(f"This run's environment is env.id {env_id}, so it takes no env=.")
+    _given.append(_given[-1] if function is None else function)
+    try:
         yield
+    finally:
+        _given.pop()
 
 
 def given_function(env_id: str) -> EnvFunction:
-    if not _given:
+    if _given[-1] is None:
         raise InputError(
             f"This run's environment came from a function, {env_id.removeprefix('python/')}. "
             "Pass it again from Python, as env= of resume(), evaluate() or make_env()."

@@ -4,15 +4,12 @@ import dataclasses
 import importlib
 import inspect
 import re
-import sys
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 import gymnasium as gym
 from gymnasium.envs.registration import load_env_creator
 from gymnasium.envs.toy_text.frozen_lake import generate_random_map
-from gymnasium.error import DependencyNotInstalled
 
 from vdqn_lightning.config import Config
 from vdqn_lightning.config.scalars import shown
@@ -24,30 +21,34 @@ from vdqn_lightning.envs import generators
 from vdqn_lightning.envs.base import USERS_ERRORS
 from vdqn_lightning.envs.environment import chosen_limit
 from vdqn_lightning.envs.gym.function import given_function, is_function_id
-from vdqn_lightning.envs.gym.simulator import OLD_GYM_ADVICE, GymSimulator
+from vdqn_lightning.envs.gym.simulator import GymSimulator
 from vdqn_lightning.envs.gym.state import GymState
 from vdqn_lightning.system.plugins import import_callable, import_module
 
 # The start of an id, in lower case, and the module that registers it.
 _EXTRAS = {"minatar/": "minatar.gym", "minigrid-": "minigrid", "babyai-": "minigrid"}
+_ADVICE = {  # by a word of the error
+    "box2d": 'Install Box2D with: pip install "gymnasium[box2d]"',
+    "gymnasium.env": "Shimmy (https://shimmy.farama.org) converts the old Gym API.",
+}
 
 
 class Recipe:
     """Makes simulators. It finds all the code that they need, so that a worker can be sent it."""
 
-    def __init__(
-        self, config: Config, training: bool, like: EnvSpec | None, info_keys: Sequence[str]
-    ) -> None:
-        self._config, self._training = config, training
-        self._like, self._info_keys = like, info_keys
+    def __init__(self, config: Config, training: bool, like: EnvSpec | None) -> None:
+        self._config, self._training, self._like = config, training, like
         module, _, name = config.env.id.strip().rpartition(":")
         self._module = import_module("env.id", module) if module else None  # a worker imports it
         self._function = given_function(name) if is_function_id(name) else None
         if not _versions(name) and callable(found := getattr(self._module, name, None)):
             self._function = found
         self._id = name if self._function else _registered_id(name)
-        self._wrappers = _found("env.wrappers", config.env.wrappers)
-        self._train_wrappers = _found("env.train_wrappers", config.env.train_wrappers * training)
+        entries = config.env.wrappers, config.env.train_wrappers * training
+        self._wrappers, self._train_wrappers = (
+            [(key, entry, import_callable(key, entry["class_path"])) for entry in listed]
+            for key, listed in zip(("env.wrappers", "env.train_wrappers"), entries, strict=True)
+        )
 
     def __getstate__(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """A worker does not run the user's script, so it is told what that has registered."""
@@ -75,8 +76,7 @@ class Recipe:
                 env = saved = GymState(env)
                 for wrapper in self._train_wrappers:
                     env = _wrap(env, *wrapper)
-                settings = self._config.env, own_limit, self._like, self._info_keys
-                return GymSimulator(env, saved, *settings, own)
+                return GymSimulator(env, saved, self._config, own_limit, self._like, own)
             except BaseException:
                 with suppress(*USERS_ERRORS):  # the first error is the one to report
                     env.close()
@@ -85,8 +85,10 @@ class Recipe:
     def _create(self, render: bool) -> tuple[gym.Env[Any, Any], int | None]:
         """The environment, and its own time limit."""
         env_id, config, kwargs = self._id, self._config, dict(self._config.env.kwargs)
-        if render and (not self._function or _takes_render_mode(self._function)):
-            kwargs["render_mode"] = "rgb_array"
+        if render:
+            with suppress(TypeError, ValueError):  # A function need not take it.
+                inspect.signature(self._function or gym.make).bind_partial(render_mode=None)
+                kwargs["render_mode"] = "rgb_array"
         try:
             if self._function:
                 env = self._function(**kwargs)
@@ -107,14 +109,9 @@ class Recipe:
             env = gym.make(name, max_episode_steps=steps, disable_env_checker=True, **kwargs)
             return env, spec.max_episode_steps
         except USERS_ERRORS as error:
-            if isinstance(error, DependencyNotInstalled) and "box2d" in str(error).lower():
-                raise _missing(env_id, '"gymnasium[box2d]"', error) from error
-            raise InputError(
-                f"Cannot create env.id {env_id} with env.kwargs {shown(kwargs)} "
-                f"({describe(error)})."
-                + (f" {OLD_GYM_ADVICE}" if "gymnasium.Env" in str(error) else "")
-                + (" A video needs an instance of its own that can draw." if render else "")
-            ) from error
+            advice = [text for sign, text in _ADVICE.items() if sign in str(error).lower()]
+            message = f"Cannot create env.id {env_id} with env.kwargs {shown(kwargs)}"
+            raise InputError(" ".join([message, f"({describe(error)}).", *advice])) from error
 
 
 def _others() -> list[str]:
@@ -128,11 +125,18 @@ def _versions(name: str) -> list[str]:
 
 def _registered_id(name: str) -> str:
     """In any letter case; with no version, the newest."""
-    _register_extra(name)
+    for start, module in _EXTRAS.items():
+        if name.lower().startswith(start) and name not in gym.registry:
+            package = module.partition(".")[0]
+            try:
+                extra = importlib.import_module(module)
+            except ImportError as error:
+                message = f"env.id {name} needs a package ({describe(error)})."
+                raise InputError(f"{message} Run: pip install {package}") from error
+            if package == "minatar" and "MinAtar/Breakout-v1" not in gym.registry:
+                extra.register_envs()
     if matches := _versions(name):
         return max(matches, key=lambda env_id: (env_id == name, gym.registry[env_id].version or 0))
-    if _known_to_gym(name):
-        raise InputError(f"env.id {name} is registered with Gym, not Gymnasium. {OLD_GYM_ADVICE}")
     from vdqn_lightning.envs.atari.emulator import games  # which a worker has no need to load
 
     titles = [rom.title().replace("_", "") for rom in games().values()]
@@ -141,44 +145,6 @@ def _registered_id(name: str) -> str:
         f"env.id {name} is neither an Atari game nor a registered Gymnasium environment."
         + (hint or " Name one of your own as my_module:MyEnv-v0.")
     )
-
-
-def _known_to_gym(name: str) -> bool:
-    try:
-        return sys.modules["gym"].spec(name) is not None
-    except Exception:  # Gym is not loaded, or does not know the name
-        return False
-
-
-def _register_extra(name: str) -> None:
-    for start, module_name in _EXTRAS.items():
-        if name.lower().startswith(start) and name not in gym.registry:
-            package = module_name.partition(".")[0]
-            try:
-                module = importlib.import_module(module_name)
-            except ImportError as error:
-                raise _missing(name, package, error) from error
-            if package == "minatar" and "MinAtar/Breakout-v1" not in gym.registry:
-                module.register_envs()
-
-
-def _missing(env_id: str, requirement: str, error: BaseException) -> InputError:
-    return InputError(
-        f"env.id {env_id} needs a package that is not installed ({describe(error)}). "
-        f"Install it with:\n  pip install {requirement}"
-    )
-
-
-def _takes_render_mode(function: Any) -> bool:
-    try:
-        inspect.signature(function).bind_partial(render_mode=None)
-    except (TypeError, ValueError):
-        return False
-    return True
-
-
-def _found(key: str, entries: Any) -> list[tuple[str, Any, Any]]:
-    return [(key, entry, import_callable(key, entry["class_path"])) for entry in entries]
 
 
 def _wrap(env: gym.Env[Any, Any], key: str, entry: Any, wrapper: Any) -> gym.Env[Any, Any]:

@@ -1,27 +1,22 @@
 """Any Gymnasium environment as a simulator."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from vdqn_lightning.config.schema import EnvConfig
+from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.errors import InputError, RunError, locate
 from vdqn_lightning.core.spec import Array, EnvSpec
 from vdqn_lightning.envs.base import USERS_ERRORS, Step, Traits
 from vdqn_lightning.envs.generators import OwnGenerators
 from vdqn_lightning.envs.gym.actions import action_fields
-from vdqn_lightning.envs.gym.encoding import Encoder, in_stored_order
-from vdqn_lightning.envs.gym.space_checks import FLOAT32_MAX, OutputError
+from vdqn_lightning.envs.gym.encoding import FLOAT32_MAX, Encoder, OutputError
 from vdqn_lightning.envs.gym.state import GymState, Meter, class_name, is_repeatable, layers
-from vdqn_lightning.envs.raw_observations import describe_space
+from vdqn_lightning.envs.raw_observations import describe_space, in_stored_order
 
-OLD_GYM_ADVICE = (
-    "If it was written for the old Gym API, port it to Gymnasium's, or convert it with Shimmy "
-    "(https://shimmy.farama.org)."
-)
 _C_INT_SEEDS = 2**31
 _OURS_OR_GYMNASIUMS = ("gymnasium.", "vdqn_lightning.")
 
@@ -45,19 +40,17 @@ class GymSimulator:
         self,
         env: gym.Env[Any, Any],
         saved: GymState,
-        config: EnvConfig,
+        config: Config,
         limit: int | None,
         like: EnvSpec | None,
-        info_keys: Sequence[str],
         generators: OwnGenerators,
     ) -> None:
-        self.name, self._masked, self._info_keys = config.id, config.action_mask, info_keys
+        self.name, self._masked = config.env.id, config.env.action_mask
+        self._info_keys, channels = config.log.info_keys, config.env.channels
         self.env = self._playing = env
         self._saved = saved
         self.info: Mapping[str, Any] = {}  # from the latest reset or step
         spaces = saved.observation_space, saved.action_space
-        if any(class_name(space).startswith("gym.") for space in spaces):
-            raise InputError(f"env.id {config.id} has a space of Gym's. {OLD_GYM_ADVICE}")
         if env is not saved and (env.observation_space, env.action_space) != spaces:
             raise InputError(
                 "env.train_wrappers change the observation or action space, so the agent could "
@@ -65,7 +58,7 @@ class GymSimulator:
             )
         space = in_stored_order(spaces[0], like.raw["space"] if like and like.raw else None)
         names = [class_name(layer) for layer in layers(saved.env)]
-        encoder = Encoder(space, config.channels, _shows_codes(names))
+        encoder = Encoder(space, channels, _shows_codes(names))
         self._encode = encoder.encode
         self._spec = EnvSpec(
             frame_shape=encoder.shape,
@@ -73,9 +66,10 @@ class GymSimulator:
             input_scale=encoder.input_scale,
             images=tuple(encoder.images),
             binary=encoder.binary,
-            raw={"space": describe_space(space), "channels": config.channels},
-            **action_fields(saved, config.id),
+            raw={"space": describe_space(space), "channels": channels},
+            **action_fields(saved, self.name),
         )
+        self.env_action = self._spec.env_action
         self._meter: Meter | None = None if env is saved else saved  # which takes the scores
         for layer in reversed(layers(saved)):
             if isinstance(layer, gym.wrappers.NormalizeReward):
@@ -101,15 +95,10 @@ class GymSimulator:
         if seed is not None:
             seed = seed if self._takes_any_seed else seed % _C_INT_SEEDS
             self.generators = self.generators and OwnGenerators(seed)
-        try:
-            with self.generators or nullcontext():
-                result = self._playing.reset(seed=seed)
-        except TypeError as error:
-            if any(f"keyword argument '{name}'" in str(error) for name in ("seed", "options")):
-                raise TypeError(f"it takes no seed or no options. {OLD_GYM_ADVICE}") from error
-            raise
+        with self.generators or nullcontext():
+            result = self._playing.reset(seed=seed)
         if not isinstance(result, tuple | list) or len(result) != 2:
-            raise TypeError(f"it did not return (observation, info). {OLD_GYM_ADVICE}")
+            raise TypeError("it did not return (observation, info), as Gymnasium's API asks.")
         self.info = result[1] if isinstance(result[1], Mapping) else {}
         return Step(self._encode(result[0]), mask=self._mask() if self._masked else None)
 
@@ -119,11 +108,9 @@ class GymSimulator:
             meter.rewards.clear()
         if self.generators:
             with self.generators:
-                result = self._playing.step(self._spec.env_action(action))
+                result = self._playing.step(self.env_action(action))
         else:
-            result = self._playing.step(self._spec.env_action(action))
-        if len(result) == 4:
-            raise TypeError(f"it returned four values, not five. {OLD_GYM_ADVICE}")
+            result = self._playing.step(self.env_action(action))
         observation, reward, terminated, truncated, info = result
         self.info, success = info, info.get("is_success")
         reward = _number(reward)

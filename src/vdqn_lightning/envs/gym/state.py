@@ -6,6 +6,7 @@ that depends only on the generator and the actions is recorded, and played again
 
 import copy
 import numbers
+import re
 from collections import deque
 from collections.abc import Sequence
 from typing import Any
@@ -14,48 +15,26 @@ import gymnasium as gym
 import numpy as np
 
 # Classes go by name, so that optional packages are not imported and no subclass is taken for its
-# parent, which may hold less. The names in the tuples are prefixes.
+# parent, which may hold less. The patterns match the start of a name.
 _ATTRIBUTES = {
     "gymnasium.envs.classic_control.cartpole.CartPoleEnv": ("state", "steps_beyond_terminated"),
     "gymnasium.envs.classic_control.mountain_car.MountainCarEnv": ("state",),
     "gymnasium.envs.classic_control.acrobot.AcrobotEnv": ("state",),
     "gymnasium.wrappers.common.TimeLimit": ("_elapsed_steps",),
 }
-_STATELESS = (
-    "gymnasium.wrappers.common.OrderEnforcing",
-    "gymnasium.wrappers.common.PassiveEnvChecker",
-    "gymnasium.wrappers.common.RecordEpisodeStatistics",  # its counts reach only `info`
-    "gymnasium.wrappers.transform_",
-    "gymnasium.wrappers.stateful_action.RepeatAction",
-    *(
-        f"minigrid.wrappers.{name}Wrapper"
-        for name in (
-            "ImgObs",
-            "OneHotPartialObs",
-            "RGBImgObs",
-            "RGBImgPartialObs",
-            "FullyObs",
-            "FlatObs",
-            "ViewSize",
-            "DictObservationSpace",
-        )
-    ),
+# The counts of RecordEpisodeStatistics reach only `info`.
+_STATELESS = re.compile(
+    r"gymnasium\.wrappers\.(transform_|stateful_action\.RepeatAction)"
+    r"|gymnasium\.wrappers\.common\.(OrderEnforcing|PassiveEnvChecker|RecordEpisodeStatistics)"
+    r"|minigrid\.wrappers\.(Img|OneHotPartial|RGBImg|RGBImgPartial|Fully|Flat)ObsWrapper"
+    r"|minigrid\.wrappers\.(ViewSize|DictObservationSpace)Wrapper"
 )
-_MINATAR = "minatar.gym.BaseEnv"
 # These carry nothing from one episode into the next but their generator.
-_REPEATABLE = (
-    *_STATELESS,
-    "gymnasium.envs.classic_control.",
-    "gymnasium.envs.toy_text.",
-    "gymnasium.envs.box2d.lunar_lander.",
-    "gymnasium.wrappers.common.TimeLimit",
-    "gymnasium.wrappers.stateful_action.StickyAction",
-    "gymnasium.wrappers.stateful_observation.DelayObservation",
-    "gymnasium.wrappers.stateful_observation.FrameStackObservation",
-    "gymnasium.wrappers.stateful_observation.TimeAwareObservation",
-    "minigrid.envs.",
-    "vdqn_lightning.envs.",
-    _MINATAR,
+_EPISODIC = re.compile(
+    r"gymnasium\.envs\.(classic_control|toy_text|box2d\.lunar_lander)\."
+    r"|gymnasium\.wrappers\.(common\.TimeLimit|stateful_action\.StickyAction)"
+    r"|gymnasium\.wrappers\.stateful_observation\.(Delay|FrameStack|TimeAware)Observation"
+    r"|minigrid\.envs\.|vdqn_lightning\.envs\.|minatar\.gym\.BaseEnv"
 )
 _OF_ANY_WRAPPER = {*vars(gym.Wrapper(gym.Env())), "_saved_kwargs"}
 _PLAIN = (numbers.Number, str, np.ndarray, np.generic, type(None))
@@ -72,7 +51,7 @@ def class_name(layer: object) -> str:
 
 
 def is_repeatable(env: gym.Env[Any, Any]) -> bool:
-    return all(class_name(layer).startswith(_REPEATABLE) for layer in layers(env))
+    return all(_STATELESS.match(n) or _EPISODIC.match(n) for n in map(class_name, layers(env)))
 
 
 def _saves_itself(layer: object) -> bool:
@@ -82,7 +61,7 @@ def _saves_itself(layer: object) -> bool:
 def _attributes(layer: object, for_training: bool) -> Sequence[str] | None:
     """Those that hold its state; None if it may hide some. Training's own wrappers are taken at
     their word if they hold only numbers, text and arrays."""
-    if class_name(layer) in _ATTRIBUTES or class_name(layer).startswith(_STATELESS):
+    if class_name(layer) in _ATTRIBUTES or _STATELESS.match(class_name(layer)):
         return _ATTRIBUTES.get(class_name(layer), ())
     own = {name: value for name, value in vars(layer).items() if name not in _OF_ANY_WRAPPER}
     plain = all(isinstance(value, _PLAIN) for value in own.values())
@@ -140,7 +119,7 @@ class GymState(Meter):
         self._actions: list[Any] = []
         # MinAtar has a generator of its own, and its sticky action outlasts a reset.
         core: Any = env.unwrapped
-        self._minatar = core.game if class_name(core) == _MINATAR else None
+        self._minatar = core.game if class_name(core) == "minatar.gym.BaseEnv" else None
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         if seed is not None and self._minatar:

@@ -1,5 +1,6 @@
 """Our environments with Gymnasium's interface, for users' own loops."""
 
+import copy
 from pathlib import Path
 from typing import Any
 
@@ -42,23 +43,15 @@ class _GymView(gym.Env[Array, Any]):
     def __init__(self, env: Environment, seed: int | None, render_mode: str | None) -> None:
         pace = env.simulator.traits.steps_per_second
         self.metadata = {"render_modes": ["rgb_array"], "render_fps": pace}
-        self.render_mode = render_mode
-        self._env = env
-        self._first_seed = seed
+        self._env, self._first_seed, self.render_mode = env, seed, render_mode
         spec = env.spec
         low, high = (0, 255) if spec.dtype == "uint8" else (-np.inf, np.inf)
         dtype = np.dtype(spec.dtype).type
         self.observation_space = gym.spaces.Box(low, high, spec.observation_shape, dtype)
-        actions: gym.Space[Any] = gym.spaces.Discrete(
-            spec.actions, start=spec.first_action, seed=seed
-        )
-        if spec.action_sizes:
-            sizes, starts = list(spec.action_sizes), list(spec.action_starts)
-            actions = gym.spaces.MultiDiscrete(sizes, start=starts, seed=seed)
-        if box := spec.box:
-            bounds = box.bounds.astype(box.dtype).reshape(2, *box.shape)
-            actions = gym.spaces.Box(bounds[0], bounds[1], box.shape, bounds.dtype.type, seed)
-        self.action_space = actions
+        actions = gym.spaces.Discrete(spec.actions) if spec.game else env.simulator.env.action_space
+        self.action_space = copy.deepcopy(actions)
+        self.action_space.seed(seed)
+        env.simulator.env_action = lambda action: action  # `step` is given the environment's own
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -69,14 +62,12 @@ class _GymView(gym.Env[Array, Any]):
         return self._env.observation.copy(), self._info()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        spec = self._env.spec
-        if spec.box:
-            action = np.asarray(action, spec.box.dtype)
-        else:
-            action = np.asarray(action) if spec.action_sizes else int(action)
-        if not self.action_space.contains(action):
-            raise ValueError(f"{action} is not in {self.action_space}")
-        step = self._env.step(spec.agent_action(action))
+        space = self.action_space
+        is_single = isinstance(space, gym.spaces.Discrete)
+        action = int(action) if is_single else np.array(action, space.dtype)
+        if not space.contains(action):
+            raise ValueError(f"{action} is not in {space}")
+        step = self._env.step(action)
         info = self._info()
         return self._env.observation.copy(), step.score, step.terminated, step.truncated, info
 

@@ -22,8 +22,7 @@ class Catch(gym.Env[Array, int]):
     def __init__(self, render_mode: str | None = None) -> None:
         side = CELLS * CELL_PIXELS
         self.observation_space = gym.spaces.Box(0, 255, (side, side), np.uint8)
-        actions: gym.Space[Any] = gym.spaces.Discrete(3)
-        self.action_space = actions
+        self.action_space: gym.Space[Any] = gym.spaces.Discrete(3)
         self.render_mode = render_mode
         self._row = self._column = self._paddle = 0
 

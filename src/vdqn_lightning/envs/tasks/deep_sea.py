@@ -1,6 +1,5 @@
 """Deep Sea, the test of deep exploration in bsuite (Osband et al., 2020)."""
 
-import numbers
 from typing import Any
 
 import gymnasium as gym
@@ -14,13 +13,8 @@ MAX_SIZE = 200
 class DeepSea(gym.Env[Array, int]):
     """A diver sinks through a size × size grid from its top left, moving left or right each step.
 
-    A move to the right costs 0.01 / size. Moving right at every step pays 1 at the end, and no
-    other path pays at all. Which action means right differs from cell to cell, fixed by
-    `mapping_seed`. The observation is the one-hot position, and all zeros once the dive is over.
-
-    In the `stochastic` form, a move to the right fails with chance 1 / size, and the last step from
-    either corner adds standard normal noise to its reward. A dive counts as a success unless the
-    diver chose left while still on the diagonal.
+    Only moving right at every step pays. Which action means right differs from cell to cell, fixed
+    by `mapping_seed`. docs/reference/environments.md has the rules of both forms.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012 - Gymnasium's form
@@ -38,8 +32,7 @@ class DeepSea(gym.Env[Array, int]):
         if stochastic not in (True, False):
             raise ValueError("stochastic must be true or false")
         self.observation_space = gym.spaces.Box(0, 1, (size * size,), np.float32)
-        actions: gym.Space[Any] = gym.spaces.Discrete(2)
-        self.action_space = actions
+        self.action_space: gym.Space[Any] = gym.spaces.Discrete(2)
         self.render_mode = render_mode
         self._size, self._stochastic = size, stochastic
         self._right = np.random.default_rng(mapping_seed).integers(2, size=(size, size))
@@ -78,9 +71,7 @@ class DeepSea(gym.Env[Array, int]):
         return grid
 
     def render(self) -> Any:
-        return (
-            (255 * self._grid()).astype(np.uint8).repeat(8, 0).repeat(8, 1)[..., None].repeat(3, 2)
-        )
+        return np.kron(self._grid()[..., None], np.full((8, 8, 3), 255)).astype(np.uint8)
 
     def state_dict(self) -> dict[str, int]:
         return {"row": self._row, "column": self._column, "gave_up": self._gave_up}
@@ -90,10 +81,8 @@ class DeepSea(gym.Env[Array, int]):
         self._gave_up = bool(state["gave_up"])
 
 
-def _whole(name: str, value: object, lowest: int, highest: int) -> int:
+def _whole(name: str, value: Any, lowest: int, highest: int) -> int:
     """Also 20.0, as a sweep may write it."""
-    if isinstance(value, numbers.Real) and not isinstance(value, bool):
-        number = float(value)
-        if number.is_integer() and lowest <= number <= highest:
-            return int(number)
+    if np.issubdtype(type(value), np.number) and value % 1 == 0 and lowest <= value <= highest:
+        return int(value)
     raise ValueError(f"{name} must be a whole number from {lowest} to {highest}")
