@@ -37,6 +37,7 @@ def run(tmp_path_factory):
     return fit(tiny_config(SETTINGS | {"train.total_steps": 60}, folder))
 
 
+@pytest.mark.slow
 def test_a_dicts_entries_go_by_name(run, tmp_path, monkeypatch):
     def use(name):
         folder = shutil.copytree(run.dir, tmp_path / name)

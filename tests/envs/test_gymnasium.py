@@ -47,6 +47,7 @@ def test_each_kind_of_observation_trains_and_reaches_the_batch_with_its_values(k
     assert read_lines(run.dir / "evaluations.jsonl")[0]["returns"] == [5]
 
 
+@pytest.mark.slow
 def test_actions_that_start_at_minus_one_arrive_as_such(tmp_path):
     config = tiny_config({"env.id": "odd_envs:Offset-v0", "optim.lr": 0.01}, tmp_path / "run")
     _, stored = random_play(config, 30)
