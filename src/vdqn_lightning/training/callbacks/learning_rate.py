@@ -7,6 +7,7 @@ from torch.optim.lr_scheduler import ReduceLROnPlateau
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.schedules import Linear
 from vdqn_lightning.training.callbacks.base import RunCallback
+from vdqn_lightning.training.callbacks.evaluation import FrozenEvaluation
 
 
 class LearningRate(RunCallback):
@@ -47,6 +48,8 @@ class LearningRate(RunCallback):
             self._step("step", self.module.clock.updates)
 
     def on_evaluation_end(self, scores: Any, metrics: dict[str, float], is_best: bool) -> None:
+        if not all(c.was_scheduled for c in self.listeners() if isinstance(c, FrozenEvaluation)):
+            return  # A closing evaluation must not change the rates of an extension.
         self._step("epoch", self.trainer.current_epoch + 1)
         for entry in self._schedulers:
             if isinstance(entry.scheduler, ReduceLROnPlateau):

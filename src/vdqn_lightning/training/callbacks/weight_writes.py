@@ -27,7 +27,7 @@ class WeightWrites(RunCallback):
         has_copies = module.online.compute_dtype != torch.float32
         self._weights = list(module.parameters()) if has_copies else []
 
-    def _mark_changed(self, *_: Any) -> None:
+    def _mark_changed(self, *_: Any, **__: Any) -> None:
         torch.autograd.graph.increment_version(self._weights)
 
     on_train_epoch_start = on_train_batch_start = _mark_changed
