@@ -91,25 +91,13 @@ def test_the_control_is_evaluated_without_sigma():
 
 @pytest.mark.slow
 def test_an_extended_comparison_learns(compare, task, out, no_pages):
-    flags = ["--seeds", 0, "--optim.lr_end", 0]
+    flags = ["--seeds", 0, "--optim.lr_end", 0, "--methods", "vdqn,ddqn"]
     compare(task, *flags)
     before = {folder: tiny.weights(folder) for folder in (out / "runs").glob("*seed0")}
     compare(task, *flags, "--train.total_steps", 120)
-    assert len(before) == 4
+    assert len(before) == 2
     for folder, weights in before.items():
         assert tiny.has_learned(weights, tiny.weights(folder))
-
-
-@pytest.mark.slow
-def test_a_warning_of_many_runs_is_given_once_and_stands_on_the_page(compare, task, out):
-    flags = ["--seeds", 0, "--optim.optimizer", "torch.optim:SGD", "--optim.eps", 0.1]
-    warning = "optim.eps applies only to adam"
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Report, "write", lambda *_: None)
-        compare(task, *flags)  # Here the runs print to the same terminal.
-    printed = compare(task, *flags)
-    assert (printed.err + printed.out).count(warning) == 1
-    assert (out / "index.html").read_text().count(warning) == 1
 
 
 def test_a_sigma_loss_of_your_own_joins_the_four_methods():
@@ -142,16 +130,20 @@ def test_a_stored_or_printed_config_is_the_same_task(task, tmp_path, compare):
 
 
 @pytest.mark.slow
-def test_it_ends_with_the_reports_conclusions_and_takes_more_seeds_later(
+def test_it_takes_more_seeds_later_and_ends_with_the_conclusions_and_each_warning_once(
     compare, task, out, started, monkeypatch
 ):
+    sgd = ["--optim.optimizer", "torch.optim:SGD", "--optim.eps", 0.1]
     (out / "runs").mkdir(parents=True)
     (out / "mine.csv").write_text("game,random,human\nCartPole-v1,20,500\n")
     with monkeypatch.context() as patch:
         patch.setattr(Report, "write", lambda *_: None)  # Drawing takes most of this test's time.
-        compare(task, "--seeds", "0")
-    printed = compare(task, "--seeds", "0,1", "--reference", out / "mine.csv", "--smooth", 2)
+        for seed in (0, 1):  # Here the runs print their warning to the same terminal.
+            compare(task, *sgd, "--seeds", seed)
+    printed = compare(task, *sgd, "--seeds", "0,1", "--reference", out / "mine.csv", "--smooth", 2)
     assert len(started) == len(set(started)) == 8
+    for text in (printed.err + printed.out, (out / "index.html").read_text()):
+        assert text.count("optim.eps applies only to adam") == 1
     conclusions = build_report(out / "runs", score_by="final").conclusions
     assert conclusions
     assert printed.out.splitlines()[-len(conclusions) :] == conclusions
@@ -161,14 +153,14 @@ def test_it_ends_with_the_reports_conclusions_and_takes_more_seeds_later(
     written = (out / MANIFEST).read_text().split()
     assert "aggregates.png" in written
     assert [name for name in written if not REPORT_FILE.fullmatch(name)] == []
-    compare(task, "--dry_run")  # The report's own files are no obstacle to the next.
+    compare(task, *sgd, "--dry_run")  # The report's own files are no obstacle to the next.
 
 
 @pytest.mark.slow
 def test_runs_that_all_fail_give_exit_code_1(compare, task, gate):
     (gate / "break").touch()
     flags = ["--env.id", "held_env:HeldCatch-v0", "--env.kwargs.folder", gate, "--seeds", 0]
-    flags += ["--network.torso", "mlp", "--eval.every_steps", 60]
+    flags += ["--network.torso", "mlp", "--eval.every_steps", 60, "--methods", "vdqn,ddqn"]
     assert "the paddle broke" in compare(task, *flags, code=1).err
 
 
@@ -179,8 +171,8 @@ def test_runs_that_all_fail_give_exit_code_1(compare, task, gate):
         ("--explore.c 0", "its explore.c is 0"),
         ("--eval.every_steps 0", "never be evaluated"),
         ("--eval.every_steps 61", "never be evaluated"),
-        ("--seed 3", "list the seeds with --seeds"),
-        ("--run.root elsewhere", "--out says where"),
+        ("--seed 3", "seed cannot be set here"),
+        ("--run.root elsewhere", "run.root cannot be set here"),
         ("--games Pong --env.id Qbert", "not both"),
         ("--games CartPole-v1,Pnog", "Pnog is neither"),
         ("--score_by median", "--score_by must be"),

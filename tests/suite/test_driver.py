@@ -1,14 +1,14 @@
 """What a suite starts and says. The runs are real, but train in this process."""
 
-import fcntl
 import json
+import sys
 from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
 import tiny
 
-from vdqn_lightning import fit, load_config
+from vdqn_lightning import load_config
 from vdqn_lightning.results import build_report
 from vdqn_lightning.runs.folder import RunFolder
 from vdqn_lightning.suite import driver, progress
@@ -28,7 +28,6 @@ def rows(printed):
 def test_the_smoke_suite_gives_a_report_of_three_methods_with_two_seeds(suite, root):
     short = ["--train.total_steps", 40, "--train.prefill_steps", 32, "--eval.every_steps", 20]
     printed = suite("smoke", "--run.root", root, *short, "--eval.steps", 20)
-    assert (root / ".suite" / "lock").exists()
     report = build_report(root)
     scores = {(label, seed): raw for label, _, seed, raw, *_ in report.tables["scores"].rows}
     assert set(scores) == {(m, seed) for m in ("V-DQN", "TD-DQN", "DDQN") for seed in (0, 1)}
@@ -92,10 +91,8 @@ def test_a_run_that_another_process_holds_is_waited_for(
 
 
 def test_a_second_suite_in_one_root_is_refused(suite, suite_file, root, started):
-    (root / ".suite").mkdir(parents=True)
-    with (root / ".suite" / "lock").open("a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        assert "Another `vdqn suite`" in suite(suite_file(), code=2).err
+    with RunFolder(root / ".suite").locked():
+        assert f"Another process is training in {root}" in suite(suite_file(), code=2).err
     assert started == []
 
 
@@ -136,17 +133,18 @@ def test_methods_that_a_flag_has_made_equal_get_a_warning(suite, suite_file):
     assert "a and b have the same settings" in printed.err
 
 
-def test_progress_off_a_terminal_gives_the_time_left(suite_file, monkeypatch, capsys):
+def test_the_bar_counts_the_steps_that_earlier_commands_made(suite_file, monkeypatch, capsys):
     runs = load_suite([suite_file(seeds=[0, 1])]).runs
-    fit(runs[0].config)  # An earlier command's work says nothing about the rate.
-    clock = SimpleNamespace(monotonic=lambda: 1000)
-    monkeypatch.setattr(progress, "time", clock)
-    shown = progress.Progress(runs, set())
-    shown.started(runs[1:2])
-    fit(runs[1].config)
-    clock.monotonic = lambda: 1045
-    shown.show({})
-    assert "2 finished, 2 waiting; 50% of all steps; about 01:30 left" in capsys.readouterr().err
+    for run, steps in ((runs[0], 30), (runs[1], 10)):
+        run.folder.path.mkdir(parents=True)
+        run.folder.update_record(agent_steps=steps)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    with (shown := progress.Progress(runs, set())).bar as bar:
+        shown.under_way[runs[1]] = "queued"
+        runs[1].folder.metrics.write_text('{"agent_steps": 20}\n{"agent_steps": 50}\n{"agent_')
+        shown.show({B: "running"})
+        assert (bar.initial, bar.n, bar.total) == (40, 80, 400)
+    assert f"{B}: running" in capsys.readouterr().err
 
 
 @pytest.mark.slow

@@ -17,7 +17,7 @@ from tiny import assert_same_weights, weights
 
 from vdqn_lightning import InputError, fit, load_config
 from vdqn_lightning.suite import local
-from vdqn_lightning.suite.local import LocalLauncher, Machine
+from vdqn_lightning.suite.local import LocalLauncher, runs_at_once, visible_gpus
 from vdqn_lightning.suite.plan import load_suite
 from vdqn_lightning.suite.run import SuiteRun
 from vdqn_lightning.system import cgroups
@@ -59,13 +59,20 @@ def workers(monkeypatch):
     return started
 
 
+@pytest.fixture
+def machine(monkeypatch):
+    """Has 8 cores, and 10 GB."""
+    monkeypatch.setattr(local, "usable_cores", lambda: 8)
+    monkeypatch.setattr(local, "memory_bytes", lambda: 10 * GB)
+
+
 def gpus(workers):
     return [worker.job.environment["CUDA_VISIBLE_DEVICES"] for worker in workers]
 
 
 def test_a_new_run_gets_the_gpu_that_came_free(workers, tmp_path):
     runs = load_suite(["smoke"]).runs
-    launcher = LocalLauncher(tmp_path, Machine(8, GB, ("4", "GPU-7f", "6")), limit=3)
+    launcher = LocalLauncher(tmp_path, ["4", "GPU-7f", "6"], limit=3)
     launcher.start(runs[:3])
     assert gpus(workers) == ["4", "GPU-7f", "6"]
     assert (len(launcher.active()), launcher.room()) == (3, 0)
@@ -77,14 +84,14 @@ def test_a_new_run_gets_the_gpu_that_came_free(workers, tmp_path):
 
 def test_more_runs_than_gpus_share_them_evenly_and_a_cpu_run_takes_none(workers, tmp_path):
     on_cpu = load_suite(["smoke"], {"trainer.accelerator": "cpu"}).runs[0]
-    launcher = LocalLauncher(tmp_path, Machine(8, GB, ("0", "1")), limit=5)
+    launcher = LocalLauncher(tmp_path, ["0", "1"], limit=5)
     launcher.start([on_cpu, *load_suite(["smoke"]).runs[1:5]])
     assert gpus(workers) == ["", "0", "1", "0", "1"]
 
 
 def test_the_worker_that_is_free_takes_the_next_run_and_ends_when_none_is_left(workers, tmp_path):
     runs = load_suite(["smoke"]).runs
-    launcher = LocalLauncher(tmp_path, Machine(2, GB, ()), limit=2)
+    launcher = LocalLauncher(tmp_path, [], limit=2)
     launcher.start(runs[:2])
     slow, quick = workers
     for run in runs[2:]:
@@ -114,7 +121,7 @@ OWN_CODE = {"loss.sigma": "mine:residual"}
     ],
 )
 def test_which_runs_share_a_process(workers, tmp_path, group_runs, first, second, count):
-    launcher = LocalLauncher(tmp_path, Machine(1, GB, ("0",)), 1, group_runs)
+    launcher = LocalLauncher(tmp_path, ["0"], 1, group_runs)
     launcher.start(load_suite(["smoke"], first).runs[:1])
     workers[0].inbox.unlink()
     launcher.active()
@@ -126,21 +133,21 @@ def test_only_the_gpus_that_the_user_made_visible_are_used(monkeypatch):
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     runs = load_suite(["smoke"], {"trainer.accelerator": "cpu"}).runs
     monkeypatch.setattr(local.torch.cuda, "device_count", lambda: 2)
-    assert Machine.find(runs).gpus == ()
-    monkeypatch.setattr(local.devices, "choose_accelerator", lambda _: "cuda")
-    assert Machine.find(runs).gpus == ("0", "1")
+    assert visible_gpus(runs) == []
+    monkeypatch.setattr(local, "choose_accelerator", lambda _: "cuda")
+    assert visible_gpus(runs) == ["0", "1"]
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5, GPU-7f,-1")
-    assert Machine.find(runs).gpus == ("5", "GPU-7f")
+    assert visible_gpus(runs) == ["5", "GPU-7f"]
 
 
 @pytest.mark.parametrize(
     ("limit", "users", "threads"), [(1, None, "8"), (3, None, "2"), (16, None, "1"), (1, "3", "3")]
 )
-def test_the_runs_share_the_cores(workers, tmp_path, monkeypatch, limit, users, threads):
+def test_the_runs_share_the_cores(workers, machine, tmp_path, monkeypatch, limit, users, threads):
     monkeypatch.delenv("OMP_NUM_THREADS")
     if users:
         monkeypatch.setenv("OMP_NUM_THREADS", users)
-    LocalLauncher(tmp_path, Machine(8, GB, ()), limit).start(load_suite(["smoke"]).runs[:1])
+    LocalLauncher(tmp_path, [], limit).start(load_suite(["smoke"]).runs[:1])
     assert workers[0].job.environment["OMP_NUM_THREADS"] == threads
 
 
@@ -149,31 +156,25 @@ def needs(sizes, workers=None):
     return {SuiteRun("", config): Footprint(0, [Need(n, ("seed",))], [], 0) for n in sizes}
 
 
-def test_the_default_limit_follows_gpus_cores_and_memory():
-    assert Machine(8, 99 * GB, ("0", "1")).runs_at_once(None, needs([GB] * 20)) == 2
-    assert Machine(8, 99 * GB, ()).runs_at_once(None, needs([GB] * 20)) == 8
-    assert Machine(8, 99 * GB, ()).runs_at_once(None, needs([GB] * 3)) == 3
-    assert Machine(8, 99 * GB, ()).runs_at_once(12, needs([GB] * 20)) == 12
-    assert Machine(8, 10 * GB, ()).runs_at_once(None, needs([GB] * 20 + [4 * GB] * 2)) == 4
+def test_the_default_limit_follows_gpus_cores_and_memory(machine):
+    assert runs_at_once(None, needs([GB] * 20), gpus=2) == 2
+    assert runs_at_once(None, needs([GB] * 20), gpus=0) == 8
+    assert runs_at_once(None, needs([GB] * 3), gpus=0) == 3
+    assert runs_at_once(12, needs([1] * 20), gpus=0) == 12
+    assert runs_at_once(None, needs([GB] * 20 + [4 * GB] * 2), gpus=0) == 4
     with pytest.raises(InputError, match=r"3 runs at once would take about 12\.0 GB"):
-        Machine(8, 10 * GB, ()).runs_at_once(3, needs([4 * GB] * 20))
+        runs_at_once(3, needs([4 * GB] * 20), gpus=0)
 
 
 @pytest.mark.parametrize(("workers", "at_once"), [(0, 8), (1, 8), (3, 2), (16, 1)])
-def test_each_worker_of_the_environments_takes_a_core(workers, at_once):
-    assert Machine(8, 99 * GB, ()).runs_at_once(None, needs([GB] * 20, workers)) == at_once
+def test_each_worker_of_the_environments_takes_a_core(machine, workers, at_once):
+    assert runs_at_once(None, needs([GB] * 20, workers), gpus=0) == at_once
 
 
 def test_a_containers_quota_limits_the_runs_at_once(monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
     monkeypatch.setattr(cgroups, "limits", lambda kind, *_: [(200_000, 100_000)] * (kind == "cpu"))
-    many = needs([1] * 20)
-    assert (
-        Machine.find(load_suite(["smoke"], {"trainer.accelerator": "cpu"}).runs).runs_at_once(
-            None, many
-        )
-        == 2
-    )
+    assert runs_at_once(None, needs([1] * 20), gpus=0) == 2
 
 
 def record(folder):
@@ -206,7 +207,7 @@ def test_runs_are_saved_however_the_suite_ends_and_resume_exactly(suite_file, ro
         process.signal(signal.SIGINT)
         assert process.wait() == 130
         assert alive(family) == []
-        assert "2 waiting, 2 stopped" in process.stdout
+        assert "2 stopped, 2 waiting" in process.stdout
     assert sorted(root.glob("held-*")) == [a, b]
     assert [record(run)["status"] for run in (a, b)] == ["stopped"] * 2
     first_stop = record(a)["agent_steps"]

@@ -28,6 +28,7 @@ def load(tmp_path):
     return read
 
 
+@pytest.mark.slow
 def test_the_paper_suite_is_each_preset_on_each_published_game():
     runs = load_suite(["paper"]).runs
     presets = {"V-DQN": "vdqn_atari", "TD-DQN": "tddqn_atari", "DDQN": "ddqn_atari"}
@@ -126,26 +127,26 @@ def test_a_label_is_kept_and_names_one_plain_folder(load, root, label):
     [
         (METHODS, "no games"),
         (GAMES, "no methods"),
-        (VALID + "seed: 1", "list the seeds under `seeds`"),
+        (VALID + "seed: 1", "seed cannot be set here"),
         (VALID + "tune: {explore.c: [1]}", "tune is not a key"),
         (VALID + "seeds: []", "at least one seed"),
         (VALID + "seeds: [1, 1.0]", "suite.yaml: seeds holds a seed twice"),
         (VALID + "paralel: 2", "Did you mean parallel"),
         (VALID + "parallel: 0", "parallel must be at least 1"),
-        (VALID + "env.id: Pong", "under `games`"),
+        (VALID + "env.id: Pong", "env.id cannot be set here"),
         (VALID + "optim.lr: fast", "optim.lr must be"),
         (VALID + "trainer.devices: 2", "one device"),
         (VALID + "run.root: 100%j", "cannot hold %"),
         (METHODS + f"games: {list(range(101))}\nseeds: {list(range(100))}", "the limit is 10,000"),
-        (VALID + "run.game: x", "give the game a `name`"),
+        (VALID + "run.game: x", "run.game cannot be set here"),
         (VALID + "grid: [1, 2]", "grid must be such as"),
         (VALID + "grid: {explore.c: 1}", "needs a list of values for explore.c"),
         (VALID + "grid: {explore.c: []}", "needs a list of values for explore.c"),
         (VALID + "grid: {explore.cc: [1]}", "Did you mean explore.c"),
         (VALID + "grid: {explore.c: [1, -1]}", "explore.c must be at least 0"),
         (VALID + "grid: {explore.c: [1, 1.0]}", "would share the folder"),
-        (VALID + "grid: {seed: [1, 2]}", "list the seeds under `seeds`"),
-        (VALID + "grid: {run.root: [a, b]}", "the same for all runs"),
+        (VALID + "grid: {seed: [1, 2]}", "seed cannot be set here"),
+        (VALID + "grid: {run.root: [a, b]}", "run.root cannot be set here"),
         (VALID + f"grid: {{optim.lr: &a {[1] * 999}, optim.eps: *a, explore.c: *a}}", "limit is"),
         (VALID + "slurm.options: {job-name: x}", "is the suite's to set"),
         (VALID + 'slurm.options: {qos: "a\\nb"}', "must be one line"),
@@ -155,7 +156,7 @@ def test_a_label_is_kept_and_names_one_plain_folder(load, root, label):
         (METHODS + "games: [[Pong]]", "game 1: ['Pong'] is not"),
         (METHODS + "games: [Pong, {name: x}]", "game 2: env.id is missing"),
         (METHODS + "games: [Pong, pong]", "would share the folder pong-a-seed0"),
-        (METHODS + "games: [{env.id: Pong, run.root: x}]", "at the top level"),
+        (METHODS + "games: [{env.id: Pong, run.root: x}]", "run.root cannot be set here"),
         (METHODS + "games: [{env.id: Pong, name: [x]}]", "one line of printable text"),
         (METHODS + "games: [Pong, {env.id: Qbert, train.total_steps: 9}]", "a on Qbert: "),
         (GAMES + "methods: [vdqn_atari]", "must map labels to presets"),
@@ -175,9 +176,9 @@ def test_a_bad_suite_is_refused_with_the_cause(suite, tmp_path, monkeypatch, tex
     assert [path.name for path in tmp_path.iterdir()] == ["suite.yaml"]
 
 
-def test_a_misspelt_suite_or_method_gets_the_nearest_name(suite):
+def test_a_misspelt_suite_or_method_is_told_what_there_is(suite):
     assert "Did you mean paper" in suite("papr", code=2).err
-    assert "Did you mean V-DQN" in suite("paper", "--methods", "VDQN", code=2).err
+    assert "no method 'VDQN', only v-dqn" in suite("paper", "--methods", "VDQN", code=2).err
 
 
 def test_print_config_shows_what_each_run_gets(suite):

@@ -73,6 +73,7 @@ def test_the_memory_asked_for_counts_cuda_and_the_emulators_workers(suite, suite
     assert with_workers - plain == pytest.approx((8 + 4) * 0.08, abs=0.02)
 
 
+@pytest.mark.slow
 def test_a_job_has_a_cpu_for_each_worker_of_its_environments(suite, suite_file, cluster):
     file = suite_file(launcher="slurm", games=["CartPole-v1"])
     suite(file, "--env.count", 8, "--env.workers", 8, code=130)
@@ -171,12 +172,14 @@ def test_the_script_saves_before_it_requeues_and_reports_a_failure(
     assert not list(tmp_path.rglob("hit"))
 
 
+@pytest.mark.slow
 def test_a_job_that_the_first_release_queued_still_trains(tmp_path, monkeypatch, capfd):
     job = pickle.loads((Path(__file__).parents[1] / "data" / "job_v1.pickle").read_bytes())
     monkeypatch.chdir(tmp_path)
     (tmp_path / "runs").mkdir()
     handler = signal.getsignal(signal.SIGUSR2)
-    job.checkpoint().result()
+    with capfd.disabled():  # The job redirects the descriptors for good; capfd puts them back.
+        job.checkpoint().result()
     signal.signal(signal.SIGUSR2, handler)
     folder = tmp_path / "runs" / "cartpole-a-seed0"
     assert json.loads((folder / "run.json").read_text())["status"] == "finished"

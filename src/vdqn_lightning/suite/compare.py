@@ -18,13 +18,6 @@ from vdqn_lightning.suite.entries import Entries, Entry, Grid, Settings
 from vdqn_lightning.suite.plan import Suite, only, plan_suite
 
 _SEEDS = tuple(range(10))
-_NOT_FLAGS = {
-    "seed": "list the seeds with --seeds",
-    "run.root": "--out says where the runs go",
-    "run.name": "--out says where the runs go",
-    "run.label": "the methods have their own labels",
-    "run.if_exists": "a comparison always resumes",
-}
 
 
 class CompareFlags(Config, LaunchConfig):
@@ -51,8 +44,7 @@ def load_comparison(
 ) -> Comparison:
     """The flags are part of the task, below each method. `methods` is the text of --methods."""
     given = loading.flatten(CompareFlags, overrides)
-    for key in given.keys() & _NOT_FLAGS.keys():
-        raise InputError(f"--{key} cannot be set here: {_NOT_FLAGS[key]}.")
+    entries.refuse_reserved(given.keys() - {"env.id", "run.game"})
     if "games" in given and (clash := given.keys() & {"env.id", "run.game"}):
         raise InputError(f"Give --games or --{min(clash)}, not both.")
     layers = loading.read_layers(Config, sources, only(Config, given))

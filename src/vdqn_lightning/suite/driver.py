@@ -1,20 +1,25 @@
 """Checks a suite, starts the runs that have not finished, and watches them to their end."""
 
-import fcntl
 import itertools
+import math
 import os
 import shutil
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
-from pathlib import Path
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from typing import Any
+
+import pandas as pd
 
 from vdqn_lightning.core.errors import InputError, Stopped
-from vdqn_lightning.results.wording import counted
-from vdqn_lightning.suite import checks, tables
-from vdqn_lightning.suite.local import LocalLauncher, Machine
+from vdqn_lightning.results import Table
+from vdqn_lightning.results.read.logs import read_log
+from vdqn_lightning.runs.folder import RunFolder
+from vdqn_lightning.suite import checks
+from vdqn_lightning.suite.local import LocalLauncher, runs_at_once, visible_gpus
 from vdqn_lightning.suite.plan import Suite
-from vdqn_lightning.suite.progress import Progress
+from vdqn_lightning.suite.progress import Progress, pass_on_warnings
 from vdqn_lightning.suite.run import JOBS_FOLDER, SuiteRun, write_error
 from vdqn_lightning.suite.slurm import SlurmLauncher, require_no_jobs
 from vdqn_lightning.system.memory import in_units
@@ -27,7 +32,12 @@ Launcher = LocalLauncher | SlurmLauncher
 def dry_run(suite: Suite) -> None:
     """Check and list the runs. Writes nothing."""
     checks.check_settings(suite.runs)
-    print(tables.plan_table(checks.check_parts(suite.runs, suite.config), suite.root))
+    needs, rows = checks.check_parts(suite.runs, suite.config), {}
+    for run, need in needs.items():
+        state = "running" if run.record().get("status") == "running" else run.outcome()[0]
+        rows[run] = state, run.config.train.total_steps, need.memory / 1e9, need.disk / 1e9
+    _print_table(rows, ["memory GB", "disk GB"])
+    print(f"Disk: up to {in_units(sum(need.disk for need in needs.values()))} in {suite.root}")
 
 
 def run_suite(suite: Suite, said: set[str] | None = None) -> bool:
@@ -35,23 +45,21 @@ def run_suite(suite: Suite, said: set[str] | None = None) -> bool:
 
     `said` holds the runs' warnings that the user has been given, and gets those given now.
     """
+    said = set() if said is None else said
     checks.check_settings(suite.runs)
-    with closing(Progress(suite.runs, set() if said is None else said)) as progress:
-        if not (unfinished := [run for run in suite.runs if not run.is_finished()]):
-            return _conclude(suite, {})
-        launcher = _prepare(suite, unfinished)
-        with _only_suite_in(suite.root), deferring_stops():
-            with closing(launcher):
-                _supervise(unfinished, launcher, progress)
-            progress.close()
-            finished = _conclude(suite, launcher.active())
-            if stop_signal():
-                raise Stopped(stop_signal())
+    if not (unfinished := [run for run in suite.runs if not run.is_finished()]):
+        return _conclude(suite, {}, said)
+    launcher = _prepare(suite, unfinished)
+    with RunFolder(suite.root / JOBS_FOLDER).locked(), deferring_stops():
+        with closing(launcher), (progress := Progress(unfinished, said)).bar:
+            _supervise(unfinished, launcher, progress)
+        finished = _conclude(suite, launcher.active(), said)
+        if stop_signal():
+            raise Stopped(stop_signal())
     return finished
 
 
 def _prepare(suite: Suite, runs: Sequence[SuiteRun]) -> Launcher:
-    say(f"Checking {counted(len(runs), 'unfinished run')} in {suite.root}")
     needs, folder = checks.check_parts(runs, suite.config), suite.root / JOBS_FOLDER
     disk = sum(needs[run].disk for run in runs if not run.folder.holds_run())
     if disk > (free := shutil.disk_usage(next(filter(os.path.exists, folder.parents))).free):
@@ -59,57 +67,56 @@ def _prepare(suite: Suite, runs: Sequence[SuiteRun]) -> Launcher:
     if suite.config.launcher == "slurm":
         return SlurmLauncher(folder, suite.config, max(need.memory for need in needs.values()))
     require_no_jobs(folder)
-    machine = Machine.find(runs)
-    limit = machine.runs_at_once(suite.config.parallel, needs)
-    return LocalLauncher(folder, machine, limit, suite.config.group_runs)
-
-
-@contextmanager
-def _only_suite_in(root: Path) -> Iterator[None]:
-    try:
-        (root / JOBS_FOLDER).mkdir(parents=True, exist_ok=True)
-        file = (root / JOBS_FOLDER / "lock").open("a")
-    except OSError as error:
-        raise InputError(f"Cannot write to {root}: {error.strerror}. Check run.root.") from error
-    with file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"Another `vdqn suite` is at work in {root}.") from None
-        yield
+    gpus = visible_gpus(runs)
+    limit = runs_at_once(suite.config.parallel, needs, len(gpus))
+    return LocalLauncher(folder, gpus, limit, suite.config.group_runs)
 
 
 def _supervise(runs: Sequence[SuiteRun], launcher: Launcher, progress: Progress) -> None:
     """Give each run one attempt. One that already has a job is only watched."""
     active = launcher.active()
+    progress.under_way |= {run: "queued" for run in runs if run.name in active}
     waiting = [run for run in runs if run.name not in active and not run.is_finished()]
     for run in filter(SuiteRun.is_in_use, waiting):
         say(f"{run.name}: another process is training it; waiting for that to end")
-    while not stop_signal():
-        progress.show(active := launcher.active())
-        if not waiting and active.keys().isdisjoint(run.name for run in runs):
-            return
+    while (waiting or progress.under_way) and not stop_signal():
         free = (run for run in waiting if not run.is_in_use())
         ready = list(itertools.islice(free, launcher.room()))
         for run in ready:
             run.error_note.unlink(missing_ok=True)
             waiting.remove(run)
+            progress.under_way[run] = "queued"
         launcher.start(ready)
-        progress.started(ready)
         time.sleep(launcher.poll_seconds)
+        progress.show(launcher.active())
 
 
-def _conclude(suite: Suite, active: dict[str, str]) -> bool:
-    outcomes = {r: (active[r.name], "") if r.name in active else r.outcome() for r in suite.runs}
-    states = {run: state for run, (state, _) in outcomes.items()}
-    print(tables.outcome_table(states), flush=True)
-    for run, (state, cause) in outcomes.items():
+def _conclude(suite: Suite, active: dict[str, str], said: set[str]) -> bool:
+    rows = {}
+    for run in suite.runs:
+        pass_on_warnings(run, said)
+        state, cause = (active[run.name], "") if run.name in active else run.outcome()
         if state == "failed":
             say(f"{run.name} failed: {cause}\n  See {run.log}")
-    if "waiting" in states.values() and not stop_signal():
+        returns = evaluations(run).tolist() or [math.nan]
+        rows[run] = state, run.agent_steps(), max(returns), returns[-1]
+    _print_table(rows, ["best", "last"])
+    states = {state for state, *_ in rows.values()}
+    if "waiting" in states and not stop_signal():
         hint = write_error(suite.root) or f"See the logs in {suite.root / JOBS_FOLDER}"
         say(f"Some jobs ended before their run began. {hint}")
-    finished = set(states.values()) == {"finished"}
-    if not (finished or active):
-        say("The same command goes on with the runs that have not finished.")
-    return finished
+    return states == {"finished"}
+
+
+def evaluations(run: SuiteRun) -> pd.Series:
+    """Their mean returns, by step."""
+    with suppress(InputError):
+        return read_log(run.folder.evaluations, {"mean": "return_mean"})[0]["mean"]
+    return pd.Series()
+
+
+def _print_table(rows: dict[SuiteRun, Any], columns: list[str]) -> None:
+    cells = [(run.game, run.config.label, run.config.seed, *row) for run, row in rows.items()]
+    frame = pd.DataFrame(cells, columns=["game", "method", "seed", "status", "steps", *columns])
+    tally = ", ".join(f"{count:,} {state}" for state, count in Counter(frame["status"]).items())
+    print(Table("Runs", f"{tally}.", frame), flush=True)

@@ -11,17 +11,9 @@ from vdqn_lightning.config import Config, load_config, yaml_io
 from vdqn_lightning.config.loading import find_config, flatten
 from vdqn_lightning.config.scalars import Plain, is_null, shown
 from vdqn_lightning.config.section import SettingError, keys
-from vdqn_lightning.core.errors import InputError, nearest
+from vdqn_lightning.core.errors import InputError
 
-_RESERVED = {
-    "seed": "list the seeds under `seeds`",
-    "env.id": "list the environments under `games`",
-    "run.label": "a method's name under `methods` is its label",
-    "run.game": "give the game a `name` under `games`",
-    "run.name": "`run.root` says where the runs go",
-    "run.root": "it is the same for all runs, so set it at the top level",
-    "run.if_exists": "a suite always resumes",
-}
+_RESERVED = {"seed", "env.id", "run.label", "run.game", "run.name", "run.root", "run.if_exists"}
 _GAME_FORMS = "an environment's id, or a mapping such as {name: deep10, env.id: vdqn/DeepSea-v0}"
 
 Settings = dict[str, Any]  # by dotted key
@@ -69,7 +61,10 @@ def _game(item: Any, folder: Path) -> Entry:
 def read_methods(value: Any, folder: Path, known: Entries) -> Entries:
     tree = listed(value, "methods")
     if isinstance(tree, list) and (known or not tree):
-        return [_chosen(str(label), known) for label in tree]
+        by_name = {method.name.lower(): method for method in known}
+        for label in (label for label in tree if str(label).lower() not in by_name):
+            raise InputError(f"The suite has no method {shown(label)}, only {', '.join(by_name)}.")
+        return [by_name[str(label).lower()] for label in tree]
     if not isinstance(tree, dict):
         raise SettingError("methods", "must map labels to presets, as in {V-DQN: vdqn_atari}")
     methods = []
@@ -105,8 +100,11 @@ def by_entry(settings: Settings) -> Settings:
 
 
 def refuse_reserved(names: Iterable[str]) -> None:
-    for key in sorted(_RESERVED.keys() & set(names)):
-        raise SettingError(key, f"cannot be set here: {_RESERVED[key]}")
+    for key in sorted(_RESERVED.intersection(names)):
+        raise InputError(
+            f"{key} cannot be set here: each run gets its seed, environment, names and folder "
+            "from `seeds`, `games`, `methods` and the one run.root or --out."
+        )
 
 
 def listed(value: Any, key: str) -> Any:
@@ -125,15 +123,6 @@ def about(subject: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{subject}{error}") from None
-
-
-def _chosen(label: str, known: Entries) -> Entry:
-    for method in known:
-        if method.name.lower() == label.lower():
-            return method
-    labels = [method.name for method in known]
-    hint = nearest(label, labels) or f" It has {', '.join(labels)}."
-    raise InputError(f"The suite has no method {shown(label)}.{hint}")
 
 
 def presets_and_keys(tree: Mapping[str, Any], folder: Path) -> tuple[list[Path], Settings]:

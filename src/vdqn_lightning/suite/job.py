@@ -2,9 +2,7 @@
 
 import os
 import signal
-import sys
 import traceback
-from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,16 +28,18 @@ class Job:
     def __call__(self) -> None:
         run = SuiteRun(self.game, load_config(overrides=migrations.config_tree(self.settings)))
         os.environ.update(self.environment)
-        with ExitStack() as stack:
-            try:
-                _send_output_to_log(run, stack)
-                _train_or_requeue(run)
-            except Exception as error:
-                expected = isinstance(error, InputError | RunError)
-                cause = str(error) if expected else describe(error)
-                say(f"vdqn: error: {cause}" if expected else traceback.format_exc())
-                run.error_note.write_text(cause, "utf-8", "replace")
-                raise SystemExit(1) from error
+        try:
+            run.folder.path.mkdir(exist_ok=True)
+            with run.log.open("ab") as log:
+                for descriptor in (1, 2):  # which C libraries and children write to as well
+                    os.dup2(log.fileno(), descriptor)
+            _train_or_requeue(run)
+        except Exception as error:
+            expected = isinstance(error, InputError | RunError)
+            cause = str(error) if expected else describe(error)
+            say(f"vdqn: error: {cause}" if expected else traceback.format_exc())
+            run.error_note.write_text(cause, "utf-8", "replace")
+            raise SystemExit(1) from error
 
     def checkpoint(self) -> DelayedSubmission:
         """What submitit requeues: the same job, since it resumes from the run folder."""
@@ -67,14 +67,3 @@ def _train_or_requeue(run: SuiteRun) -> None:
         if must_requeue and callable(requeue) and not run.is_finished():
             requeue(requeue_signal, None)
         raise
-
-
-def _send_output_to_log(run: SuiteRun, stack: ExitStack) -> None:
-    """Redirect the descriptors, so that the output of C libraries and children goes there too."""
-    run.folder.path.mkdir(exist_ok=True)
-    with run.log.open("ab") as log:
-        for stream in (sys.stdout, sys.stderr):
-            original = os.dup(stream.fileno())
-            stack.callback(os.close, original)
-            stack.callback(os.dup2, original, stream.fileno())
-            os.dup2(log.fileno(), stream.fileno())

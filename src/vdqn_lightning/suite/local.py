@@ -6,11 +6,10 @@ import pickle
 import signal
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
 
 import submitit
 import torch
@@ -23,10 +22,10 @@ from vdqn_lightning.suite.entries import about
 from vdqn_lightning.suite.job import Job
 from vdqn_lightning.suite.run import SuiteRun
 from vdqn_lightning.suite.worker import Worker
-from vdqn_lightning.system import devices, memory
 from vdqn_lightning.system.cores import usable_cores
+from vdqn_lightning.system.devices import choose_accelerator
 from vdqn_lightning.system.files import replacing
-from vdqn_lightning.system.messages import say
+from vdqn_lightning.system.memory import in_units, memory_bytes
 from vdqn_lightning.training.preflight.footprint import require_room
 
 _NO_TIME_LIMIT_MINUTES = 10**8
@@ -34,37 +33,28 @@ _NO_TIME_LIMIT_MINUTES = 10**8
 _TERMINAL_SIGNALS = (signal.SIGINT, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1)
 
 
-@dataclass(frozen=True)
-class Machine:
-    cores: int
-    memory_bytes: int
-    gpus: tuple[str, ...]  # as CUDA_VISIBLE_DEVICES names them
+def visible_gpus(runs: Iterable[SuiteRun]) -> list[str]:
+    """As CUDA_VISIBLE_DEVICES names them. Refuses an accelerator that is not here."""
+    accelerators = {choose_accelerator(run.config.trainer) for run in runs}
+    count = torch.cuda.device_count() if "cuda" in accelerators else 0
+    names = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(map(str, range(count))))
+    return [name.strip() for name in names.split(",")[:count]]
 
-    @classmethod
-    def find(cls, runs: Sequence[SuiteRun]) -> Self:
-        """Refuses an accelerator that is not here."""
-        trainers = {run.config.trainer.accelerator: run.config.trainer for run in runs}
-        uses_cuda = "cuda" in list(map(devices.choose_accelerator, trainers.values()))
-        count = torch.cuda.device_count() if uses_cuda else 0
-        names = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(map(str, range(count))))
-        gpus = tuple(name.strip() for name in names.split(",")[:count])
-        return cls(usable_cores(), memory.memory_bytes(), gpus)
 
-    def runs_at_once(self, parallel: int | None, needs: Needs) -> int:
-        """`parallel`, or else one a GPU or as many as the cores take, as far as the memory goes."""
-        each = max(least_cores(run.config) for run in needs)
-        largest = sorted(needs, key=lambda run: -needs[run].memory)
-        with about(f"{largest[0].title}: "):
-            require_room(largest[0].config, needs[largest[0]].host, self.memory_bytes)
-        wanted = largest[: parallel or len(self.gpus) or max(self.cores // each, 1)]
-        totals = list(itertools.accumulate(needs[run].memory for run in wanted))
-        if parallel and totals[-1] > self.memory_bytes:
-            raise InputError(
-                f"{len(totals)} runs at once would take about {memory.in_units(totals[-1])} of "
-                f"memory, but {memory.in_units(self.memory_bytes)} are available. "
-                "Lower `parallel` or replay.capacity."
-            )
-        return sum(total <= self.memory_bytes for total in totals)
+def runs_at_once(parallel: int | None, needs: Needs, gpus: int) -> int:
+    """`parallel`, or else one a GPU or as many as the cores take, as far as the memory goes."""
+    available, each = memory_bytes(), max(least_cores(run.config) for run in needs)
+    largest = sorted(needs, key=lambda run: -needs[run].memory)
+    with about(f"{largest[0].title}: "):
+        require_room(largest[0].config, needs[largest[0]].host, available)
+    wanted = largest[: parallel or gpus or max(usable_cores() // each, 1)]
+    totals = list(itertools.accumulate(needs[run].memory for run in wanted))
+    if parallel and totals[-1] > available:
+        raise InputError(
+            f"{len(totals)} runs at once would take about {in_units(totals[-1])} of memory, but "
+            f"{in_units(available)} are available. Lower `parallel` or replay.capacity."
+        )
+    return sum(total <= available for total in totals)
 
 
 @dataclass(eq=False)
@@ -87,7 +77,7 @@ class LocalLauncher:
     """Hands each run to a worker that has become idle, or else to a new one."""
 
     folder: Path
-    machine: Machine
+    gpus: list[str]
     limit: int
     group_runs: bool | None = None
     _processes: list[_Process] = field(default_factory=list)
@@ -108,9 +98,9 @@ class LocalLauncher:
         """Workers that are still idle afterwards are ended, which frees their memory."""
         idle = [each for each in self._processes if each.run_name and each not in self._busy]
         # They are not set through `trainer.threads`, which a resumed run may not change.
-        threads = os.environ.get("OMP_NUM_THREADS", str(max(self.machine.cores // self.limit, 1)))
+        threads = os.environ.get("OMP_NUM_THREADS", str(max(usable_cores() // self.limit, 1)))
         for run in runs:
-            gpus = () if run.config.trainer.accelerator == "cpu" else self.machine.gpus
+            gpus = [] if run.config.trainer.accelerator == "cpu" else self.gpus
             gpu = min(gpus, key=[process.gpu for process in self._busy].count, default="")
             # Users' code may keep state in its modules, which one run would leave to the next.
             is_shared = not named_code(run.config) if self.group_runs is None else self.group_runs
@@ -130,8 +120,7 @@ class LocalLauncher:
 
     def close(self) -> None:
         """The signal is repeated, since submitit drops one that comes while a job starts."""
-        if self.active():
-            say("Stopping: each run is saving.")
+        self.active()
         self.start([])
         while self._processes:
             for process in self._processes:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from vdqn_lightning.config import Config
 from vdqn_lightning.core.errors import InputError
@@ -76,17 +77,25 @@ class SuiteRun:
         """How far it has got, by its last checkpoint or its last line of metrics."""
         steps = 0
         with suppress(OSError, ValueError, LookupError, TypeError):  # The count is only shown.
-            steps = int(self.folder.read_record()["agent_steps"])
+            steps = int(self.record()["agent_steps"])
             with self.folder.metrics.open("rb") as file:
                 file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
                 last_whole_line = file.read().split(b"\n")[-2]
             steps = max(steps, int(json.loads(last_whole_line)["agent_steps"]))
         return steps
 
-    def warnings(self) -> list[str]:
-        with suppress(InputError):
-            return list(self.folder.read_record().get("warnings", ()))
-        return []
+    def record(self) -> dict[str, Any]:
+        with suppress(InputError):  # `outcome` reports it.
+            return self.folder.read_record()
+        return {}
+
+
+def read_notes(file: Path) -> dict[str, Any]:
+    """What a suite has stored in one of its JSON files, if anything."""
+    try:
+        return dict(json.loads(file.read_bytes())) if file.exists() else {}
+    except (ValueError, TypeError) as error:
+        raise InputError(f"Cannot read {file} ({error}). Remove it.") from error
 
 
 def write_error(folder: Path) -> str:

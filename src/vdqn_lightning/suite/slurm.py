@@ -18,10 +18,10 @@ from pathlib import Path
 import submitit
 from submitit.core.utils import FailedJobError, FailedSubmissionError
 
-from vdqn_lightning.core.errors import InputError, RunError, describe
+from vdqn_lightning.core.errors import InputError, RunError
 from vdqn_lightning.suite.config import LaunchConfig
 from vdqn_lightning.suite.job import Job
-from vdqn_lightning.suite.run import SuiteRun
+from vdqn_lightning.suite.run import SuiteRun, read_notes
 from vdqn_lightning.system.files import replace_text
 from vdqn_lightning.system.messages import say, warn
 
@@ -98,7 +98,8 @@ class SlurmLauncher:
         except (FailedJobError, FailedSubmissionError) as error:
             raise RunError(f"Slurm refused the jobs: {error}") from error
         new = {job.job_id: run.name for job, run in zip(jobs, runs, strict=True)}
-        replace_text(self._folder / _JOBS_FILE, json.dumps(_run_by_job(self._folder) | new))
+        file = self._folder / _JOBS_FILE
+        replace_text(file, json.dumps(read_notes(file) | new))
         self._states |= dict.fromkeys(new.values(), "queued")
         say(f"Submitted Slurm job {jobs[0].job_id.partition('_')[0]}, {_job_name(self._folder)}.")
 
@@ -124,18 +125,10 @@ def _states(folder: Path) -> dict[str, str]:
     )
     if answer.returncode:
         raise RunError(f"Cannot ask Slurm for the suite's jobs: {answer.stderr.strip()}")
-    jobs, runs = dict(map(str.split, answer.stdout.splitlines())), _run_by_job(folder)
+    jobs, runs = dict(map(str.split, answer.stdout.splitlines())), read_notes(folder / _JOBS_FILE)
     for job in jobs.keys() - runs.keys():
         raise RunError(
             f"Slurm has job {job} for this run.root, but {folder / _JOBS_FILE} does not say for "
             f"which run. Wait for it, or end it with `scancel {job.partition('_')[0]}`."
         )
     return {runs[job]: "running" if jobs[job] in _RUNNING else "queued" for job in jobs}
-
-
-def _run_by_job(folder: Path) -> dict[str, str]:
-    file = folder / _JOBS_FILE
-    try:
-        return dict(json.loads(file.read_bytes())) if file.exists() else {}
-    except (ValueError, TypeError) as error:
-        raise InputError(f"Cannot read {file} ({describe(error)}). Remove it.") from error

@@ -10,14 +10,14 @@ from pathlib import Path
 import pandas as pd
 
 from vdqn_lightning.config.algorithms import CONTROL_LABEL
-from vdqn_lightning.core.errors import InputError, RunError, describe
+from vdqn_lightning.core.errors import InputError, RunError
 from vdqn_lightning.results import Table
 from vdqn_lightning.results.stats.scores import SCORES
-from vdqn_lightning.suite import checks, driver, tables
+from vdqn_lightning.suite import checks, driver
 from vdqn_lightning.suite.compare import Comparison
 from vdqn_lightning.suite.entries import Grid, Settings
 from vdqn_lightning.suite.plan import MAX_RUNS, Suite
-from vdqn_lightning.suite.run import JOBS_FOLDER, SuiteRun
+from vdqn_lightning.suite.run import JOBS_FOLDER, SuiteRun, read_notes
 from vdqn_lightning.system.files import replace_text
 from vdqn_lightning.system.messages import warn
 
@@ -34,15 +34,13 @@ class Tuning:
 
     def __init__(self, comparison: Comparison, count: int, out: Path) -> None:
         self._comparison, self._count, self._out = comparison, count, out
+        self._root = out / ".tuning"  # Reports pass over it.
         self._final = comparison.suite(out / "runs")
         self._file = self._final.root / JOBS_FOLDER / "tuning.json"
         self._points: dict[str, dict[str, Settings]] = {}  # by label, and by their text
         self.trials: dict[SuiteRun, tuple[str, str]] = {}  # with their label and their settings
         self._plan_trials()
-        try:
-            self._chosen = json.loads(self._file.read_bytes()) if self._file.exists() else {}
-        except ValueError as error:
-            raise InputError(f"Cannot read {self._file} ({describe(error)}). Remove it.") from None
+        self._chosen = read_notes(self._file)
         self._check()
 
     def _plan_trials(self) -> None:
@@ -56,7 +54,7 @@ class Tuning:
                 first = FIRST_SEED + trial // len(points) * SEEDS_A_TRIAL
                 launch = replace(whole.launch, seeds=tuple(range(first, first + SEEDS_A_TRIAL)))
                 one = replace(method, grid=grids[method.name], point=point)
-                for run in replace(whole, launch=launch, methods=[one]).suite(self.root).runs:
+                for run in replace(whole, launch=launch, methods=[one]).suite(self._root).runs:
                     settings = run.config.label[len(method.name) + 2 : -1]
                     self.trials[run] = method.name, settings
                     self._points.setdefault(method.name, {})[settings] = point
@@ -68,7 +66,7 @@ class Tuning:
             raise InputError("--tune needs a method whose file has `tune:`, with values to try.")
         if used := {run.config.seed for run in self.trials} & set(self._comparison.launch.seeds):
             raise InputError(f"The trials use the seed {min(used)}. Choose other --seeds.")
-        if (self._out / "tuning.csv").exists() and not (self._chosen or self.root.exists()):
+        if (self._out / "tuning.csv").exists() and not (self._chosen or self._root.exists()):
             raise InputError(f"{self._out / 'tuning.csv'} would be replaced. Move it.")
         begun = {run.config.label for run in self._final.runs if run.folder.holds_run()}
         for label in (method.name for method in self._comparison.methods):
@@ -81,10 +79,6 @@ class Tuning:
                 )
             if now is None and label != CONTROL_LABEL:
                 warn(f"{label} has no `tune:`, so it runs untuned.")
-
-    @property
-    def root(self) -> Path:
-        return self._out / ".tuning"  # Reports pass over it.
 
     def next_runs(self) -> Suite:
         """The trials of the methods that have no setting yet, and the runs of all the others."""
@@ -159,7 +153,7 @@ def choose(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _score(run: SuiteRun, score_by: str) -> float:
-    returns = tables.evaluations(run)
+    returns = driver.evaluations(run)
     if not (run.is_finished() and len(returns) and returns.map(math.isfinite).all()):
         return math.nan
     return float(returns.groupby(lambda _: 0).agg(SCORES[score_by][1]).item())
