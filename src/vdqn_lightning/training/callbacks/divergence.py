@@ -35,7 +35,7 @@ class DivergenceWarning(RunCallback):
         if self._probes < _PROBES and not self.module.clock.updates:
             self._probes += 1
             observation = self.module.dataset.actor.envs[0].observation
-            _, q, _sigma = self.module.learner.policy().alternatives(observation)
+            _actions, q, _sigma = self.module.learner.policy().alternatives(observation)
             self._largest[2] = max(self._largest[2], float(abs(q).max()))
 
     def on_metrics(self, line: dict[str, float]) -> None:
