@@ -4,7 +4,6 @@ import shlex
 
 from vdqn_lightning.cli.parser import Parser, parse_settings
 from vdqn_lightning.config import yaml_io
-from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.suite.config import SuiteFile
 from vdqn_lightning.suite.plan import load_suite
 from vdqn_lightning.system.messages import say
@@ -18,8 +17,6 @@ def main(arguments: list[str]) -> int:
     )
     parser.add_argument("--dry_run", action="store_true", help="List the runs and what they need.")
     call = parse_settings(parser, SuiteFile, arguments)
-    if not arguments:
-        raise InputError("Say what to run, as in `vdqn suite --config paper` (or `smoke`).")
     suite = load_suite(call.sources, call.overrides)
     if call.options.print_config:
         print(yaml_io.dump({run.name: run.config.to_dict() for run in suite.runs}), end="")

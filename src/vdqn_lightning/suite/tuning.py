@@ -105,7 +105,7 @@ class Tuning:
             rows = [(*self.trials[run], run.game, _score(run, score_by)) for run in trials]
             scored = choose(pd.DataFrame(rows, columns=["label", "settings", "game", "raw"]))
             for label, own in scored.groupby("label", sort=False):
-                self._chosen[label] = {
+                self._chosen[str(label)] = {
                     "trials": [self._count, *own["settings"]],
                     "best": own["settings"][own["chosen"]].item(),
                     "rows": own.to_numpy().tolist(),
