@@ -23,6 +23,7 @@ nav:
       - how-to/compare.md
       - how-to/environments.md
       - how-to/continuous.md
+      - how-to/nothing-learns.md
       - how-to/exploration.md
       - how-to/stability.md
       - how-to/resume.md

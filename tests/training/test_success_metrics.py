@@ -52,12 +52,18 @@ def test_without_is_success_the_first_positive_reward_beneath_the_shaping_counts
 
 
 @pytest.mark.slow
-def test_ranks_pool_their_episodes_and_the_earliest_success_is_the_first(tmp_path):
-    settings = {"trainer.devices": 2, "eval.env_count": 2, "eval.episodes": 14}
+def test_ranks_pool_their_episodes_and_states_and_the_earliest_success_is_the_first(tmp_path):
+    settings = {
+        "trainer.devices": 2,
+        "eval.env_count": 2,
+        "eval.episodes": 14,
+        "log.coverage": True,
+    }
     finish(start_ranks(2, *command(tmp_path / "run", SCRIPTED | settings)))
     last = untimed_metrics(tmp_path / "run")[-1]
     assert (last[FIRST], last["train/recent_success_rate"]) == (60, 1 / 4)
     assert last["eval/success_rate"] == 3 / 14
+    assert last["explore/distinct_states"] == 2 * (6 * 6 + 1)
 
 
 def test_an_older_run_that_has_been_rewarded_reports_no_first_success(tmp_path):

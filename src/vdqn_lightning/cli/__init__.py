@@ -18,6 +18,7 @@ COMMANDS = {
     "fit": "Train an agent, or resume a run",
     "evaluate": "Play episodes with a trained agent",
     "export": "Write a trained agent as an ONNX file",
+    "map": "Draw where a run went, and Q and σ there",
     "compare": "Tune and compare ways of exploring on a task",
     "suite": "Run games × methods × seeds, here or on Slurm",
     "sweep": "Check a W&B sweep file and create the sweep",

@@ -309,6 +309,8 @@ class CheckpointConfig(Section):
 class LogConfig(Section):
     every_steps: int = setting(10_000, "Steps between lines of `metrics.jsonl`.", ge=1)
     info_keys: tuple[str, ...] = setting((), "Entries of an episode's last `info` to log.")
+    coverage: bool = setting(False, "Log `explore/distinct_states`. It counts from a run's start.")
+    coverage_cells: int = setting(100, "Cells of that count along a value's range.", ge=1, le=10**6)
 
     def check(self) -> None:
         ours = "episode(s|_return|_steps)|(recent_)?success_rate|return_(mean|std|best)"

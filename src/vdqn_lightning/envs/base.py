@@ -35,3 +35,4 @@ class Traits(NamedTuple):
     action_names: tuple[str, ...] = ()
     guessed_shapes: tuple[tuple[int, ...], ...] = ()  # whose channels could be at either end
     normalizes_observations: bool = False
+    bounds: tuple[Any, Any] = (0, 0)  # of a frame's values, for `log.coverage`; equal if unknown

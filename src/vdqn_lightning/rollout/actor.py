@@ -13,6 +13,7 @@ from vdqn_lightning.core.clock import Clock
 from vdqn_lightning.core.seeding import Purpose, derive_seed
 from vdqn_lightning.core.spec import Array
 from vdqn_lightning.envs.factory import training_envs
+from vdqn_lightning.exploration.coverage import Coverage
 from vdqn_lightning.replay.buffer import Replay
 from vdqn_lightning.rollout.outcomes import outcome
 from vdqn_lightning.rollout.reward_scale import RewardScale
@@ -47,6 +48,8 @@ class Actor:
         self._clips = clip == "sign" or (clip == "auto" and network.spec.game is not None)
         self.reward_scale = RewardScale() if config.env.normalize_rewards else None
         self._tally = Tally()
+        bounds, log = self.envs[0].simulator.traits.bounds, config.log
+        self.coverage = Coverage(bounds, log.coverage_cells) if log.coverage else None
         self.reward_range = (0.0, 0.0)  # It holds 0 and every reward, after clipping.
         # A fast path may set this. It starts the network, and returns what waits for its outputs.
         self.prefetch: Callable[[Array], Callable[[], Array]] | None = None
@@ -66,6 +69,8 @@ class Actor:
         for place, before in enumerate(scores):
             if self.envs[place].episode_return > before:
                 tally.first_reward_step = step
+        if self.coverage:
+            self.coverage.observe(frames)
         if self._clips:
             rewards = np.sign(rewards)
         if self.reward_scale:
@@ -111,7 +116,10 @@ class Actor:
         return explorer.see(self.envs.observations(places), places) if explorer.counts else None
 
     def _begin_episodes(self, places: Sequence[int], seeds: Sequence[int | None]) -> None:
-        self._replay.begin_episodes(places, self.envs.reset(places, seeds), self._keys(places))
+        frames = self.envs.reset(places, seeds)
+        self._replay.begin_episodes(places, frames, self._keys(places))
+        if self.coverage:
+            self.coverage.observe(frames)
         for place in places:
             self.explorer.begin_episode(place)
 

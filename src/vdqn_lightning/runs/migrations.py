@@ -76,7 +76,7 @@ def checkpoint(content: Tree, origin: object = "The checkpoint") -> None:
         metrics.setdefault("logged", {})
         # They did not note when the first success or reward came, and 0 says so.
         successes, _ = metrics["whole_run"].get("train/success_rate", (1, 0))
-        metrics["first_steps"] = [0 if successes else math.inf, 0]
+        metrics |= {"first_steps": [0 if successes else math.inf, 0], "coverage": {}}
     if "LastCheckpoint" in (callbacks := content.get("callbacks", {})):
         # Format 1 does not say what rewards the run saw, so no Q counts as too large.
         unknown = {"largest": [math.inf if ours["clock"]["steps"] else 0.0] * 3, "probes": 0}

@@ -10,6 +10,7 @@ from torch import Tensor
 from torchmetrics import Metric
 
 from vdqn_lightning.rollout.actor import Actor
+from vdqn_lightning.system.messages import warn
 from vdqn_lightning.system.ranks import Ranks
 
 
@@ -81,6 +82,10 @@ class TrainingMetrics:
             episodes and 0 < first < math.inf
         ):  # Only an episode's end tells which of the two counts.
             means["explore/first_success_step"] = first
+        if coverage := self._actor.coverage:
+            means["explore/distinct_states"] = coverage.count(
+                *self._ranks.gather(coverage.hashes())
+            )
         return {"train/episodes": int(episodes), **means}
 
     def start_window(self) -> None:
@@ -90,10 +95,20 @@ class TrainingMetrics:
         self._add_acting()
         tables = {"window": self._window, "whole_run": self._whole_run, "logged": self.logged}
         state = {key: {name: list(row) for name, row in t.items()} for key, t in tables.items()}
-        return {**state, "recent_returns": self.recent_returns, "first_steps": self._first_steps}
+        kept = self._actor.coverage
+        return state | {
+            "recent_returns": self.recent_returns,
+            "first_steps": self._first_steps,
+            "coverage": {kept.cells: torch.from_numpy(kept.hashes())} if kept else {},
+        }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._window, self._whole_run = Sums(state["window"]), Sums(state["whole_run"])
         self.logged = Sums(state["logged"])
         self._recent_returns.extend(state["recent_returns"])
         self._first_steps = state["first_steps"]
+        if (coverage := self._actor.coverage) and coverage.cells in state["coverage"]:
+            coverage.hashes(state["coverage"][coverage.cells].numpy(force=True))
+        elif coverage:
+            self._actor.coverage = None
+            warn("explore/distinct_states is left out, as the earlier steps were not counted so.")

@@ -81,6 +81,13 @@ class GymSimulator:
         )
         pace, guessed = float(env.metadata.get("render_fps") or 30), {*encoder.guessed_shapes}
         self.traits = Traits(self._spec, limit, pace, (), tuple(guessed), normalizes)
+        if config.log.coverage and isinstance(
+            box := gym.spaces.flatten_space(space), gym.spaces.Box
+        ):
+            bounds = (
+                (box.low.min(), box.high.max()) if len(encoder.shape) > 1 else (box.low, box.high)
+            )
+            self.traits = self.traits._replace(bounds=bounds)
         self._takes_any_seed = all(name.startswith(_OURS_OR_GYMNASIUMS) for name in names)
         # Gymnasium's Transform wrappers call a function of the user's.
         known = is_repeatable(env) and not any(".Transform" in class_name(p) for p in layers(env))

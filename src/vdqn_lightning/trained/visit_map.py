@@ -1,0 +1,93 @@
+"""A picture of where a run went, and of Q and σ there."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+
+from vdqn_lightning.core.errors import InputError
+from vdqn_lightning.core.spec import Array
+from vdqn_lightning.replay.buffer import Replay
+from vdqn_lightning.runs import rank_state
+from vdqn_lightning.runs.checkpoint import Checkpoint, reading
+from vdqn_lightning.runs.folder import RunFolder
+from vdqn_lightning.system.files import replacing
+from vdqn_lightning.system.ranks import Ranks
+from vdqn_lightning.trained.agent import restore_learner
+
+_CELLS = 64  # along an axis, at most
+_CHUNK = 1024  # observations decoded at once
+
+
+def draw_map(run: RunFolder, axes: list[int], path: Path, trust: bool) -> None:
+    if not run.last.is_file():
+        raise InputError(f"{run.path} is not a run's folder with a checkpoints/last.ckpt.")
+    checkpoint = Checkpoint.read(run.last)
+    edges, tables = map_tables(run, checkpoint, axes, trust)
+    figure = Figure(figsize=(4.2 * len(tables), 3.6), layout="constrained")
+    for panel, (name, table) in zip(figure.subplots(1, len(tables)), tables.items(), strict=True):
+        norm = LogNorm(1, max(np.nanmax(table), 10)) if name == "Visits" else None
+        figure.colorbar(panel.pcolormesh(*edges, table.T, norm=norm))
+        panel.set(title=name, xlabel=f"observation[{axes[0]}]", ylabel=f"observation[{axes[1]}]")
+    with replacing(path) as file:
+        figure.savefig(file, format=path.suffix[1:].lower())
+
+
+def map_tables(
+    run: RunFolder, checkpoint: Checkpoint, axes: list[int], trust: bool
+) -> tuple[list[Array], dict[str, Array]]:
+    """The cells' edges along both axes, and tables [x, y] that are NaN where there is no data."""
+    if len(checkpoint.spec.frame_shape) > 1:
+        raise InputError(f"A map needs vectors, but {checkpoint.config.env.id} shows images.")
+    if max(axes) >= (size := checkpoint.spec.frame_shape[0]):
+        raise InputError(f"--axes must be below {size}, the number of values in an observation.")
+    policy = restore_learner(checkpoint, trust).policy()
+    visited, rows = [], []
+    for replay in _replays(run, checkpoint):
+        for stream, span in enumerate(replay.frames.spans()):  # with each episode's last state
+            for start in range(0, len(span), _CHUNK):
+                names = [(stream, number) for number in span[start : start + _CHUNK]]
+                visited.append(replay.frames.frames(names)[:, axes])
+        for start in range(0, len(replay), _CHUNK):
+            slots = np.arange(start, min(start + _CHUNK, len(replay)))
+            batch = replay.batch(slots, np.ones(len(slots)))
+            seen = batch.observation.numpy()
+            values = [one for one in policy.values(seen, raw=False) if one is not None]
+            if not checkpoint.spec.box:  # A forbidden action's Q means nothing.
+                masked = checkpoint.config.env.action_mask
+                actions = batch.action.numpy() if masked else values[0].argmax(1)
+                values = [one[slots - start, actions] for one in values]
+            rows.append(np.column_stack([seen[:, axes], *values]))
+    if not rows:
+        raise InputError(f"{run.path} has no stored replay. It needs checkpoint.save_replay.")
+    points, (x, y, *values) = np.concatenate(visited).T, np.concatenate(rows).T
+    edges = [_edges(axis.astype(np.float64)) for axis in points]
+    visits, acted = (np.histogram2d(*at, edges)[0] for at in (points, (x, y)))
+    tables = {"Visits": np.where(visits, visits, np.nan)}
+    for name, value in zip(("Q", "σ"), values, strict=False):
+        tables[name] = np.histogram2d(x, y, edges, weights=value)[0] / np.where(
+            acted, acted, np.nan
+        )
+    return edges, tables
+
+
+def _replays(run: RunFolder, checkpoint: Checkpoint) -> Iterator[Replay]:
+    with reading(checkpoint.path):
+        manifests = checkpoint.content["callbacks"]["LastCheckpoint"]["manifests"]
+        for rank, manifest in enumerate(manifests):
+            if (path := rank_state.folder(run, checkpoint.agent_steps, rank)).parent.exists():
+                rank_state.verify(path, manifest)
+                if state := rank_state.load(path, checkpoint.config)["dataset"]["replay"]:
+                    replay = Replay(checkpoint.config, checkpoint.spec, Ranks(rank, len(manifests)))
+                    replay.load_state_dict(state)
+                    yield replay
+
+
+def _edges(values: Array) -> Array:
+    """Equal cells. Values on a grid get one each, and a gap in the grid stays blank."""
+    levels = np.unique(values)
+    span = levels[-1] - levels[0]
+    steps = min(round(span / np.diff(levels).min()), _CELLS - 1) if span else 0
+    return np.asarray(levels[0] + (np.arange(steps + 2) - 0.5) * (span / steps if span else 1))
