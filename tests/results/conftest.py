@@ -7,7 +7,9 @@ EVERY = 1000  # steps between evaluations
 
 
 @pytest.fixture
-def root(tmp_path):
+def root(tmp_path, monkeypatch):
+    """No test of these runs rests on the bootstrap's precision."""
+    monkeypatch.setattr("vdqn_lightning.results.stats.bootstrap.RESAMPLES", 100)
     return tmp_path / "runs"
 
 

@@ -19,7 +19,7 @@ def report(*arguments):
 def test_the_report_is_whole_and_its_page_stands_alone(
     root, make_run, tmp_path, capsys, monkeypatch
 ):
-    monkeypatch.setattr("vdqn_lightning.results.draw.canvas._DPI", 30)
+    monkeypatch.setattr("vdqn_lightning.results.draw.canvas._DPI", 20)
     for seed in range(2):
         for label in ("DDQN", "TD-DQN", ODD_LABEL):
             make_run(label, "Pong", [-20, seed, 0], seed)
@@ -90,7 +90,7 @@ def test_a_report_replaces_the_last_and_spares_other_files(root, make_run, capsy
         ("--paper --out out --smooth 0", "--smooth must be at least 1"),
         ("--paper --out out --at_steps 0", "at least 1"),
         ("--paper --out out --baseline DDQN", "DDQN (published)"),
-        ("--paper --out out --methods V-DQN,TDDQN", "TDDQN, in --methods, is not a method"),
+        ("--paper --out out --methods V-DQN,TDDQN", "TDDQN is not a method"),
     ],
 )
 def test_bad_input_is_named_and_nothing_is_written(tmp_path, monkeypatch, capsys, arguments, words):

@@ -1,32 +1,32 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
+from vdqn_lightning.results import build_report
 from vdqn_lightning.results.draw import canvas, figures
 from vdqn_lightning.results.stats import curves
 from vdqn_lightning.results.stats.study import MAX_DRAWN, read_study
 
 
 @pytest.fixture
-def draw(root, monkeypatch):
+def draw(root):
     """Gives Matplotlib's own figures with their captions, by the names of their files."""
 
-    def unrendered(figure, title, caption, narrow=None):
-        figure.caption = caption
-        return figure
+    def figures_of(**options):
+        drawn = {}
+        for name, _, caption, figure in figures.plots(read_study([root], **options)):
+            figure.caption, drawn[name] = caption, figure
+        return drawn
 
-    monkeypatch.setattr(canvas, "render", unrendered)
-    return lambda **options: figures.draw_figures(read_study([root], **options))
+    return figures_of
 
 
 def band_of(*runs, window=1):
     frames = [pd.DataFrame({"run": n, "x": x, "y": y}) for n, (x, y) in enumerate(runs)]
     return curves.band(pd.concat(frames), "x", "y", window)
-
-
-def styles_of(labels):
-    return canvas.line_styles(pd.DataFrame({"family": labels, "role": "sigma"}, labels))
 
 
 def test_smoothing_is_the_mean_of_the_last_points():
@@ -66,7 +66,7 @@ def test_another_task_is_drawn_in_steps_with_a_t_band_and_its_collapse(make_run,
     (axes,) = figure.axes
     assert figure.get_supxlabel() == "agent steps"
     assert axes.lines[0].get_xydata()[-2:].tolist() == [[24_000, 450], [25_000, 10]]
-    assert "not smoothed" in figure.caption
+    assert "window of 1," in figure.caption
     x, y = axes.collections[0].get_paths()[0].vertices.T
     interval = stats.ttest_1samp(peaks, 0).confidence_interval()
     assert (y[x == 1000].min(), y[x == 1000].max()) == pytest.approx(interval)
@@ -82,7 +82,7 @@ def test_the_smoothing_suits_the_length_and_is_in_the_caption(
     make_run("V-DQN", "CartPole-v1", [0] * (evaluations - 1) + [30])
     figure = draw(**options)["fig8_training_curves"]
     assert figure.axes[0].lines[0].get_ydata()[-1] == pytest.approx(30 / window)
-    assert f"last {window} evaluations" in figure.caption
+    assert f"window of {window}," in figure.caption
 
 
 @pytest.mark.slow
@@ -99,8 +99,8 @@ def test_the_figures_plot_the_runs(make_run, draw):
     assert median.lines[1].get_ydata() == pytest.approx([0, 200 / 2])
 
     (bars,) = drawn["fig2_improvement_v-dqn"].axes
-    assert [bar.get_height() for bar in bars.patches] == pytest.approx([100, 200, 900])
-    assert [label.get_text() for label in bars.get_xticklabels()] == list(games)
+    assert [bar.get_width() for bar in bars.patches] == pytest.approx([900, 200, 100])
+    assert [label.get_text().strip() for label in bars.get_yticklabels()] == list(games)[::-1]
 
     pong = drawn["fig8_training_curves"].axes[2]
     assert pong.get_title() == "Pong"
@@ -124,11 +124,13 @@ def test_the_differences_are_drawn_with_the_verdicts_intervals(root, make_seeds,
     (axes,) = draw()["differences"].axes
     names = [label.get_text().strip() for label in axes.get_yticklabels()]
     assert names == ["V-DQN − DDQN", "TD-DQN − DDQN"]
-    _, _, decided, interval, undecided = axes.lines
+    _, decided, undecided = axes.lines
     expected = stats.ttest_ind(np.arange(1, 6), np.arange(5)).confidence_interval(0.975)
-    assert interval.get_xydata() == pytest.approx(np.column_stack([expected, [1, 1]]))
+    assert axes.collections[1].get_segments()[0] == pytest.approx(
+        np.column_stack([expected, [1, 1]])
+    )
     assert decided.get_xydata().tolist() == [[50, 0]]
-    assert undecided.get_markerfacecolor() == "white" != decided.get_markerfacecolor()
+    assert (decided.get_marker(), undecided.get_marker()) == ("o", "|")
 
 
 @pytest.mark.slow
@@ -136,22 +138,34 @@ def test_many_methods_have_bars_at_points_of_their_own_in_place_of_bands(make_se
     for number in range(5):
         make_seeds(f"method {number}", [number, number + 2])
     (axes,) = draw()["fig8_training_curves"].axes
-    bars = [bar for own in axes.collections[::2] for bar in own.get_segments()]
+    bars = [bar for own in axes.collections for bar in own.get_segments()]
     assert len({bar[0, 0] for bar in bars}) == 5 * 3
     interval = stats.ttest_1samp([4, 6], 0).confidence_interval()
     assert bars[-1][:, 1] == pytest.approx(interval)
 
 
-def test_no_two_methods_look_alike_and_the_papers_keep_their_colours():
-    styles = list(styles_of(["V-DQN", *(f"method {number}" for number in range(30))]).values())
-    assert len({tuple(style.values()) for style in styles}) == len(styles) == MAX_DRAWN
+def test_no_two_methods_look_alike():
+    styles = list(
+        canvas.line_styles(map(str, range(MAX_DRAWN + 3))).values()
+    )  # Three are published.
+    assert len({tuple(style.values()) for style in styles}) == len(styles)
     assert len({style["color"] for style in styles[:10]}) == 10
-    assert styles[0]["color"] == canvas.COLOURS[1]
 
 
-@pytest.mark.parametrize("others", [["V-DQN"], ["V-DQN", "DDQN"], ["V-DQN", "TD-DQN", "DDQN"]])
-def test_the_control_never_takes_the_colour_of_an_absent_method(others):
-    assert styles_of([*others, "Control"])["Control"]["color"] == canvas.COLOURS[3]
+def test_success_and_coverage_are_drawn_from_a_long_log_and_kept(root, make_run, draw, keep):
+    folder = make_run("V-DQN", "Maze-v0", [1, 2, 3])
+    assert "success_rate" not in build_report(root).tables["curves"].columns
+    training = {"train/recent_success_rate": 0.25, "explore/distinct_states": 40}
+    lines = [{"agent_steps": step, **training} for step in range(1, 3001)]
+    for step, rate in {1000: 0, 2000: 0.5, 3000: 1}.items():
+        lines[step - 1]["eval/success_rate"] = rate
+    (folder / "metrics.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    lines = {name: figure.axes[0].lines[0].get_xydata() for name, figure in draw().items()}
+    assert lines["success_rate"].tolist() == [[1000, 0], [2000, 0.5], [3000, 1]]
+    assert set(lines["recent_success_rate"][:, 1]) == {0.25}
+    assert set(lines["distinct_states"][:, 1]) == {40}
+    report = build_report(root)
+    assert build_report(keep(report)).tables["curves"].csv() == report.tables["curves"].csv()
 
 
 @pytest.mark.slow

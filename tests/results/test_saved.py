@@ -10,12 +10,13 @@ from vdqn_lightning.results import build_report
 from vdqn_lightning.results.draw import canvas
 
 
-def render_quickly(figure, title, caption, narrow=None):
-    """A small PNG, and the caption in place of the PDF."""
-    png = io.BytesIO()
-    figure.set_layout_engine(None)
-    figure.savefig(png, format="png", dpi=40)
-    return canvas.Rendered(title, caption, png.getvalue(), caption.encode(), 1)
+def render_quickly(plots):
+    """A small PNG of the panels, and the caption in place of the PDF."""
+    pictures = {}
+    for name, _, caption, figure in plots:
+        figure.savefig(png := io.BytesIO(), format="png", dpi=40)
+        pictures[name] = {"png": png.getvalue(), "pdf": caption.encode(), "inches": 1}
+    return pictures
 
 
 @pytest.mark.slow
@@ -108,7 +109,6 @@ def test_a_report_is_not_written_over_its_source_nor_drawn_from_two(root, make_s
         ("curves", "41.5", "many", "many"),
         ("curves", "return_mean", "return", "return_mean"),
         ("curves", '""steps"":3000', '""steps"":[]', "steps in the column about"),
-        ("curves", '""steps"":3000', '""warnings"":[[]]', "more than text"),
     ],
 )
 def test_a_damaged_table_is_refused(root, make_seeds, keep, name, old, new, words):

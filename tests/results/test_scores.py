@@ -72,7 +72,7 @@ def test_methods_are_summarized_on_the_games_that_all_have_played(root, make_run
     summary = [(row["label"], row["games"], row["mean"]) for row in records(report, "summary")]
     assert summary == [("DDQN", 1, 100), ("V-DQN", 1, 0)]
     assert [row["mean"] for row in records(report, "summary_own_games")] == [500]
-    assert any("leaves out 1 game" in text and "Breakout" in text for text in report.warnings)
+    assert any("Table 1 leaves out" in text and "Breakout" in text for text in report.warnings)
 
 
 def test_methods_with_no_game_in_common_are_called_incomparable(root, make_run, records):
@@ -110,7 +110,7 @@ def test_a_game_with_one_seed_among_many_gets_a_warning(root, make_run):
         for seed in range(seeds):
             make_run("V-DQN", game, [0, 0, seed], seed)
     assert build_report(root).warnings == [
-        "V-DQN has one run on Alien: its intervals are too narrow."
+        "Table 1's intervals are too narrow where a game has only one run: V-DQN on Alien."
     ]
 
 

@@ -27,27 +27,32 @@ def scipy_interval(samples, statistic, paired=False):
     return np.array(found.confidence_interval)
 
 
-def assert_same_interval(estimate, index, expected):
-    found = [estimate.low[index], estimate.high[index]]
+def aggregates(scores):
+    row = bootstrap.summarize(scores)
+    return [row[name] for name in bootstrap.AGGREGATES]
+
+
+def assert_same_interval(estimate, name, expected):
+    found = [estimate[f"{name}_low"], estimate[f"{name}_high"]]
     assert found == pytest.approx(expected, abs=0.04 * (expected[1] - expected[0]))
 
 
 @pytest.mark.parametrize(("games", "runs"), [(1, 1), (1, 3), (2, 1), (5, 3), (55, 1), (8, 5)])
 def test_aggregates_equal_numpy_and_scipy(games, runs):
     scores = sample(0, games, runs)
-    assert bootstrap.summarize(scores).value == pytest.approx(plain_aggregates(scores))
+    assert aggregates(scores) == pytest.approx(plain_aggregates(scores))
 
 
 def test_a_game_with_more_runs_weighs_no_more():
     unequal = [[1, 2, 3, 50], [10, 30], [20], [100]]
     repeated = [[1, 2, 3, 50], [10, 10, 30, 30], [20] * 4, [100] * 4]
-    assert bootstrap.aggregate(unequal) == pytest.approx(plain_aggregates(repeated))
+    assert aggregates(unequal) == pytest.approx(plain_aggregates(repeated))
 
 
 def test_stratified_intervals_agree_with_scipy():
     scores = sample(1, 6, 5)
     estimate = bootstrap.summarize(scores)
-    assert estimate.resampled == "runs"
+    assert estimate["resampled"] == "runs"
 
     def means(games, axis):
         return np.stack([runs.mean(axis) for runs in games], axis)
@@ -57,29 +62,29 @@ def test_stratified_intervals_agree_with_scipy():
         lambda *games, axis: np.mean(means(games, axis), axis),
         lambda *games, axis: stats.trim_mean(np.concatenate(games, axis), 0.25, axis=axis),
     ]
-    for index, statistic in enumerate(plain):
-        assert_same_interval(estimate, index, scipy_interval(tuple(scores), statistic))
+    for name, statistic in zip(bootstrap.AGGREGATES, plain, strict=True):
+        assert_same_interval(estimate, name, scipy_interval(tuple(scores), statistic))
 
 
 def test_one_run_a_game_resamples_the_games():
     scores = sample(2, 20, 1)
     estimate = bootstrap.summarize(scores)
-    assert estimate.resampled == "games"
-    assert_same_interval(estimate, 1, scipy_interval((scores[:, 0],), np.mean))
+    assert estimate["resampled"] == "games"
+    assert_same_interval(estimate, "mean", scipy_interval((scores[:, 0],), np.mean))
     iqm = scipy_interval((scores[:, 0],), lambda x, axis: stats.trim_mean(x, 0.25, axis=axis))
-    assert_same_interval(estimate, 2, iqm)
+    assert_same_interval(estimate, "iqm", iqm)
 
 
 def test_a_single_run_has_no_interval():
     estimate = bootstrap.summarize([[7.0]])
-    assert np.isnan([estimate.low, estimate.high]).all()
+    assert np.isnan([estimate["mean_low"], estimate["mean_high"]]).all()
 
 
 def test_probability_of_improvement_is_the_mean_mann_whitney_statistic():
     ours, theirs = [[1, 2, 2], [5, 9], [0]], [[2, 0], [7, 9, 1, 3], [4, 4]]
     estimate = bootstrap.compare(ours, theirs)
-    assert estimate.value[0] == pytest.approx(plain_probability(ours, theirs))
-    assert estimate.value[2] == pytest.approx(plain_aggregates(ours)[1] - (1 + 5 + 4) / 3)
+    assert estimate["p_improvement"] == pytest.approx(plain_probability(ours, theirs))
+    assert estimate["mean_gain"] == pytest.approx(plain_aggregates(ours)[1] - (1 + 5 + 4) / 3)
 
 
 def test_compared_methods_resample_their_runs_independently():
@@ -89,17 +94,18 @@ def test_compared_methods_resample_their_runs_independently():
     def chance(x, y, axis):
         return stats.mannwhitneyu(x, y, axis=axis, method="asymptotic").statistic / 144
 
-    assert_same_interval(estimate, 0, scipy_interval((runs[0], runs[0]), chance))
+    assert_same_interval(estimate, "p_improvement", scipy_interval((runs[0], runs[0]), chance))
 
 
 def test_compared_methods_resample_the_same_games():
     scores = sample(4, 10, 1)
     estimate = bootstrap.compare(scores + 5, scores)
-    assert estimate.low == pytest.approx([1, 5, 5, 5])
-    assert estimate.high == pytest.approx([1, 5, 5, 5])
+    for end in ("_low", "_high"):
+        ends = [value for name, value in estimate.items() if name.endswith(end)]
+        assert ends == pytest.approx([1, 5, 5, 5])
 
 
 def test_profile_is_the_share_of_runs_strictly_above():
     estimate = bootstrap.profile([[0, 100, 200, 300], [50, 150]], np.array([-1, 0, 100, 300]))
-    assert estimate.value == pytest.approx([1, (3 / 4 + 1) / 2, (2 / 4 + 1 / 2) / 2, 0])
-    assert estimate.low[2] < 0.5 < estimate.high[2]
+    assert estimate["mean"].tolist() == pytest.approx([1, (3 / 4 + 1) / 2, (2 / 4 + 1 / 2) / 2, 0])
+    assert estimate["low"][100] < 0.5 < estimate["high"][100]

@@ -56,7 +56,7 @@ def test_rows_keep_their_types_beside_gaps_and_repeated_names():
     assert table.columns == ["a", "a", "b"]
     assert repr(table.rows) == "[['x7', 1, 0.3], [None, None, None]]"
     assert table.csv() == "a,a,b\nx7,1,0.3\n,,\n"
-    assert str(table).splitlines()[1:] == ["  a   a     b", "  x7  1  0.30", "  –   –     –"]
+    assert str(table).splitlines()[1:] == ["   a a    b", "  x7 1 0.30", "   – –    –"]
     assert table.to_pandas()["b"].dtype == float
 
 
@@ -75,7 +75,7 @@ def test_latex_has_headings_in_words_and_t_intervals(root, make_seeds):
         r"Environment & Method & Runs & Mean & Baseline & Probability of improvement \\",
         r"\midrule",
         r"Task-v0 & DDQN & 2 & 2.00 {[}2.00, 2.00] & – & – \\",
-        r"Task-v0 & V-DQN & 2 & $-$2.00 {[}$-$14.71, 10.71] & DDQN & 0.00 \\",
+        r"Task-v0 & V-DQN & 2 & $-$2.0 {[}$-$14.7, 10.7] & DDQN & 0.00 \\",
         r"\bottomrule",
         r"\end{tabular}",
     ]

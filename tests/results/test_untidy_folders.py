@@ -65,8 +65,8 @@ def test_a_stopped_run_and_one_that_a_callback_ended_are_used_and_marked(
     report = build_report(root)
     assert [row["raw"] for row in records(report, "scores")] == [4, -1]
     assert f"short ({state}, at 1,000 steps)" in report.warnings[0]
-    assert "These results include 1 unfinished run." in report.conclusions
-    assert "1.5†" in str(report.tables["table4_raw"])
+    assert report.warnings[0].startswith("Unfinished runs")
+    assert "1.50†" in str(report.tables["table4_raw"])
 
 
 def test_a_run_that_was_never_meant_to_reach_a_length_is_left_out(root, make_run, records):

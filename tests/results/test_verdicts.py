@@ -94,9 +94,8 @@ def test_games_share_the_level_and_many_verdicts_are_tallied(root, make_seeds, m
         make_seeds("DDQN", 100 + NOISE, game=game)
     assert stats.ttest_ind(NOISE + 3, NOISE).pvalue == pytest.approx(0.017, abs=0.001)
     monkeypatch.setattr(conclusions, "_MAX_SPELLED_OUT", 2)
-    assert "Against DDQN, V-DQN is better on A-v0; worse on B-v0; undecided on C-v0." in said(root)
-    assert "On C-v0, the runs rule out a gain of more than 6.02 and a loss of" in said(root)
-    assert "favours noisy methods" in said(root, score_by="best")
+    assert "Against DDQN, V-DQN is better on A-v0; undecided on C-v0; worse on B-v0." in said(root)
+    assert "favour noisy methods" in build_report(root, score_by="best").warnings[-1]
 
 
 @pytest.mark.parametrize("by_grid", [True, False])
@@ -123,7 +122,6 @@ def test_settings_are_ranked_and_the_best_meets_the_baselines_best(
     welch = stats.ttest_ind([29, 31], [48, 50], equal_var=False)
     assert verdict[4] == pytest.approx(welch.confidence_interval(1 - 0.05 / 3).low)
     assert any("optimistic" in warning for warning in report.warnings)
-    assert "V-DQN (optim.lr=0.01) on Task-v0. A winner's score is optimistic" in said(root)
 
 
 def test_a_sigma_that_changes_almost_no_action_is_pointed_out(root, make_seeds):
@@ -133,17 +131,6 @@ def test_a_sigma_that_changes_almost_no_action_is_pointed_out(root, make_seeds):
         metrics = folder / "metrics.jsonl"
         metrics.write_text(metrics.read_text().replace('rate": 0.05', 'rate": 0.002'))
     assert "σ changed almost no action (under 1%) for V-DQN on Task-v0, which" in said(root)
-
-
-@pytest.mark.parametrize(
-    ("noise", "rise", "learners"), [(0, 0, 0), (5, 0, 0), (0, 1, 1), (5, 40, 1), (5, 15, 4)]
-)
-def test_it_is_pointed_out_when_no_method_learned(root, make_run, noise, rise, learners):
-    generator = np.random.default_rng(0)
-    for seed in range(4):
-        gain = rise * (seed < learners) * (np.arange(20) > 9)
-        make_run("V-DQN", "Task-v0", -200.1 + gain + noise * generator.normal(size=20), seed)
-    assert ("No method learned on Task-v0" in said(root)) == (not learners)
 
 
 @pytest.mark.slow
@@ -156,8 +143,9 @@ def test_a_diverged_run_counts_and_is_marked_everywhere(root, make_seeds, record
     for name in ("verdicts", "table4_raw", "other_environments"):
         assert str(report.tables[name]).count("‡") == 2, name  # The legend has one too.
     assert records(report, "runs")[2]["status"] == "finished; Q diverged at 2,500 steps"
-    assert f"Q diverged in 1 run: {diverged} (at 2,500 steps)." in report.warnings
-    assert "Q diverged in 1 of 2 runs of V-DQN" in said(root)
+    (warning,) = report.warnings
+    assert warning.startswith("Q diverged")
+    assert f"{diverged} (finished; Q diverged at 2,500 steps" in warning
     assert "‡" not in str(build_report(root, at_steps=2000))
 
 
@@ -234,7 +222,7 @@ def test_each_distinct_warning_of_the_runs_is_given_once(root, make_seeds):
 
 
 @pytest.mark.parametrize(("solved", "word"), [(6, "undecided"), (8, "better")])
-def test_chosen_methods_must_also_pass_a_permutation_test(root, make_seeds, solved, word):
+def test_a_verdict_must_also_pass_a_permutation_test(root, make_seeds, solved, word):
     make_seeds("V-DQN", [1] * solved + [0] * (8 - solved))
     make_seeds("DDQN", [1] * 2 + [0] * 6)
-    assert verdicts(build_report(root, methods="V-DQN,DDQN")) == [("V-DQN", "DDQN", word)]
+    assert verdicts(build_report(root)) == [("V-DQN", "DDQN", word)]

@@ -36,8 +36,8 @@ def checked(**options: Any) -> dict[str, Any]:
     for key in given.keys() & {"at_steps", "smooth"}:
         try:
             given[key] = to_count(given[key])
+            if given[key] < 1:
+                raise ValueError("must be at least 1")
         except ValueError as error:
             raise InputError(f"--{key} {error}.") from None
-        if given[key] < 1:
-            raise InputError(f"--{key} must be at least 1, not {given[key]}.")
     return given

@@ -28,10 +28,8 @@ _PRINTED = (
     *("summary", "table1_as_printed", "videopinball", "comparisons", "other_environments"),
     *("ranking", "verdicts"),
 )
-_LEADING = ("differences", "method_ranking")
 _WITHOUT_LATEX = ("settings", "scores", "curves", "runs", "left_out")
-_VERDICTS_PRINTED = 30
-_OMISSIONS_PRINTED = 20
+_MAX_PRINTED = 30  # Of the verdicts, and of what was left out.
 
 
 class Report:
@@ -43,8 +41,8 @@ class Report:
 
     def __init__(self, study: Study) -> None:
         self._study = study
-        self.conclusions: list[str] = conclude(study)
-        self.warnings: list[str] = find_warnings(study)
+        self.conclusions: list[str] = list(map(printable, conclude(study)))
+        self.warnings: list[str] = list(dict.fromkeys(map(printable, find_warnings(study))))
 
     @cached_property
     def tables(self) -> dict[str, Table]:
@@ -69,18 +67,16 @@ class Report:
             files[f"{name}.tex"] = self.tables[name].latex().encode()
         require_writable(out, {*files, "index.html"})  # Refuse before the slow drawing.
 
-        from vdqn_lightning.results.draw.figures import draw_figures  # Matplotlib is slow to load.
+        from vdqn_lightning.results.draw import canvas, figures  # Matplotlib is slow to load.
 
-        pictures = draw_figures(self._study)
+        pictures = canvas.render(figures.plots(self._study))
         for name, picture in pictures.items():
-            files |= {f"{name}.png": picture.png, f"{name}.pdf": picture.pdf}
-        parts: dict[str, Any] = {**pictures, **self._filled}
-        order = ("fig8_training_curves", "verdicts", *_PRINTED, *parts)
-        details = {name: parts[name] for name in order if name in parts and name != "curves"}
+            files |= {f"{name}.{kind}": picture[kind] for kind in ("png", "pdf")}
+        details = {k: part for k, part in {**pictures, **self._filled}.items() if k != "curves"}
         template = resources.files(__package__).joinpath("draw/page.html").read_text("utf-8")
         page = jinja2.Template(template, autoescape=True).render(
             introduction=self._introduction(),
-            leading={name: details.pop(name) for name in _LEADING if name in details},
+            leading={k: details.pop(k) for k in ("differences", "method_ranking") if k in details},
             conclusions=self.conclusions,
             warnings=self.warnings,
             details=details,
@@ -91,26 +87,18 @@ class Report:
 
     def __repr__(self) -> str:
         printed = {name: self._filled[name] for name in _PRINTED if name in self._filled}
-        if len(self._study.verdicts) > _VERDICTS_PRINTED:
+        if len(self._study.verdicts) > _MAX_PRINTED:
             del printed["verdicts"]
         blocks = [self._introduction(), *map(str, printed.values())]
         if "left_out" in self.tables:
-            rows = self.tables["left_out"].rows
-            lines = [printable(f"  {what}: {why}") for what, why in rows[:_OMISSIONS_PRINTED]]
-            if len(rows) > _OMISSIONS_PRINTED:
-                lines.append(f"  and {len(rows) - _OMISSIONS_PRINTED:,} more, in left_out.csv")
-            blocks.append("\n".join(["Left out:", *lines]))
+            lines = [printable(f"  {what}: {why}") for what, why in self.tables["left_out"].rows]
+            blocks.append("\n".join([f"Left out ({len(lines):,}):", *lines[:_MAX_PRINTED]]))
         if self.warnings:
             blocks.append("\n".join(["Warnings:", *(f"  {line}" for line in self.warnings)]))
         return "\n\n".join([*blocks, "\n".join(self.conclusions)])
 
     def _introduction(self) -> str:
-        runs, text = self._study.runs, ""
-        if len(runs):
-            text = (
-                f"{counted(len(runs), 'run')} of {counted(runs['label'].nunique(), 'method')} on "
-                f"{counted(runs['game'].nunique(), 'environment')}. {self._study.scoring} "
-            )
+        text = f"From {counted(len(self._study.runs), 'run')}. {self._study.scoring} "
         if self._study.options.paper:
             text += (
                 "Rows marked as published hold the scores of arXiv 2011.08649 (one run a game, "

@@ -17,7 +17,7 @@ def counted(count: int, noun: str) -> str:
 def decimals(*numbers: float) -> int:
     """The decimal places that show the largest of `numbers` to three digits. NaN is skipped."""
     largest = max((abs(number) for number in numbers if abs(number) > 0), default=1)
-    return max(0, 2 - math.floor(math.log10(largest)))
+    return max(0, 2 - math.floor(math.log10(max(largest, 1e-9))))
 
 
 def printable(text: str) -> str:

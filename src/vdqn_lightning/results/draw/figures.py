@@ -1,226 +1,168 @@
-"""The figures of a report, by the names of their files."""
+"""The figures of a report."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, NullLocator
+from matplotlib.ticker import EngFormatter
 
-from vdqn_lightning.results.draw import canvas
-from vdqn_lightning.results.draw.canvas import COLOURS, Rendered, Styles
+from vdqn_lightning.results.draw.canvas import (
+    COLOURS,
+    Plot,
+    Styles,
+    draw_bands,
+    line_styles,
+    panels,
+)
 from vdqn_lightning.results.stats import bootstrap, curves
 from vdqn_lightning.results.stats.conclusions import PAPER_BAND
 from vdqn_lightning.results.stats.study import MAX_DRAWN, Study
-from vdqn_lightning.results.wording import counted
+from vdqn_lightning.results.stats.verdicts import PUBLISHED
 
-_CURVES = {  # By the column of the points: the title, the y axis and the caption.
-    "return_mean": ("Training curves", "evaluation return", "Evaluation returns."),
-    "sigma": ("σ over time", "mean σ", "The mean σ in training since the point before."),
-    "exploration_rate": (
-        "Exploration rate over time",
-        "share of actions other than argmax Q",
-        f"The grey band is the paper's {PAPER_BAND[0]}–{PAPER_BAND[1]}; the axis is logarithmic "
-        f"above {PAPER_BAND[0]}.",
-    ),
+_CURVES = {  # By the column of the points: the title, and the y axis.
+    "return_mean": ("Training curves", "evaluation return"),
+    "success_rate": ("Success in evaluation", "share of episodes that succeed"),
+    "recent_success_rate": ("Success in training", "share of recent episodes that succeed"),
+    "distinct_states": ("Coverage", "distinct states seen"),
+    "sigma": ("σ over time", "mean σ"),
+    "exploration_rate": ("Exploration rate over time", "share of non-greedy actions"),
 }
-_VERDICT_COLOURS = {"better": COLOURS[0], "worse": COLOURS[1], "undecided": "0.45"}
-_PAPER_FIGURES = {"V-DQN": 2, "TD-DQN": 3}
-_LINEAR_PERCENT = 100  # Axes of normalized scores are logarithmic beyond this.
+_PAPER_FIGURES = {("V-DQN", "DDQN"): "fig2_", ("TD-DQN", "DDQN"): "fig3_"}
+_SMOOTHING = "It is smoothed with a window of {}, and has 95% intervals as bands or as bars."
 
 
-def draw_figures(study: Study) -> dict[str, Rendered]:
+def plots(study: Study) -> Iterator[Plot]:
     """In the order of the page. A figure for which there is no data is left out."""
-    styles = canvas.line_styles(study.methods)
-    with canvas.figure_style():
-        by_game = {column: _by_game(study, styles, column) for column in _CURVES}
-        pictures = {"differences": _differences(study)}
-        pictures["fig8_training_curves"] = by_game.pop("return_mean")
-        if normalized := {label: styles[label] for label in study.percents if label in styles}:
-            percent = f"normalized score, % (reference: {study.options.reference})"
-            pictures["fig4_normalized_curves"] = _normalized_curves(study, normalized, percent)
-            pictures["aggregates"] = _aggregates(study, normalized, percent)
-            pictures["performance_profiles"] = _profiles(study, normalized, percent)
-            pictures |= _improvements(study, normalized)
-    return {name: picture for name, picture in (pictures | by_game).items() if picture}
+    places = study.methods.groupby(study.methods["role"] == PUBLISHED).cumcount()
+    styles = line_styles(places.index[places < MAX_DRAWN])
+    points = study.points[study.points["label"].isin(list(styles))]
+    if len(study.own_verdicts):
+        yield _differences(study)
+    for column in _CURVES:
+        if points[column].notna().any():
+            yield _by_game(study, points.dropna(subset=column), column, styles)
+    if styles := {label: styles[label] for label in study.percents if label in styles}:
+        percent = f"normalized score, % (reference: {study.options.reference})"
+        yield from _normalized_curves(study, points.dropna(subset="return_mean"), styles, percent)
+        yield _aggregates(study, styles, percent)
+        yield _profiles(study, styles, percent)
+        yield from _improvements(study, styles, percent)
 
 
-def _differences(study: Study) -> Rendered | None:
-    verdicts = study.own_verdicts
-    verdicts = verdicts[verdicts.groupby("pair", sort=False).ngroup() < 2 * MAX_DRAWN]
-    if verdicts.empty:
-        return None
-    rows = list(verdicts["pair"].unique())
-    games: dict[Any, Any] = dict(iter(verdicts.groupby("game", sort=False)))
-
-    def draw(width: float, narrow: bool = False) -> Figure:
-        labels = "difference of the mean scores", ""
-        figure, panels = canvas.panels(games, (width, 0.6), labels, rows=rows, narrow=narrow)
-        for axes, own in zip(panels, games.values(), strict=True):
-            axes.axvline(0, color="black", linewidth=0.6)
-            axes.ticklabel_format(axis="x", scilimits=(-3, 3))
-            for v in own.itertuples():
-                row, colour = rows.index(v.pair), _VERDICT_COLOURS[v.verdict]
-                _interval(axes, row, v.difference, v.low, v.high, colour, v.verdict != "undecided")
-                axes.annotate(v.marks, (v.difference, row), (4, 2), textcoords="offset points")
-        return figure
-
+def _differences(study: Study) -> Plot:
+    rows = list(study.own_verdicts["pair"].unique()[: 2 * MAX_DRAWN])
+    games: dict[Any, Any] = dict(iter(study.own_verdicts.query("pair in @rows").groupby("game")))
+    figure = panels(games, "difference of the mean scores", rows=rows)
+    colours = {"better": COLOURS[0], "worse": COLOURS[1], "undecided": "0.45"}
+    for axes, own in zip(figure.axes, games.values(), strict=True):
+        axes.axvline(0, color="black", linewidth=0.6)
+        for v in own.itertuples():
+            row, colour = rows.index(v.pair), colours[v.verdict]
+            axes.hlines(row, v.low, v.high, colour)
+            axes.plot(v.difference, row, "|" if v.verdict == "undecided" else "o", color=colour)
+            axes.annotate(v.marks, (v.difference, row), (4, 2), textcoords="offset points")
     caption = (
         "Each line is the 95% interval of a verdict, and the runs rule out any difference beyond "
-        "its ends. A filled blue dot says that the first method is better, a filled orange one "
-        f"that it is worse, and an open one is undecided.{study.legend}"
+        "its ends. A blue dot says that the first method is better, an orange one that it is "
+        f"worse, and a grey line is undecided.{study.legend}"
     )
-    narrow = draw(2.2, narrow=True) if len(games) <= canvas.FEW_PANELS else None
-    return canvas.render(draw(max(2, 4.5 / len(games))), "Differences", caption, narrow)
+    return "differences", "Differences", caption, figure
 
 
-def _aggregates(study: Study, styles: Styles, xlabel: str) -> Rendered:
-    titles = ["Median", "Mean", "Interquartile mean"]
-    figure, panels = canvas.panels(titles, (2.8, 0.7), (xlabel, ""), rows=list(styles))
-    summary, own = study.summary.set_index("label"), set(study.runs["label"])
-    for axes, name in zip(panels, bootstrap.AGGREGATES, strict=True):
-        for row, (label, style) in enumerate(styles.items()):
-            value, low, high = (summary[name + end][label] for end in ("", "_low", "_high"))
-            _interval(axes, row, value, low, high, style["color"], label in own)
-    caption = "Table 1, with its 95% intervals. Those over games are wider than those over runs."
-    return canvas.render(figure, "Aggregates", caption)
+def _aggregates(study: Study, styles: Styles, percent: str) -> Plot:
+    figure = panels(["Median", "Mean", "Interquartile mean"], percent, rows=styles)
+    summary = study.summary.set_index("label").loc[list(styles)]
+    rows, colours = range(len(styles)), [style["color"] for style in styles.values()]
+    for axes, name in zip(figure.axes, bootstrap.AGGREGATES, strict=True):
+        axes.hlines(rows, summary[f"{name}_low"], summary[f"{name}_high"], colours)
+        axes.scatter(summary[name], rows, color=colours)
+    return "aggregates", "Aggregates", "Table 1, with its 95% intervals.", figure
 
 
-def _interval(
-    axes: Axes, row: int, value: float, low: float, high: float, colour: str, is_filled: bool
-) -> None:
-    axes.plot([low, high], [row, row], color=colour, linewidth=2)
-    axes.plot(value, row, "o", color=colour, markerfacecolor=colour if is_filled else "white")
-
-
-def _profiles(study: Study, styles: Styles, xlabel: str) -> Rendered:
+def _profiles(study: Study, styles: Styles, percent: str) -> Plot:
     scores = {label: study.sample(label, study.scope_of(label)) for label in styles}
-    pooled = np.concatenate([[0, _LINEAR_PERCENT], *map(np.concatenate, scores.values())])
-    low, high = np.arcsinh(np.array([pooled.min(), pooled.max()]) / _LINEAR_PERCENT)
-    thresholds = _LINEAR_PERCENT * np.sinh(np.linspace(low - 0.05, high + 0.05, 300))
-    shares = {label: bootstrap.profile(own, thresholds)[:3] for label, own in scores.items()}
-    bands = {k: pd.DataFrame(v, ["mean", "low", "high"], thresholds).T for k, v in shares.items()}
-    labels = xlabel, "share of runs above the score"
-    figure, (axes,) = canvas.panels([""], (7, 3.6), labels, styles)
-    canvas.draw_bands(axes, bands, styles)
-    axes.axvline(100, color="grey", linewidth=0.6)
-    axes.set_xscale("symlog", linthresh=_LINEAR_PERCENT)
+    pooled = np.arcsinh(np.concatenate([[0, 100], *map(np.concatenate, scores.values())]) / 100)
+    thresholds = 100 * np.sinh(np.linspace(pooled.min() - 0.05, pooled.max() + 0.05, 300))
+    figure = panels([""], percent, "share of runs above the score", styles)
+    (axes,) = figure.axes
+    axes.set_xscale("symlog", linthresh=100)
     axes.xaxis.set_major_formatter("{x:,.0f}")
-    axes.set(xlim=(thresholds[0], thresholds[-1]), ylim=(-0.02, 1.02))
-    caption = (
-        "On the games of Table 1, with pointwise 95% intervals. The grey line is at 100%; "
-        "the axis is logarithmic beyond it."
-    )
-    return canvas.render(figure, "Performance profiles", caption)
+    draw_bands(axes, {k: bootstrap.profile(own, thresholds) for k, own in scores.items()}, styles)
+    caption = "On the games of Table 1, with 95% intervals. The axis is logarithmic beyond 100%."
+    return "performance_profiles", "Performance profiles", caption, figure
 
 
-def _improvements(study: Study, styles: Styles) -> dict[str, Rendered]:
-    pictures: dict[str, Rendered] = {}
-    family = study.methods["family"]
+def _improvements(study: Study, styles: Styles, percent: str) -> Iterator[Plot]:
+    names = set()
     for (label, baseline), gains in study.gains.items():
         if label not in styles:
             continue
-        number = _PAPER_FIGURES.get(family[label]) if family[baseline] == "DDQN" else None
         title = f"{label} against {baseline}"
         words = re.findall(r"[a-z0-9]+", (title if study.options.methods else label).lower())
-        name = (f"fig{number}_" if number else "") + f"improvement_{'-'.join(words)[:60]}"
-        while name in pictures:
+        number = _PAPER_FIGURES.get(tuple(study.methods["family"][[label, baseline]]), "")
+        name = f"{number}improvement_{'-'.join(words)[:60]}"
+        while name in names:
             name += "_"
-        size = max(5.7, 1.2 + 0.18 * len(gains)), 4.5
-        labels = "", f"gain in points (reference: {study.options.reference})"
-        figure, (axes,) = canvas.panels([f"{label} − {baseline}"], size, labels)
-        gains = gains.sort_values(kind="stable")
-        bars = axes.bar(gains.index, gains, color=[COLOURS[int(gain < 0)] for gain in gains])
-        axes.bar_label(bars, fmt="{:z,.0f}", rotation=90, padding=2, fontsize=7)
-        axes.axhline(0, color="black", linewidth=0.6)
-        axes.set_yscale("symlog", linthresh=10)
-        axes.yaxis.set_major_formatter("{x:,.0f}")
-        axes.tick_params(axis="x", labelrotation=90, labelsize=8)
-        # Ten times the longest bar leaves room for its number.
-        axes.set(xlim=(-1, len(gains)), ylim=(10 * min(-1, *gains), 10 * max(1, *gains)))
-        caption = (
-            "The difference of the mean normalized scores in each game. The axis is logarithmic "
-            "beyond 10 points."
-        )
-        pictures[name] = canvas.render(
-            figure, f"Fig. {number}: {title}" if number else title, caption
-        )
-    return pictures
+        names.add(name)
+        gains = gains.sort_values(ascending=False, kind="stable")
+        figure = panels([title], f"gain in {percent}", rows=list(gains.index))
+        (axes,) = figure.axes
+        axes.barh(range(len(gains)), gains, color=[COLOURS[int(gain < 0)] for gain in gains])
+        axes.set_xscale("symlog", linthresh=10)
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        yield name, title, "The gain by game. The axis is logarithmic beyond 10 points.", figure
 
 
-def _normalized_curves(study: Study, styles: Styles, ylabel: str) -> Rendered | None:
-    points = study.points[study.points["label"].isin(list(styles))].dropna(subset="return_mean")
+def _normalized_curves(
+    study: Study, points: pd.DataFrame, styles: Styles, percent: str
+) -> Iterator[Plot]:
     points = points[points["game"].isin(study.shared_games or list(study.references))]
     points = points.assign(percent=study.normalize(points["game"], points["return_mean"]))
-    clock = "frames" if study.atari_games.issuperset(points["game"]) else "agent_steps"
-    means, medians = {}, {}
+    clock, means, medians = _clock(points), {}, {}
     for label, own in points.groupby("label", sort=False):
-        games = [
-            curves.band(game, clock, "percent", study.window) for _, game in own.groupby("game")
-        ]
-        if len(games) == len(study.scope_of(str(label))):  # Else all its runs on a game failed.
-            means[str(label)] = curves.over_games(games, np.mean)
-            medians[str(label)] = curves.over_games(games, np.median)
-    if not (shown := {k: style for k, style in styles.items() if len(means.get(k, ()))}):
-        return None
-    labels = clock.replace("_", " "), ylabel
-    figure, panels = canvas.panels(["(a) Mean", "(b) Median"], (4.8, 3.4), labels, shown)
-    for axes, bands in zip(panels, (means, medians), strict=True):
-        _over_time(axes, bands, shown)
-    shared = len(study.shared_games)
-    caption = (
-        f"Over {counted(shared, 'game') if shared else 'the games of each method'}. A line ends "
-        "where the first of its games does, and has a 95% interval if every game has two runs or "
-        f"more. {_smoothing(study, 'evaluation')}"
-    )
-    return canvas.render(figure, "Normalized training curves", caption)
+        games = [curves.band(p, clock, "percent", study.window) for _, p in own.groupby("game")]
+        # A game is missing where all the method's runs on it failed.
+        is_whole = len(games) == len(study.scope_of(str(label)))
+        if is_whole and len(mean := curves.over_games(games, np.mean)):
+            means[label], medians[label] = mean, curves.over_games(games, np.median)
+    if means:
+        figure = _over_time({"Mean": means, "Median": medians}, clock, percent, styles)
+        caption = "Over Table 1's games, as far as all go. " + _SMOOTHING.format(study.window)
+        yield "fig4_normalized_curves", "Normalized training curves", caption, figure
 
 
-def _by_game(study: Study, styles: Styles, column: str) -> Rendered | None:
-    points = study.points[study.points["label"].isin(list(styles))].dropna(subset=column)
-    if points.empty:
-        return None
-    games: dict[str, dict[str, pd.DataFrame]] = {game: {} for game in study.games}
+def _by_game(study: Study, points: pd.DataFrame, column: str, styles: Styles) -> Plot:
+    clock, (title, ylabel) = _clock(points), _CURVES[column]
+    games: dict[Any, dict[Any, pd.DataFrame]] = {}
     for (game, label), own in points.groupby(["game", "label"]):
-        clock = "frames" if game in study.atari_games else "agent_steps"
-        games[str(game)][str(label)] = curves.band(own, clock, column, study.window)
-    games = {game: bands for game, bands in games.items() if bands}
-    shown = {k: style for k, style in styles.items() if any(k in own for own in games.values())}
-    title, ylabel, caption = _CURVES[column]
-    units = {"frames" if game in study.atari_games else "agent steps" for game in games}
-    xlabel = units.pop() if len(units) == 1 else "frames on Atari, agent steps elsewhere"
-
-    def draw(size: tuple[float, float], narrow: bool = False) -> Figure:
-        figure, panels = canvas.panels(games, size, (xlabel, ylabel), shown, narrow=narrow)
-        for axes, bands in zip(panels, games.values(), strict=True):
-            _over_time(axes, bands, shown)
-            if column == "exploration_rate":
-                axes.axhspan(*PAPER_BAND, color="0.88", linewidth=0, zorder=0)
-                axes.set_yscale("symlog", linthresh=PAPER_BAND[0], linscale=0.5)
-                axes.set(ylim=(-0.001, 1.2), yticks=[0, *PAPER_BAND, 1])
-                axes.yaxis.set(minor_locator=NullLocator(), major_formatter="{x:g}")
-        return figure
-
-    few, is_return = len(games) <= canvas.FEW_PANELS, column == "return_mean"
-    caption += (
-        " Lines are means over the runs that reach each point, with 95% t intervals as bands or, "
-        f"among many, as bars. {_smoothing(study, 'evaluation' if is_return else 'point')}"
+        games.setdefault(game, {})[label] = curves.band(own, clock, column, study.window)
+    figure = _over_time(games, clock, ylabel, styles)
+    caption = "A line is the mean of the runs that reach a point. " + _SMOOTHING.format(
+        study.window
     )
-    narrow = draw((3.7, 2.6), narrow=True) if few and is_return else None
-    size = (max(3.6, 0.48 * min(len(shown), 10)), 3.0) if few else (2.5, 1.8)
-    return canvas.render(draw(size), title, caption, narrow)
+    if column == "exploration_rate":
+        caption += f" The grey band is the paper's {PAPER_BAND[0]}–{PAPER_BAND[1]}."
+        for axes in figure.axes:
+            axes.axhspan(*PAPER_BAND, color="0.88", linewidth=0, zorder=0)
+            axes.set_yscale("symlog", linthresh=PAPER_BAND[0], linscale=0.5)
+            axes.set(ylim=(-0.001, 1.2), yticks=[0, *PAPER_BAND, 1])
+            axes.yaxis.set_major_formatter("{x:g}")
+    return "fig8_training_curves" if column == "return_mean" else column, title, caption, figure
 
 
-def _over_time(axes: Axes, bands: Mapping[str, pd.DataFrame], styles: Styles) -> None:
-    canvas.draw_bands(axes, {label: bands[label] for label in styles if label in bands}, styles)
-    axes.set_xlim(left=0)
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+def _clock(points: pd.DataFrame) -> str:
+    """Only Atari's points have frames."""
+    return "frames" if points["frames"].notna().all() else "agent_steps"
 
 
-def _smoothing(study: Study, noun: str) -> str:
-    if study.window == 1:
-        return "The curves are not smoothed."
-    return f"The curves are smoothed over the last {counted(study.window, noun)}."
+def _over_time(bands: Mapping[Any, Any], clock: str, ylabel: str, styles: Styles) -> Figure:
+    """`bands` go by the panel's title, and then by label."""
+    styles = {k: style for k, style in styles.items() if any(k in own for own in bands.values())}
+    figure = panels(bands, clock.replace("_", " "), ylabel, styles)
+    for axes, own in zip(figure.axes, bands.values(), strict=True):
+        draw_bands(axes, {label: own[label] for label in styles if label in own}, styles)
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    return figure

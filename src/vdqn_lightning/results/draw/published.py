@@ -1,11 +1,12 @@
 """Where the tables printed in arXiv 2011.08649 disagree with each other."""
 
+from functools import partial
+
 import pandas as pd
 
 from vdqn_lightning.core.games import read_table
-from vdqn_lightning.results.draw.cells import figures, headed
-from vdqn_lightning.results.draw.table import Table
-from vdqn_lightning.results.stats.bootstrap import AGGREGATES, aggregate
+from vdqn_lightning.results.draw.table import Table, in_words
+from vdqn_lightning.results.stats.bootstrap import AGGREGATES
 from vdqn_lightning.results.stats.study import PAPER_COLUMNS
 
 _ODD_GAME = "VideoPinball"
@@ -16,7 +17,7 @@ def tables() -> dict[str, Table]:
     paper = pd.DataFrame(read_table("paper")).set_index("game").astype(float)
     random, gap, odd = paper["random"], paper["human"] - paper["random"], paper.loc[_ODD_GAME]
     rows = [
-        [f"{label} (published)", source, percents[_ODD_GAME], *aggregate([[p] for p in percents])]
+        [f"{label} (published)", source, percents[_ODD_GAME], *_aggregates(percents)]
         for label, column in PAPER_COLUMNS.items()
         for source, percents in (
             (_PRINTED, paper[f"{column}_percent"]),
@@ -26,13 +27,14 @@ def tables() -> dict[str, Table]:
     ]
     frame = pd.DataFrame(rows, columns=["label", "source", _ODD_GAME, *AGGREGATES])
     printed = frame.loc[frame["source"] == _PRINTED, ["label", *AGGREGATES]]
+    in_percent = partial(in_words, **dict.fromkeys(frame.columns, "%"))
     return {
         "table1_as_printed": Table(
             "Table 1 as printed",
             "Computed from the percentages in the paper's Table 3, over its 55 games. Do not "
             f"compare them with normalized scores from elsewhere: {_ODD_GAME} is at fault in them.",
             printed.assign(reference="paper"),
-            headed(printed, **{name: figures(printed, name, 0, "%") for name in AGGREGATES}),
+            in_percent,
         ),
         "videopinball": Table(
             f"The {_ODD_GAME} discrepancy",
@@ -42,6 +44,11 @@ def tables() -> dict[str, Table]:
             f"{-100 * odd['random'] / gap[_ODD_GAME]:.1f}%. This report divides by the absolute "
             "gap. Aggregates are over the paper's 55 games.",
             frame.assign(reference="paper"),
-            headed(frame, **{name: figures(frame, name, 1, "%") for name in frame.columns[2:]}),
+            in_percent,
         ),
     }
+
+
+def _aggregates(percents: pd.Series) -> tuple[float, ...]:
+    quarter = len(percents) // 4
+    return percents.median(), percents.mean(), percents.sort_values()[quarter:-quarter].mean()

@@ -4,12 +4,13 @@ import html
 import re
 import textwrap
 import unicodedata
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
-from vdqn_lightning.results.wording import printable
+from vdqn_lightning.results.wording import decimals, printable
 
 _LATEX = {
     **{c: f"\\{c}" for c in "&%$#_{}"},
@@ -22,18 +23,25 @@ _LATEX = {
     **{c: f"$\\{unicodedata.name(c).split()[-1].title()}$" for c in "ΓΔΘΞΠΣΦΨΩ"},
     **{"λ": r"$\lambda$", "Λ": r"$\Lambda$"},
 }
+_HEADINGS = {
+    **{"label": "Method", "game": "Environment", "low": "Lower end", "high": "Upper end"},
+    **{"raw": "Raw score", "iqm": "Interquartile mean", "minutes": "Minutes per run"},
+    **{"p_improvement": "Probability of improvement", "iqm_gain": "Interquartile mean gain"},
+}
+
+Show = Callable[[pd.DataFrame], pd.DataFrame]
 
 
 class Table:
     """`columns` and `rows` hold what the CSV file does. It prints, and shows in a notebook."""
 
     def __init__(
-        self, title: str, caption: str, frame: pd.DataFrame, shown: pd.DataFrame | None = None
+        self, title: str, caption: str, frame: pd.DataFrame, show: Show = lambda f: f
     ) -> None:
-        """`frame` goes into the CSV file. People see `shown`, if it is given, in its place."""
+        """`frame` goes into the CSV file. People see what `show` makes of it."""
         self.title, self.caption, self.frame = title, caption, frame
         self.columns: list[str] = list(frame.columns)
-        self._shown = frame if shown is None else shown
+        self._show = show
 
     @cached_property
     def rows(self) -> list[list[Any]]:
@@ -53,33 +61,45 @@ class Table:
         """A `tabular` for booktabs, under a comment that holds the caption."""
         caption = textwrap.indent(textwrap.fill(f"{self.title}. {self.caption}", 98), "% ")
         texts = self._texts.map(_latex).rename(columns=_latex)
-        return f"{caption}\n{texts.to_latex(index=False, column_format=self._sides)}"
+        are_numbers = self._texts.map(lambda text: bool(re.match(r"–|[+-]?\d", text))).all()
+        sides = "".join("r" if own else "l" for own in are_numbers)
+        return f"{caption}\n{texts.to_latex(index=False, column_format=sides)}"
 
     def html(self) -> str:
-        classes = [f"left{place}" for place, side in enumerate(self._sides, 1) if side == "l"]
-        return self._texts.to_html(index=False, border=0, classes=classes)
+        return self._texts.to_html(index=False, border=0)
 
     def _repr_html_(self) -> str:
         return f"<p><b>{html.escape(self.title)}.</b> {html.escape(self.caption)}</p>{self.html()}"
 
     def __repr__(self) -> str:
-        texts = pd.DataFrame([list(self._texts), *self._texts.to_numpy()])
-        columns = [
-            own.str.pad(own.str.len().max(), "right" if side == "l" else "left")
-            for (_, own), side in zip(texts.items(), self._sides, strict=True)
-        ]
-        lines = ["  " + "  ".join(row).rstrip() for row in zip(*columns, strict=True)]
-        return "\n".join([textwrap.fill(f"{self.title}. {self.caption}", 100), *lines])
+        caption = textwrap.fill(f"{self.title}. {self.caption}", 100)
+        return f"{caption}\n{textwrap.indent(self._texts.to_string(index=False), '  ')}"
 
     @cached_property
     def _texts(self) -> pd.DataFrame:
-        return self._shown.astype(object).map(_text).rename(columns=printable)
+        return self._show(self.frame).astype(object).map(_text).rename(columns=printable)
 
-    @cached_property
-    def _sides(self) -> str:
-        """For each column `r` if it holds numbers, and else `l`."""
-        is_number = self._texts.map(lambda text: bool(re.match(r"–|[+-]?\d", text))).all()
-        return "".join("r" if own else "l" for own in is_number)
+
+def in_words(frame: pd.DataFrame, /, **suffixes: Any) -> pd.DataFrame:
+    """For people: headings in words, and each number with its suffix and its interval.
+
+    A suffix goes by column, and may go by row too. Empty columns are left out.
+    """
+
+    def text(value: float, low: float, high: float, suffix: str) -> str | None:
+        # A thousands comma would look like the comma of an interval.
+        form = f"z.{max(1, decimals(value, low, high))}f"
+        interval = "" if pd.isna(low) else f" [{low:{form}}, {high:{form}}]"
+        return None if pd.isna(value) else f"{value:{form}}{suffix}{interval}"
+
+    shown = frame.filter(regex="^(?!.*_(low|high)$|reference$|score_by$)").copy()
+    if frame.empty:
+        return shown
+    for name in shown.select_dtypes(float).columns:
+        parts = frame.reindex(columns=[name, f"{name}_low", f"{name}_high"])
+        shown[name] = [text(*row) for row in parts.assign(suffix=suffixes.get(name, "")).to_numpy()]
+    shown = shown.dropna(axis=1, how="all")
+    return shown.rename(columns=lambda n: _HEADINGS.get(n, n[0].upper() + n[1:].replace("_", " ")))
 
 
 def _text(cell: Any) -> str:

@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from vdqn_lightning.config.yaml_io import read_mapping
 from vdqn_lightning.core.errors import InputError
-from vdqn_lightning.core.secrets import redacted
+from vdqn_lightning.core.secrets import HIDDEN, redacted
 from vdqn_lightning.results.read.runs import Run, read_run
 from vdqn_lightning.results.wording import listed
 
@@ -22,20 +24,22 @@ def find_runs(
     roots: Sequence[Path], at_steps: int | None, left_out: LeftOut
 ) -> tuple[list[Run], Path | None]:
     """The usable runs at any depth or, if there is no run folder, an earlier report's folder."""
-    runs, run_folders, reports, strays = [], [], [], []
+    runs, run_folders, reports = [], [], []
     for folder, files, is_run in list(_walk(roots, left_out)):
         if is_run:
             run_folders.append(folder)
+            name = _public_name(folder)
             try:
-                runs.append(read_run(folder, at_steps))
+                runs.append(read_run(folder, name, at_steps))
             except InputError as error:
                 why = str(error).replace(f"{folder.absolute()}{os.sep}", "")
-                left_out.append((str(folder), redacted(why)))
+                left_out.append(
+                    (str(folder.parent / name), redacted(why.replace(folder.name, name)))
+                )
         elif "scores.csv" in files and ("curves.csv" in files or folder in roots):
             reports.append(folder)
         elif files and MANIFEST not in files:
-            strays.append((str(folder), f"Not part of a run: {listed(sorted(files))}."))
-    left_out += strays
+            left_out.append((str(folder), f"Not part of a run: {listed(sorted(files))}."))
     named = [folder for folder in reports if folder in roots]
     if run_folders:
         unread = [f for f in named if not any(run.is_relative_to(f) for run in run_folders)]
@@ -45,6 +49,16 @@ def find_runs(
     if len(reports := named or reports) > 1:
         raise InputError(f"Name one report to draw again: {listed(map(str, reports), 3)}.")
     return [], next(iter(reports), None)
+
+
+def _public_name(run: Path) -> str:
+    """A grid may have written a secret into the name, after an `=` and in no telltale form."""
+    if "=" not in run.name:
+        return run.name
+    with suppress(InputError):
+        if redacted(settings := read_mapping(run / "config.yaml")) == settings:
+            return run.name
+    return f"{run.name.partition('=')[0]}={HIDDEN}"
 
 
 def _walk(roots: Sequence[Path], left_out: LeftOut) -> Iterator[tuple[Path, list[str], bool]]:

@@ -21,7 +21,7 @@ def read_log(
 
     A missing value is NaN, and one that is not finite is +∞. Where a step was logged twice, as
     after a resume, the later line counts. Of a file with more than `max_lines`, only evenly spaced
-    lines are parsed; the last is always one of them.
+    lines are parsed, the last among them, and those with an evaluation's success rate.
     """
     try:
         if path.is_file() and path.stat().st_size > MAX_BYTES:
@@ -32,14 +32,16 @@ def read_log(
     lines = text.rstrip().split("\n")
     stride = math.ceil(len(lines) / (max_lines or len(lines)))
     rows, damaged = [], []
-    for index in range((len(lines) - 1) % stride, len(lines), stride):
+    for number, line in enumerate(lines, 1):
+        if (len(lines) - number) % stride and "eval/success_rate" not in line:
+            continue
         try:
-            entry = json.loads(lines[index])
+            entry = json.loads(line)
             step = entry["agent_steps"]
             row = [int(_number(count)) for count in (step, entry.get("frames", step))]
             rows.append(row + [_number(entry[k]) if k in entry else None for k in keys.values()])
         except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
-            damaged += [index + 1] if lines[index].strip() else []
+            damaged += [number] if line.strip() else []
     frame = pd.DataFrame(rows, columns=["agent_steps", "frames", *keys], dtype=float)
     more = f" and {len(damaged) - 1:,} more" if len(damaged) > 1 else ""
     remarks = [f"{path.name}, line {n}{more}: damaged or not UTF-8; skipped." for n in damaged[:1]]

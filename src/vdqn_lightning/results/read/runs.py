@@ -20,7 +20,12 @@ from vdqn_lightning.results.read.logs import read_log
 from vdqn_lightning.runs import migrations
 from vdqn_lightning.runs.folder import RunFolder
 
-METRICS = {"sigma": "value/sigma_mean", "exploration_rate": "explore/nongreedy_rate"}
+RARE_METRICS = {  # Only some tasks have these.
+    "success_rate": "eval/success_rate",
+    "recent_success_rate": "train/recent_success_rate",
+    "distinct_states": "explore/distinct_states",
+}
+METRICS = {"sigma": "value/sigma_mean", "exploration_rate": "explore/nongreedy_rate"} | RARE_METRICS
 POINT_COLUMNS = ["agent_steps", "frames", "return_mean", *METRICS]
 _SPEED = {"speed": "time/agent_steps_per_second"}
 _METRIC_LINES = 250  # A panel shows no more points than this, and parsing all would be slow.
@@ -57,15 +62,22 @@ class Run:
     remarks: list[str] = field(default_factory=list)  # What could not be used of its files.
 
 
-def read_run(path: Path, at_steps: int | None) -> Run:
-    """An `InputError` says why the run is of no use. One that failed is still of use."""
+def read_run(path: Path, name: str, at_steps: int | None) -> Run:
+    """An `InputError` says why the run is of no use. One that failed is still of use.
+
+    `name` takes the place of the folder's own wherever it is shown.
+    """
+
+    def public(text: Any) -> str:
+        return str(redacted(str(text).replace(path.name, name)))
+
     folder = RunFolder(path)
     record = folder.read_record()
     if record.get("kind", "fit") != "fit":
         raise InputError(f"A run of `vdqn {record['kind']}`, which draws its own figures.")
     config = _read_config(folder.config)
     status = str(record.get("status", "status unknown"))[:40]
-    status += f": {redacted(str(record['error']))[:300]}" if record.get("error") else ""
+    status += f": {public(record['error'])[:300]}" if record.get("error") else ""
     evaluations, remarks = read_log(folder.evaluations, {"return_mean": "return_mean"})
     if evaluations.empty and (status == "finished" or not config.eval.every_steps):
         raise InputError(" ".join([f"It has no evaluation ({status}).", *remarks]))
@@ -84,11 +96,11 @@ def read_run(path: Path, at_steps: int | None) -> Run:
     env_sources, method_sources = settings.sources(config, recorded("source_hashes", {}))
     whole = settings.learning_settings(config)
     # A grid writes its values into labels. Text alone cannot tell a secret from a long name.
-    hide = redacted if HIDDEN in str(redacted(whole)) else str
+    hide = redacted if HIDDEN in str(redacted(config.to_flat())) else str
     environment = environment_name(config.env)
     game = config.run.game or config.env.id
     return Run(
-        folder=str(path),
+        folder=str(path.parent / name),
         label=hide(config.label),
         game=environment
         if game == config.env.id or atari_name(game) == environment
@@ -107,7 +119,7 @@ def read_run(path: Path, at_steps: int | None) -> Run:
         cuda_graphs=config.trainer.cuda_graphs,
         speed=_speed(metrics["speed"]),
         other_exploration=settings.other_exploration(whole),
-        warnings=list(dict.fromkeys(redacted(str(text)) for text in recorded("warnings", []))),
+        warnings=list(dict.fromkeys(map(public, recorded("warnings", [])))),
         settings=settings.learning_settings(config, cut_from) | method_sources,
         changes=settings.spelled(whole, settings.changed_keys(whole)) or "none",
         env_arguments="" if atari_name(config.env.id) else str(sorted(config.env.kwargs.items())),
@@ -125,7 +137,9 @@ def environment_name(env: EnvConfig) -> str:
 
 def _with_metrics(evaluations: pd.DataFrame, metrics: pd.DataFrame) -> pd.DataFrame:
     """Adds the means of the metrics up to each evaluation or, if those are few, to more points."""
-    metrics = metrics.dropna(subset=list(METRICS), how="all")
+    success = metrics["success_rate"].dropna().reindex(evaluations.index, method="bfill")
+    evaluations = evaluations.assign(success_rate=success)
+    metrics = metrics.assign(success_rate=math.nan).dropna(subset=list(METRICS), how="all")
     every = max(1, len(metrics) // _FEWEST_METRIC_POINTS)
     many = len(evaluations) >= _FEWEST_METRIC_POINTS
     ends = evaluations if many else metrics.iloc[::-every].sort_index()

@@ -15,7 +15,7 @@ import pandas as pd
 from vdqn_lightning.core.errors import InputError, describe
 from vdqn_lightning.core.games import TABLES, Reference
 from vdqn_lightning.results.read.logs import MAX_BYTES, MAX_MAGNITUDE
-from vdqn_lightning.results.read.runs import METRICS, POINT_COLUMNS, Run
+from vdqn_lightning.results.read.runs import METRICS, POINT_COLUMNS, RARE_METRICS, Run
 
 _KEYS = ["label", "game", "seed"]
 _COLUMNS = [*_KEYS, *POINT_COLUMNS, "about"]
@@ -44,10 +44,10 @@ def curves_frame(
         return json.dumps({k: value for k, value in known.items() if value}, separators=(",", ":"))
 
     described = runs.assign(about=[about(run) for run in runs.to_dict("records")])
-    rows = described[[*_KEYS, "about", "is_atari"]].join(points.set_index("run")[POINT_COLUMNS])
+    rows = described[[*_KEYS, "about"]].join(points.set_index("run")[POINT_COLUMNS])
     rows["about"] = rows["about"].mask(rows.index.duplicated())
-    rows["frames"] = rows["frames"].where(rows["is_atari"])
-    return rows[_COLUMNS].astype({"agent_steps": "Int64", "frames": "Int64"})
+    absent = [name for name in RARE_METRICS if rows[name].isna().all()]
+    return rows[_COLUMNS].drop(columns=absent).astype({"agent_steps": "Int64", "frames": "Int64"})
 
 
 def read_saved(folder: Path) -> tuple[list[Run], dict[str, Any], dict[str, Reference]]:
@@ -97,12 +97,9 @@ def _numbers(texts: Any) -> Any:
 
 def _typed(about: Any, types: Mapping[str, type]) -> dict[str, Any]:
     given = {key: about[key] for key in types if key in about}
-    texts = [v for value in given.values() if type(value) is list for v in value]
-    if any(type(text) is not str for text in texts):
-        raise ValueError("a list in the column about holds more than text")
     if wrong := [key for key, value in given.items() if type(value) is not types[key]]:
         raise ValueError(f"{wrong[0]} in the column about has the wrong type")
-    return given
+    return {k: list(map(str, value)) if types[k] is list else value for k, value in given.items()}
 
 
 def _read(path: Path, columns: list[str]) -> pd.DataFrame:

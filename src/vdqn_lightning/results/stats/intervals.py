@@ -59,10 +59,12 @@ def could_be_chance(ours: Floats, theirs: Floats, comparisons: int) -> bool:
     clean split is left to `difference_interval`, since few runs could never pass this test.
     """
     lower, upper = sorted((ours, theirs), key=np.mean)
+    if lower.max() < upper.min():
+        return False
     pooled = np.tile(np.concatenate([upper, lower]) - lower.min(), (_SHUFFLES, 1))
     sums = np.random.default_rng(0).permuted(pooled, axis=1)[:, : len(upper)].sum(axis=1)
     chance = np.mean(sums >= pooled[0, : len(upper)].sum() * (1 - 1e-12))
-    return bool(lower.max() >= upper.min() and chance > ALPHA / 2 / comparisons)
+    return bool(chance > ALPHA / 2 / comparisons)
 
 
 def seeds_needed(ours: Floats, theirs: Floats, comparisons: int) -> int | None:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from vdqn_lightning.core.errors import InputError, nearest
+from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.games import TABLES, Reference, read_table
 from vdqn_lightning.results.options import Options
 from vdqn_lightning.results.read import methods
@@ -29,7 +29,6 @@ PAPER_COLUMNS = {"DDQN": "ddqn", "V-DQN": "vdqn", "TD-DQN": "tddqn"}
 _PUBLISHED_STEPS = 50_000_000
 MAX_DRAWN = 21
 _DIGITS = {"return_mean": 7} | dict.fromkeys(METRICS, 3)  # as curves.csv keeps them
-_REFERENCE_NAMES = {"paper": "the paper's", "noop": "DQN Zoo's no-op"}
 _MARKS = {  # By the column of the cells that counts such runs.
     "unfinished": "† includes an unfinished run.",
     "diverged": "‡ includes a run whose Q diverged.",
@@ -131,17 +130,17 @@ class Study:
         """The games of that method's row in Table 1."""
         return self.shared_games or self.games_of(label)
 
-    def sample(self, label: str, games: Sequence[str]) -> list[Floats]:
+    def sample(self, label: str, games: Iterable[str]) -> list[Floats]:
         return [self.percents[label][game] for game in games]
 
     def summarize(self, labels: Iterable[str], scope: Callable[[str], list[str]]) -> pd.DataFrame:
         samples = {label: self.sample(label, scope(label)) for label in labels}
         rows = [
-            [label, len(sample), sum(map(len, sample)), *bootstrap.summarize(sample).cells]
-            for label, sample in samples.items()
+            {"label": label, "games": len(own), "runs": sum(map(len, own))}
+            | bootstrap.summarize(own)
+            for label, own in samples.items()
         ]
-        names = bootstrap.column_names(bootstrap.AGGREGATES)
-        return pd.DataFrame(rows, columns=["label", "games", "runs", *names])
+        return pd.DataFrame(rows, columns=["label", "games", "runs", *bootstrap.SUMMARY])
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -171,16 +170,6 @@ class Study:
         """Among how many the 5% chance of a false verdict is shared."""
         return int(self.verdicts["comparisons"].sum())
 
-    @cached_property
-    def winners(self) -> pd.DataFrame:
-        """The best cell of each method that has several settings on a game."""
-        means = self.cells[self.cells["role"] != PUBLISHED].groupby(["game", "family"])["mean"]
-        return self.cells.loc[means.idxmax()[means.size() > 1]]
-
-    @cached_property
-    def atari_games(self) -> set[str]:
-        return set(self.runs.query("is_atari == True")["game"])
-
     @property
     def scoring(self) -> str:
         """A sentence for captions, on where raw scores come from."""
@@ -189,11 +178,6 @@ class Study:
         steps = self.options.at_steps
         limit = f", in its first {steps:,} steps" if steps else ""
         return f"A run's score is {scores.SCORES[self.options.score_by][0]}{limit}."
-
-    @property
-    def normalization(self) -> str:
-        source = _REFERENCE_NAMES.get(self.options.reference, f"{self.options.reference}'s")
-        return f"Normalized as 100 × (agent − random) / |human − random|, by {source} scores."
 
     @property
     def legend(self) -> str:
@@ -248,17 +232,13 @@ def read_study(folders: Sequence[Path], **given: Any) -> Study:
     points = points.assign(**{key: scores.rounded(points[key], n) for key, n in _DIGITS.items()})
     options = dataclasses.replace(options, reference=Path(options.reference).name)
     kept = methods.chosen(runs, options.methods)
-    points = points.join(kept[["label", "game"]], on="run", how="inner").reset_index(drop=True)
+    points = points.join(kept[["label", "game", "is_atari"]], on="run", how="inner")
+    points = points.assign(frames=points["frames"].where(points["is_atari"])).reset_index(drop=True)
+    left_out += kept[["folder", "remarks"]].explode("remarks").dropna().itertuples(index=False)
     study = Study(options, kept, points, table, notes, left_out, saved and saved.resolve())
-    labels = list(study.scores["label"].unique())
-    for name in options.methods:
-        if name not in {*labels, *study.scores["family"]}:
-            _refuse(f"{name}, in --methods,", name, [*runs["label"].unique(), *labels])
-    if options.baseline not in (None, *labels, *kept["family"]):
-        _refuse(f"--baseline {options.baseline}", str(options.baseline), labels)
+    labels = dict.fromkeys([*runs["label"], *study.scores["label"]])
+    known = {*study.scores["label"], *(study.scores if options.methods else kept)["family"]}
+    for name in filter(None, [*options.methods, options.baseline]):
+        if name not in known:
+            raise InputError(f"{name} is not a method of this report. It has {listed(labels, 20)}.")
     return study
-
-
-def _refuse(what: str, name: str, labels: list[str]) -> None:
-    hint = nearest(name, labels) or f" The methods: {listed(dict.fromkeys(labels))}."
-    raise InputError(f"{what} is not a method of this report.{hint}")

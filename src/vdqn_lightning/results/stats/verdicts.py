@@ -13,7 +13,6 @@ from vdqn_lightning.config.algorithms import CONTROL_LABEL
 from vdqn_lightning.results.options import Options
 from vdqn_lightning.results.read.settings import CONTROL, NO_SIGMA, RIVAL, WITH_SIGMA
 from vdqn_lightning.results.stats.intervals import could_be_chance, difference_interval
-from vdqn_lightning.results.wording import decimals
 
 PUBLISHED = "published"  # The role of the paper's rows.
 COLUMNS = ["game", "label", "baseline", "difference", "low", "high", "verdict"]
@@ -31,22 +30,15 @@ def find_verdicts(cells: pd.DataFrame, games: list[str], options: Options) -> pd
     rows = []
     for (ours, theirs), share in zip(judged, shares, strict=True):
         difference, low, high = map(float, difference_interval(ours.raw, theirs.raw, sum(shares)))
-        if (
-            options.methods
-            and low * high > 0
-            and could_be_chance(ours.raw, theirs.raw, sum(shares))
-        ):
+        if low * high > 0 and could_be_chance(ours.raw, theirs.raw, sum(shares)):
             low, high = min(low, 0.0), max(high, 0.0)
         word = "better" if low > 0 else "worse" if high < 0 else "undecided"
-        # Enough decimals to show on which side of 0 a decided interval's nearer end lies.
-        nearer = min(abs(low), abs(high)) if word != "undecided" else 1
-        digits = max(decimals(difference, low, high), decimals(nearer) - 2)
         names = _name(ours), _name(theirs)
         marks = "".join(sorted({*ours.marks, *theirs.marks}))
         sides = [getattr(method, key) for method in (ours, theirs) for key in _OF_EACH_SIDE]
         verdict = ours.game, ours.label, theirs.label, difference, low, high, word
-        rows.append((*verdict, digits, share, names, " − ".join(names), marks, *sides))
-    more = ["digits", "comparisons", "names", "pair", "marks", *_OF_EACH_SIDE]
+        rows.append((*verdict, share, names, " − ".join(names), marks, *sides))
+    more = ["comparisons", "names", "pair", "marks", *_OF_EACH_SIDE]
     return pd.DataFrame(rows, columns=[*COLUMNS, *more, *(f"baseline_{k}" for k in _OF_EACH_SIDE)])
 
 
