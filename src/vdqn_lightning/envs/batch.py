@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vdqn_lightning.core.errors import RunError
 from vdqn_lightning.core.spec import Array
 from vdqn_lightning.envs.base import Step
 from vdqn_lightning.envs.environment import Environment
@@ -18,6 +19,19 @@ class Episode(NamedTuple):
     steps: int
     success: bool | None  # its last `is_success`
     info: dict[str, Any]  # the chosen entries of its last `info`
+
+    def outcome(self) -> dict[str, float]:
+        """Its finite `log.info_keys`, and `success_rate`, 0 or 1, if it reports `is_success`."""
+        numbers = {} if self.success is None else {"success_rate": float(self.success)}
+        for key, value in self.info.items():
+            try:
+                number = np.nan if value is None else float(np.asarray(value).item())
+            except (TypeError, ValueError):
+                found = f"info[{key!r}] is {value!r:.60}"
+                raise RunError(f"log.info_keys names {key}, but {found}, not one number.") from None
+            if np.isfinite(number):
+                numbers[key] = number
+        return numbers
 
 
 class Steps(NamedTuple):

@@ -15,7 +15,6 @@ from vdqn_lightning.core.spec import Array
 from vdqn_lightning.envs.factory import training_envs
 from vdqn_lightning.exploration.coverage import Coverage
 from vdqn_lightning.replay.buffer import Replay
-from vdqn_lightning.rollout.outcomes import outcome
 from vdqn_lightning.rollout.reward_scale import RewardScale
 from vdqn_lightning.system.ranks import Ranks
 
@@ -84,7 +83,7 @@ class Actor:
             for episode in episodes:
                 tally.returns.append(episode.score)
                 tally.lengths.append(episode.steps)
-                tally.outcomes.append(outcome(episode))
+                tally.outcomes.append(episode.outcome())
                 if episode.success:
                     tally.first_success_step = min(tally.first_success_step, step)
             self._begin_episodes([episode.place for episode in episodes], [None] * len(episodes))

@@ -16,7 +16,6 @@ from vdqn_lightning.core.spec import EnvSpec
 from vdqn_lightning.envs.batch import EnvBatch, Steps
 from vdqn_lightning.envs.environment import Environment
 from vdqn_lightning.envs.factory import evaluation_envs
-from vdqn_lightning.rollout.outcomes import outcome
 from vdqn_lightning.system.ranks import Ranks
 
 _ROUND_STEPS = 16  # of each environment, between two exchanges among the ranks
@@ -150,7 +149,7 @@ def play_evaluation(
             on_step(batch[place], episodes[place])
             reports[episodes[place]] = batch[place].episode_steps, None
         if ended:
-            reports.update({episodes[e.place]: (e.steps, (e.score, outcome(e))) for e in ended})
+            reports.update({episodes[e.place]: (e.steps, (e.score, e.outcome())) for e in ended})
             begin_next([end.place for end in ended])
 
     # The network chooses for one group while the workers play the other's step.
