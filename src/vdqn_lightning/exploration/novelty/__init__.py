@@ -1,5 +1,7 @@
 """How new an action is in a state. With counts, that is 1 / √(1 + N)."""
 
+from collections.abc import Callable
+
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.seeding import Purpose, derive_seed
 from vdqn_lightning.core.spec import EnvSpec
@@ -14,7 +16,10 @@ from vdqn_lightning.nets.network import Network
 from vdqn_lightning.system import global_rng
 
 _COUNTED: dict[str, type[Counts]] = {"exact": Counts, "hashed": HashedCounts}
-_LEARNED: dict[str, type[NoveltyNetwork]] = {"coin_flip": CoinFlip, "rnd": Distillation}
+_LEARNED: dict[str, Callable[[Config, EnvSpec], NoveltyNetwork]] = {
+    "coin_flip": CoinFlip,
+    "rnd": Distillation,
+}
 
 
 def make_novelty_network(config: Config, spec: EnvSpec) -> NoveltyNetwork | None:

@@ -31,7 +31,7 @@ class Counts(Novelty):
         for key in keys.tolist():
             if len(self._rows) < self._max_states:
                 self._rows.setdefault(key, len(self._rows))
-        np.add.at(self._counts, (self._rows_of(keys), actions), 1)
+        np.add.at(self._counts, (np.array(self._rows_of(keys)), actions), 1)
 
     def __call__(self, observations: Array, keys: Array) -> Array:
         return np.asarray((1.0 + self._counts.take(self._rows_of(keys), 0)) ** -0.5, np.float32)
