@@ -78,9 +78,11 @@ def test_a_secret_in_a_folders_name_is_not_shown(root, make_run, records):
         name = f"grid-env.kwargs.url=https-me-hunter2-sim.example-seed{seed}"
         own = {"env__kwargs": {"url": url}, "record": {"warnings": [f"{name} is full."]}}
         make_run(f"Grid (env.kwargs.url={url})", "Sim-v0", returns, seed, name=name, **own)
+    (root / name / "mine").mkdir()
+    (root / name / "mine" / "notes.txt").touch()
     plain = make_run("Grid (optim.lr=0.1)", "Task-v0", [1], name="grid-optim.lr=0.1")
     report = build_report(root)
     assert "hunter" not in str(report) + "".join(table.csv() for table in report.tables.values())
     hidden = str(root / "grid-env.kwargs.url=(hidden)")
     assert [row["folder"] for row in records(report, "runs")] == [hidden, str(plain)]
-    assert [row["folder"] for row in records(report, "left_out")] == [hidden]
+    assert [row["folder"] for row in records(report, "left_out")] == [hidden, f"{hidden}/mine"]

@@ -24,22 +24,25 @@ def find_runs(
     roots: Sequence[Path], at_steps: int | None, left_out: LeftOut
 ) -> tuple[list[Run], Path | None]:
     """The usable runs at any depth or, if there is no run folder, an earlier report's folder."""
-    runs, run_folders, reports = [], [], []
+    runs, run_folders, reports = [], {}, []
     for folder, files, is_run in list(_walk(roots, left_out)):
         if is_run:
-            run_folders.append(folder)
-            name = _public_name(folder)
+            name = run_folders[folder] = _public_name(folder)
             try:
                 runs.append(read_run(folder, name, at_steps))
             except InputError as error:
                 why = str(error).replace(f"{folder.absolute()}{os.sep}", "")
-                left_out.append(
-                    (str(folder.parent / name), redacted(why.replace(folder.name, name)))
-                )
+                left_out.append((str(folder), redacted(why)))
         elif "scores.csv" in files and ("curves.csv" in files or folder in roots):
             reports.append(folder)
         elif files and MANIFEST not in files:
             left_out.append((str(folder), f"Not part of a run: {listed(sorted(files))}."))
+    for folder, name in run_folders.items():
+        if name != folder.name:
+            left_out[:] = [
+                (what.replace(folder.name, name), why.replace(folder.name, name))
+                for what, why in left_out
+            ]
     named = [folder for folder in reports if folder in roots]
     if run_folders:
         unread = [f for f in named if not any(run.is_relative_to(f) for run in run_folders)]
