@@ -20,7 +20,7 @@ CAPACITY = 20_000
 LR, ADAM_EPS, EPSILON = 6.25e-5, 1.5e-4, 0.01
 
 
-def ticking_fit(tick: Tick, preset: str, settings: dict[str, Any]) -> None:
+def ticking_fit(tick: Tick, preset: str | list[str], settings: dict[str, Any]) -> None:
     """Through `fit`, with its logs, progress lines and signal checks."""
     from vdqn_lightning import fit, load_config
     from vdqn_lightning.training.callbacks.progress import Progress

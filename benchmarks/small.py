@@ -100,7 +100,7 @@ def main() -> None:
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     os.environ["OMP_NUM_THREADS"] = "1"
     job = MINATAR if options.work == "minatar" else CARTPOLE
-    ours = partial(ticking_fit, preset="vdqn", settings=job)
+    ours = partial(ticking_fit, preset=[], settings=job)
     releases = {"vdqn 0.2.0": partial(released, training=ours), "vdqn": ours}
     if options.work == "cartpole":
         race({"Stable-Baselines3": stable_baselines3, **releases})

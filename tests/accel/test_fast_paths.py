@@ -95,6 +95,19 @@ def test_large_convolutions_get_the_plain_gradients(
         assert error.norm() <= tolerance * plain["exp_avg"].norm()
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("sync_steps", [3, 6])
+def test_skipping_lightnings_loop_moves_no_sync_rate_or_line(sync_steps, tmp_path):
+    """Each step of the four environments owes two updates."""
+    settings = {"env.count": 4, "train.update_every_steps": 2, "optim.lr_end": 0}
+    settings |= {"train.target_sync_every_steps": sync_steps, "train.total_steps": 120}
+    run = fit(tiny_config(settings, tmp_path / "run"))
+    assert_same_weights(
+        weights(run.dir), train(tiny_config(settings), logged := Lines()).state_dict()
+    )
+    assert untimed(read_lines(run.dir / "metrics.jsonl")) == untimed(logged.lines)
+
+
 def test_noise_is_never_traced(tmp_path, traced_updates):
     fit(tiny_config({"network.noisy": True, "train.total_steps": 48}, tmp_path / "run"))
     assert not traced_updates

@@ -19,6 +19,7 @@ from vdqn_lightning.system.messages import say
 from vdqn_lightning.system.torch_private import schema
 
 aten = torch.ops.aten
+_SMALL = 1024  # values. A larger result is better off in freed memory that is still in the cache.
 _ARITHMETIC = (aten.add, aten.sub, aten.mul, aten.div)
 _OF_SHAPE_ALONE = (aten.zeros_like, aten.ones_like, aten.empty_like, aten.new_zeros)
 
@@ -88,7 +89,7 @@ def _keeps_its_size(node: Any) -> bool:
 
 
 def _preallocate(module: GraphModule, examples: tuple[Tensor, ...]) -> None:
-    """Have each kernel write to a tensor of its own. Views and constants are then made once."""
+    """Give each small result a tensor of its own. Its views, and constants, are then made once."""
     interpreter = Interpreter(module, garbage_collect_values=False)
     interpreter.run(*examples)
     graph, values, constants = module.graph, interpreter.env, set[Node]()
@@ -112,7 +113,7 @@ def _preallocate(module: GraphModule, examples: tuple[Tensor, ...]) -> None:
         elif schema(kernel).is_mutable:
             node.replace_all_uses_with(source)
             constants.discard(source)
-        elif name := _output_argument(kernel):
+        elif value.numel() <= _SMALL and (name := _output_argument(kernel)):
             if packet in _ARITHMETIC and isinstance(number := node.args[1], int | float):
                 node.update_arg(1, stored(value.new_tensor(number), node))  # else made at each call
             node.replace_all_uses_with(result := stored(value, node))

@@ -47,7 +47,7 @@ class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
         self.beta = Linear(replay.beta_start, replay.beta_end, beta_steps)
         self.epsilon: Callable[[int], float] = lambda steps: 0.0  # EpsilonWarmup sets it
         self.epoch_steps = config.eval.every_steps
-        self._first_pass = True
+        self._first_pass, self._turn_end = True, 0.0
         self._restored = False
         # Those of the batch last yielded. They stay out of it, since DDP would move them to a GPU.
         self.slots: Array = np.zeros(0, np.int64)
@@ -78,13 +78,18 @@ class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
             yield IDLE
         end = min(next_multiple(start, self.epoch_steps), self._config.train.total_steps)
         while clock.steps < end or clock.updates_owed:
-            latest = clock.steps + _MAX_STEPS_A_TURN * self._env_count
-            turn_end = min(end, clock.next_event(), latest)  # where the callbacks must have a turn
-            while clock.steps < turn_end and not clock.updates_owed:
-                random_prefill = self._config.explore.prefill == "random" and not clock.updates
-                self.actor.step(self.epsilon(clock.steps), random_prefill and clock.in_prefill)
-                clock.steps += self._env_count
-            yield self._next_batch() if clock.updates_owed else IDLE
+            latest = clock.steps + _MAX_STEPS_A_TURN * self._env_count * (not clock.updates_owed)
+            self._turn_end = min(end, clock.next_event(), latest)
+            yield self.act_until_an_update()
+
+    def act_until_an_update(self) -> Batch | tuple[()]:
+        """Its batch, or the empty tuple at a step where the callbacks must have their turn."""
+        clock = self.clock
+        while clock.steps < self._turn_end and not clock.updates_owed:
+            random_prefill = self._config.explore.prefill == "random" and not clock.updates
+            self.actor.step(self.epsilon(clock.steps), random_prefill and clock.in_prefill)
+            clock.steps += self._env_count
+        return self._next_batch() if clock.updates_owed else IDLE
 
     def _next_batch(self) -> Batch:
         if (drawn := next(self._drawn, None)) is None:

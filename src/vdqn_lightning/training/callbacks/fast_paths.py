@@ -8,6 +8,7 @@ from vdqn_lightning.accel.traced_update import TracedUpdate, suits_a_trace
 from vdqn_lightning.agents.adam import ClippedAdam
 from vdqn_lightning.system.messages import warn
 from vdqn_lightning.training.callbacks.base import RunCallback
+from vdqn_lightning.training.callbacks.learning_rate import LearningRate
 
 
 class FastPaths(RunCallback):
@@ -28,6 +29,17 @@ class FastPaths(RunCallback):
     def on_train_epoch_start(self, *_: Any) -> None:
         if not isinstance(self.module.fast_update, GraphedUpdate):
             self.module.dataset.release_priorities()  # of a checkpoint that was made with graphs
+
+    def on_train_batch_end(self, trainer: Any, module: Any, _: Any, batch: Any, index: int) -> None:
+        """Lightning's loop would add a quarter to a traced update, so skip it until work is due."""
+        if not (batch and isinstance(module.fast_update, TracedUpdate)):
+            return
+        if module.config.train.target_sync_every_steps < len(module.dataset.actor.envs):
+            return  # These syncs fall between the updates of one step.
+        (rate,) = (other for other in trainer.callbacks if isinstance(other, LearningRate))
+        while batch := module.dataset.act_until_an_update():
+            rate.on_train_batch_start(trainer, module, batch, index)
+            module.training_step(batch, index)
 
     def graph_device(self) -> Cuda | None:
         trainer, device = self.trainer, self.module.learner.online.device
