@@ -70,3 +70,11 @@ def test_the_exploration_rate_is_measured_against_the_policy_that_evaluation_pla
     seen = 5 * np.random.default_rng(0).standard_normal((200, 6), np.float32)
     actions, nongreedy = acting.choose(seen, None, learner.online.acting_outputs_on_host(seen), 0)
     assert nongreedy == np.count_nonzero(actions != learner.policy().act(seen)) > 0
+
+
+def test_under_the_standard_error_environments_in_one_state_try_different_new_actions():
+    settings = {"loss.sigma": "standard_error", "explore.count_bonus": 1.0, "explore.c": 2.0}
+    _, acting = explorer(settings | {"env.count": 100}, 100)
+    outputs = np.zeros((2, 100, 1, 2), np.float32)
+    actions, _ = acting.choose(np.zeros((100, 4), np.float32), None, outputs, 0)
+    assert 0.35 < actions.mean() < 0.65

@@ -14,6 +14,8 @@ from vdqn_lightning.exploration.epsilon import HeldActions, epsilon_greedy, rand
 from vdqn_lightning.exploration.explorer import Explorer
 from vdqn_lightning.system.ranks import Ranks
 
+_FLOOR_SPREAD = 1.25
+
 
 class QExplorer(Explorer):
     def __init__(
@@ -46,7 +48,11 @@ class QExplorer(Explorer):
         playing = outputs[:, self._environments, self._heads]
         q, sigma = playing[0], None if self._config.loss.sigma == "none" else playing[1]
         if sigma is not None and self._config.explore.count_bonus:
-            sigma = np.maximum(sigma, self._bonus(observations))
+            floor = self._bonus(observations)
+            if self._config.loss.sigma_fades:
+                # Else environments in the same state would all try the same new action.
+                floor *= self._rng.uniform(1, _FLOOR_SPREAD, floor.shape)
+            sigma = np.maximum(sigma, floor)
         best = greedy_actions(self._scoring(q, sigma, self._weight.c), allowed)
         explore = self._held or epsilon_greedy
         actions = explore(best, epsilon, self._actions, allowed, [self._rng] * len(best))
