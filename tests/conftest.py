@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import suppress
 from types import SimpleNamespace
@@ -13,7 +14,12 @@ os.environ |= {"WANDB_MODE": "disabled", "WANDB_ERROR_REPORTING": "false", "OMP_
 HAS_GPU = pytest.StashKey[bool]()
 
 
+# The libraries hold millions of objects, which the collector would search again and again.
+gc.set_threshold(50_000, 20, 20)
+
+
 def pytest_collection_finish(session):
+    gc.freeze()
     session.stash[HAS_GPU] = False
     if any(item.get_closest_marker("gpu") for item in session.items):
         import torch

@@ -98,7 +98,7 @@ def test_an_environments_argument_takes_the_type_it_looks_like(typed, text, mean
         ("loss.gamma", "1.01", "at most 1"),
         ("loss.double", "maybe|2|null|[true]", "valid boolean"),
         ("loss.kind", "hubber|null", "one of squared, huber"),
-        ("loss.sigma", "tdd", "variance, td, none, module:name"),
+        ("loss.sigma", "tdd", "variance, td, standard_error, novelty, none, module:name"),
         ("env.id", "null", "needs a value"),
         ("env.id", "{class_path: a:b, size: 3}", "module:Class"),
         ("loss.target", "munchausen|{init_args: {}}", "module:Class"),

@@ -214,7 +214,7 @@ def test_crash_in_a_users_callback_shows_its_traceback_and_fails_the_run(folder)
     ("fault", "message"),
     [
         ("raise", "Walk-v0 failed in step(): KeyError: 'the simulator broke'"),
-        ("observation", "an observation that is NaN"),
+        ("observation", "it is NaN or infinite"),
         ("reward", "a reward that is NaN"),
         ("huge", "Training diverged"),
     ],

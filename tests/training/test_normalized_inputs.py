@@ -52,7 +52,7 @@ def test_a_signal_far_from_zero_is_learned_and_a_loaded_policy_sees_it(precision
 def test_a_resume_is_exact_and_evaluation_changes_nothing(tmp_path):
     settings = NORMALIZED | {"replay.beta_steps": 200}
     unbroken = fit(tiny_config(settings, tmp_path / "unbroken")).dir
-    fit(tiny_config(settings | {"train.total_steps": 100}, tmp_path / "broken"))
+    fit(tiny_config(settings | {"train.total_steps": 80}, tmp_path / "broken"))
     assert_same_run(resume(tmp_path / "broken", {"train.total_steps": 200}).dir, unbroken)
     state = torch.load(unbroken / "checkpoints" / "last.ckpt")["state_dict"]
     assert state["online.normalizer._extra_state"][0].tolist() == [200] * 4

@@ -80,7 +80,7 @@ def test_a_stored_rule_needs_trust_to_train_but_not_to_play(tmp_path):
         (ADAPTED | {"loss.sigma": "none"}, "through σ: explore.target_rate, explore.rule"),
         ({"explore.rule": "odd_rules:transposed"}, r"explore.rule .* \[n, actions\]"),
         ({"explore.rule": "odd_rules:undefined"}, "explore.rule .* NaN"),
-        ({"explore.rule": "math:sqrt"}, r"called with \(q, sigma, c, generator\)"),
+        ({"explore.rule": "math:sqrt"}, r"explore.rule math:sqrt failed.*\(4 given\)"),
     ],
 )
 def test_a_bad_setting_is_refused_by_name_before_the_run_begins(tmp_path, settings, message):

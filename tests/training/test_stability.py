@@ -101,7 +101,7 @@ def test_a_stored_optimizer_needs_trust_to_train_but_not_to_play(tmp_path):
         ({"train.target_tau": 0}, "train.target_tau must be above 0"),
         ({"network.layer_norm": True, "network.hidden_units": 1}, "network.layer_norm would"),
         ({"optim.optimizer": "sgd"}, "optim.optimizer must be one of adam, module:name"),
-        ({"optim.optimizer": "torch.optim:LBFGS"}, "optim.optimizer failed.*closure"),
+        ({"optim.optimizer": "torch.optim:LBFGS"}, "optim.optimizer .*LBFGS failed.*closure"),
         ({"optim.optimizer": RMSPROP | {"init_args": {"beta": 1}}}, "optim.optimizer.*beta"),
         ({"optim.optimizer": RMSPROP | {"init_args": {"lr": 1}}}, "Set optim.lr"),
         ({"optim.optimizer": RMSPROP, "trainer.cuda_graphs": True}, "needs optim.optimizer"),

@@ -219,7 +219,7 @@ class ExploreConfig(Section):
 
     def check(self) -> None:
         if self.bonus != "exact" and not self.uses_novelty:
-            raise SettingError("bonus", "has no effect while count_bonus and reward_bonus are 0")
+            raise SettingError("bonus", "needs an explore.count_bonus or an explore.reward_bonus")
         if self.c_decay_steps and self.c_end is None:
             raise SettingError("c_decay_steps", "has no effect while explore.c_end is null")
         if self.candidates == 1 and (self.c_varies or self.rule != "ucb"):

@@ -64,12 +64,11 @@ def map_tables(
         raise InputError(f"{run.path} has no stored replay. It needs checkpoint.save_replay.")
     points, (x, y, *values) = np.concatenate(visited).T, np.concatenate(rows).T
     edges = [_edges(axis.astype(np.float64)) for axis in points]
-    visits, acted = (np.histogram2d(at[0], at[1], edges)[0] for at in (points, (x, y)))
+    visits, acted = (np.histogramdd(list(at), edges)[0] for at in (points, (x, y)))
     tables = {"Visits": np.where(visits, visits, np.nan)}
     for name, value in zip(("Q", "σ"), values, strict=False):
-        tables[name] = np.histogram2d(x, y, edges, weights=value)[0] / np.where(
-            acted, acted, np.nan
-        )
+        sums = np.histogramdd([x, y], edges, weights=value)[0]
+        tables[name] = sums / np.where(acted, acted, np.nan)
     return edges, tables
 
 
