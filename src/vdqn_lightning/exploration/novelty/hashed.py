@@ -1,5 +1,6 @@
 """Novelty from counts of similar observations."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,17 @@ from vdqn_lightning.core.seeding import Purpose, generator
 from vdqn_lightning.core.spec import Array, EnvSpec
 from vdqn_lightning.exploration.novelty.base import Novelty
 from vdqn_lightning.exploration.novelty.counts import Counts
+from vdqn_lightning.replay.compiled import compiled
+
+
+@compiled
+def _add_products(sums: Array, rows: Array, planes: Array) -> None:
+    """BLAS would start threads of its own, and round differently by the number of rows."""
+    for feature in range(len(planes)):
+        for row in range(len(rows)):
+            value = rows[row, feature]
+            for bit in range(planes.shape[1]):
+                sums[row, bit] += value * planes[feature, bit]
 
 
 class HashedCounts(Counts):
@@ -32,18 +44,23 @@ class HashedCounts(Counts):
     def _flat(self, observations: Array) -> Array:
         return observations[:, -self._channels :].reshape(len(observations), -1)
 
-    def keys(self, observations: Array) -> Array:
-        if self._seen < self.CALIBRATION_FRAMES:
-            return Novelty.keys(self, observations)  # none yet, and no count belongs to that
+    @functools.cached_property
+    def _calibration(self) -> list[Array]:
+        """Each feature's centre and scale, and each plane's offset."""
         mean, square = self._moments / self._seen
         spread = np.sqrt(np.maximum(square - mean**2, 0))
         varies = spread > 1e-6 * np.abs(mean)
         spread = np.where(varies, spread, spread.max() or 1.0)
-        standard = (self._flat(observations) - mean.astype(np.float32)) / spread.astype(np.float32)
         offsets = self._offsets * np.float32(varies.mean() ** 0.5)
-        # einsum, since BLAS would start threads of its own and round differently by batch size.
-        sides = np.einsum("nf,fb->nb", standard, self._planes) > offsets
-        return super().keys(np.packbits(sides, axis=1))
+        return [mean.astype(np.float32), spread.astype(np.float32), offsets]
+
+    def keys(self, observations: Array) -> Array:
+        if self._seen < self.CALIBRATION_FRAMES:
+            return Novelty.keys(self, observations)  # none yet, and no count belongs to that
+        mean, spread, offsets = self._calibration
+        sums = np.zeros((len(observations), len(offsets)), np.float32)
+        _add_products(sums, (self._flat(observations) - mean) / spread, self._planes)
+        return super().keys(np.packbits(sums > offsets, axis=1))
 
     def observe(self, observations: Array, keys: Array, actions: Array) -> None:
         if self._seen >= self.CALIBRATION_FRAMES:
@@ -59,3 +76,4 @@ class HashedCounts(Counts):
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
         self._seen, self._moments = state["seen"], state["moments"].copy()
+        vars(self).pop("_calibration", None)
