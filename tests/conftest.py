@@ -1,6 +1,7 @@
 import gc
 import os
 from contextlib import suppress
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -9,13 +10,13 @@ import pytest
 for name in [name for name in os.environ if name.startswith(("WANDB_", "SLURM_"))]:
     del os.environ[name]
 os.environ |= {"WANDB_MODE": "disabled", "WANDB_ERROR_REPORTING": "false", "OMP_NUM_THREADS": "1"}
-
+SUPPORT = str(Path(__file__).parent / "support")
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [SUPPORT, os.getenv("PYTHONPATH")]))
 
 HAS_GPU = pytest.StashKey[bool]()
 
 
-# The libraries hold millions of objects, which the collector would search again and again.
-gc.set_threshold(50_000, 20, 20)
+gc.set_threshold(50_000, 20, 20)  # as in support/sitecustomize.py
 
 
 def pytest_collection_finish(session):

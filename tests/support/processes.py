@@ -9,21 +9,12 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack, suppress
-from multiprocessing import forkserver
 from pathlib import Path
-from unittest import mock
 
 DEADLINE_SECONDS = 240
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(["warm_server"])
-
-
-def _start_server():
-    """It ignores our `sys.path`, so it finds `warm_server` through the environment."""
-    path = os.pathsep.join(filter(None, [str(Path(__file__).parent), os.getenv("PYTHONPATH")]))
-    with mock.patch.dict(os.environ, PYTHONPATH=path):
-        forkserver.ensure_running()
 
 
 def _run(arguments, env, cwd, prepare, output):
@@ -48,7 +39,6 @@ class Process:
         self._output = [tempfile.NamedTemporaryFile() for _ in range(2)]  # noqa: SIM115
         paths = [file.name for file in self._output]
         self._process = _CONTEXT.Process(target=_run, args=(arguments, env, cwd, prepare, paths))
-        _start_server()
         self._process.start()
         self.pid = self._process.pid
 
