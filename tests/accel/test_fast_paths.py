@@ -11,8 +11,7 @@ from tiny import assert_same_weights, read_lines, tiny_config, weights
 from training import train
 
 from vdqn_lightning import RunError, fit
-from vdqn_lightning.accel import convolution, traced_update
-from vdqn_lightning.accel.openmp import in_parallel
+from vdqn_lightning.accel import traced_update
 from vdqn_lightning.accel.trace import Traced
 from vdqn_lightning.accel.traced_update import TracedUpdate
 from vdqn_lightning.training.callbacks.base import RunCallback
@@ -78,18 +77,16 @@ def test_traced_updates_equal_plain_ones_bit_for_bit(
 @pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize(("precision", "tolerance"), [("32", 1e-4), ("bf16", 0.05)])
 def test_large_convolutions_get_the_plain_gradients(
-    precision, tolerance, threads, tmp_path, traced_updates, monkeypatch
+    precision, tolerance, threads, tmp_path, traced_updates
 ):
     """Adam's first moments sum the gradients. Its tiny rate keeps both runs at the same weights."""
     settings = {"env.id": "vdqn/Catch-v0", "trainer.precision": precision, "replay.alpha": 0}
     settings |= {"optim.lr": 1e-12, "train.total_steps": 64, "eval.every_steps": 0}
     settings |= {"explore.epsilon_start": 1, "explore.epsilon_end": 1}
     (optimizer,) = train(tiny_config(settings)).trainer.optimizers
-    splits = []
-    monkeypatch.setattr(convolution, "in_parallel", lambda *a: splits.append(a) or in_parallel(*a))
     run = fit(tiny_config(settings | {"trainer.threads": threads}, tmp_path / "run"))
     (found,) = checkpoint(run.dir)["optimizer_states"]
-    assert (bool(splits), traced_updates) == (threads > 1, [])
+    assert not traced_updates
     for number, plain in optimizer.state_dict()["state"].items():
         error = found["state"][number]["exp_avg"] - plain["exp_avg"]
         assert error.norm() <= tolerance * plain["exp_avg"].norm()

@@ -1,7 +1,7 @@
 """Layers that compute in the precision of their input, whatever that of their weights."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -17,7 +17,6 @@ class Conv(nn.Conv2d):
     def __init__(self, inputs: int, outputs: int, kernel: int, stride: int) -> None:
         super().__init__(inputs, outputs, kernel, stride)
         self.weight.data = self.weight.data.to(memory_format=torch.channels_last)
-        self.convolve: Callable[..., Tensor] = functional.conv2d
 
     def forward(self, x: Tensor, scale: float = 1.0) -> Tensor:
         """Convolves `scale` × x, by scaling the weights, which are far fewer than the pixels."""
@@ -29,10 +28,10 @@ class Conv(nn.Conv2d):
         if x.device.type == "mps":  # where channels-last tensors have given wrong results
             x, weight = x.contiguous(), weight.contiguous()
         if self.in_channels >= 16 or self.kernel_size[1] % columns or x.device.type == "mps":
-            return self.convolve(x, weight, bias, (rows, columns))
+            return functional.conv2d(x, weight, bias, (rows, columns))
         # The kernels are slow on few channels. Channels-last, a stride's worth of neighbouring
         # pixels can be read as one pixel with more channels: the same sums, and no copy.
-        return self.convolve(_fold(x, columns), _fold(weight, columns), bias, (rows, 1))
+        return functional.conv2d(_fold(x, columns), _fold(weight, columns), bias, (rows, 1))
 
 
 def _fold(x: Tensor, pixels: int) -> Tensor:

@@ -10,7 +10,6 @@ import torch
 from lightning import Callback, Trainer
 from lightning.pytorch.profilers import PassThroughProfiler
 
-from vdqn_lightning.accel.convolution import split_convolutions
 from vdqn_lightning.accel.spinning import spinning_only_on_free_cores
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.errors import RunError
@@ -81,7 +80,6 @@ def train(
         stack.enter_context(spinning_only_on_free_cores())
         if module.online.convolutional:
             memory.keep_freed_memory()
-            split_convolutions(module.online)
         stack.callback(module.dataset.close)
         trainer = _trainer(config, folder, rank, accelerator, callbacks)
         if rank == 0:
