@@ -11,13 +11,14 @@ network:
 loss:
   sigma: standard_error
   kind: huber
-  gamma: 0.95
+  gamma: 0.97  # nearer 1, the error in Q of a noisy loop outweighs the prize; lower, far goals fade
   sigma_discount: 1.0
 explore:
   c: 2.0
   count_bonus: 1.0
   bonus: hashed
   hash_bits: 64
+  hash_spread: 6.0
   prefill: policy
 replay:
   capacity: 200_000
@@ -32,8 +33,8 @@ train:
   total_steps: 100_000
   prefill_steps: 320
   update_every_steps: 8
-  batch_size: 64
-  target_sync_every_steps: 64
+  batch_size: 128
+  target_sync_every_steps: 128
 eval:
   every_steps: 5_000
   episodes: 20

@@ -37,6 +37,8 @@ def refuse_contradictions(config: "Config") -> None:
         raise SettingError("replay.bonus_weight", "needs explore.count_bonus and replay.alpha")
     if config.loss.sigma_fades and not config.explore.count_bonus:
         raise SettingError("loss.sigma", f"{config.loss.sigma} needs an explore.count_bonus")
+    if config.network.standardize_images and not config.network.normalize_inputs:
+        raise SettingError("network.standardize_images", "needs network.normalize_inputs")
     if config.loss.target and config.network.quantiles:
         raise SettingError("loss.target", "gives a mean, so network.quantiles must be 0")
     if config.trainer.cuda_graphs and (config.network.noisy or config.trainer.world_size > 1):

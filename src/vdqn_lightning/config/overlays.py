@@ -20,7 +20,7 @@ _EPSILON = set(EPSILON_KEYS)
 _EXPONENTS = {"replay.alpha", "replay.beta_start", "replay.beta_end"}
 _SHARED = _EXPONENTS | {  # A task's preset chooses these for σ and for the baselines alike.
     *("network.noisy", "network.heads", "network.mask_prob", "network.prior_scale"),
-    *("explore.prefill", "explore.hash_bits", "explore.count_states"),
+    *("explore.prefill", "explore.hash_bits", "explore.hash_spread", "explore.count_states"),
 }
 _EXPLORE = {name for name in keys(Config) if name.startswith("explore.")}
 METHOD_KEYS = _EXPLORE | _SIGMA | _BONUS | _SHARED | {"eval.c", "run.label"}

@@ -129,6 +129,9 @@ class NetworkConfig(Section):
     normalize_inputs: bool = setting(
         False, "Centre and scale observations by their running mean and deviation."
     )
+    standardize_images: bool = setting(
+        False, "Before that, each image gets one brightness and contrast."
+    )
     noisy: bool = setting(False, "Noisy layers in the Q streams; the noise is off in evaluation.")
     quantiles: int = setting(
         0, "Quantiles of the return that Q learns; 0 learns its mean.", ge=0, le=1024
@@ -205,6 +208,9 @@ class ExploreConfig(Section):
         "exact", "Novelty: from counts of `exact` or `hashed` observations, or from a network."
     )
     hash_bits: int = setting(32, "Bits of the SimHash; fewer is coarser.", ge=1, le=256)
+    hash_spread: float = setting(
+        0.0, "The hash's planes lie about this many deviations from the centre, or more.", ge=0
+    )
     count_states: int = setting(
         1_000_000, "States counted apart; later ones share their counts.", ge=1
     )

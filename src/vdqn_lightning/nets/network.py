@@ -21,8 +21,8 @@ class Network(nn.Module):
         super().__init__()
         self.spec = spec
         self.noise = Noise(generator(config.seed, Purpose.NOISE, 0))
-        normalizes = config.network.normalize_inputs
-        self.normalizer = Normalizer(spec.observation_shape) if normalizes else None
+        normalizes, per_image = config.network.normalize_inputs, config.network.standardize_images
+        self.normalizer = Normalizer(spec.observation_shape, per_image) if normalizes else None
         # What the torsos are built for. Normalized bytes need no further scaling.
         self.input_spec = unscaled(spec) if normalizes else spec
         self.compute_dtype = torch.float32

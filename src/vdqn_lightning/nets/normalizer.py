@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from vdqn_lightning.core.spec import Array
 from vdqn_lightning.system.transfer import send
@@ -11,14 +12,20 @@ MAX_DEVIATIONS = 10.0  # bounds the first change of a feature that has been cons
 _MIN_DEVIATION = 1e-8
 
 
+def _standardized(images: Tensor) -> Tensor:
+    """Each with mean 0 and deviation 1, whatever its brightness and contrast."""
+    return functional.layer_norm(images.float(), images.shape[1:])
+
+
 class Normalizer(nn.Module):
     """Only `observe` changes it, so evaluation and a loaded policy see what training saw."""
 
     mean: Tensor
     scale: Tensor
 
-    def __init__(self, shape: tuple[int, ...]) -> None:
+    def __init__(self, shape: tuple[int, ...], per_image: bool = False) -> None:
         super().__init__()
+        self._per_image = per_image and len(shape) == 3
         # The count, the mean and the sum of squared deviations. They stay on the host in float64,
         # which not every device has.
         self._moments = np.zeros((3, *shape))
@@ -26,10 +33,13 @@ class Normalizer(nn.Module):
         self.register_buffer("scale", torch.ones(shape), persistent=False)
 
     def forward(self, x: Tensor) -> Tensor:
+        x = _standardized(x) if self._per_image else x
         return ((x - self.mean) * self.scale).clamp(-MAX_DEVIATIONS, MAX_DEVIATIONS)
 
     def observe(self, observations: Array) -> None:
         """Welford's update, for a batch [n, *shape]."""
+        if self._per_image:
+            observations = _standardized(torch.from_numpy(observations)).numpy()
         count, mean, squares = self._moments
         count += len(observations)
         before = observations - mean

@@ -8,6 +8,7 @@ import numpy as np
 from vdqn_lightning.core.spec import Array
 
 MAX_SIZE = 200
+_CELL_PIXELS = 3
 
 
 class DeepSea(gym.Env[Array, int]):
@@ -45,7 +46,7 @@ class DeepSea(gym.Env[Array, int]):
         super().reset(seed=seed)
         self._row = self._column = 0
         self._gave_up = False
-        return self._grid().ravel(), {}
+        return self._observation(), {}
 
     def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         goes_right = bool(action == self._right[self._row, self._column])
@@ -62,7 +63,10 @@ class DeepSea(gym.Env[Array, int]):
         self._row += 1
         over = self._row == self._size
         info = {"is_success": not self._gave_up} if over else {}
-        return self._grid().ravel(), reward, over, False, info
+        return self._observation(), reward, over, False, info
+
+    def _observation(self) -> Array:
+        return self._grid().ravel()
 
     def _grid(self) -> Array:
         grid = np.zeros((self._size, self._size), np.float32)
@@ -79,6 +83,20 @@ class DeepSea(gym.Env[Array, int]):
     def load_state_dict(self, state: dict[str, int]) -> None:
         self._row, self._column = state["row"], state["column"]
         self._gave_up = bool(state["gave_up"])
+
+
+class DeepSeaPixels(DeepSea):
+    """A gray picture of it, whose brightness flickers so that observations seldom repeat."""
+
+    def __init__(self, size: int = 14, **options: Any) -> None:
+        super().__init__(size, **options)
+        side = _CELL_PIXELS * self._size
+        self.observation_space = gym.spaces.Box(0, 255, (side, side), np.uint8)
+
+    def _observation(self) -> Array:
+        sea, diver = self.np_random.integers((0, 128), (64, 256))
+        cells = np.where(self._grid(), diver, sea).astype(np.uint8)
+        return cells.repeat(_CELL_PIXELS, 0).repeat(_CELL_PIXELS, 1)
 
 
 def _whole(name: str, value: Any, lowest: int, highest: int) -> int:

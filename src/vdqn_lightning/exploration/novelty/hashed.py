@@ -38,6 +38,7 @@ class HashedCounts(Counts):
         features = int(np.prod(spec.frame_shape))
         self._planes = rng.standard_normal((features, bits), np.float32)
         self._offsets = rng.standard_normal(bits, np.float32) * np.float32(features**0.5)
+        self._spread = config.explore.hash_spread
         self._seen = 0
         self._moments = np.zeros((2, features))  # sums of x and x²
 
@@ -51,7 +52,9 @@ class HashedCounts(Counts):
         spread = np.sqrt(np.maximum(square - mean**2, 0))
         varies = spread > 1e-6 * np.abs(mean)
         spread = np.where(varies, spread, spread.max() or 1.0)
-        offsets = self._offsets * np.float32(varies.mean() ** 0.5)
+        # Planes that all pass near the first frames would make nothing far from them look new.
+        share = max(varies.mean(), self._spread**2 / len(varies))
+        offsets = self._offsets * np.float32(share**0.5)
         return [mean.astype(np.float32), spread.astype(np.float32), offsets]
 
     def keys(self, observations: Array) -> Array:

@@ -25,7 +25,7 @@ class NoveltyNetwork(nn.Module):
     def __init__(self, config: Config, spec: EnvSpec, outputs: tuple[int, int]) -> None:
         super().__init__()
         shape = dataclasses.replace(config.network, heads=1)
-        self.normalizer = Normalizer(spec.observation_shape)
+        self.normalizer = Normalizer(spec.observation_shape, shape.standardize_images)
         self.trained = plain_network(shape, unscaled(spec), outputs)
         self.prior = as_prior(plain_network(shape, unscaled(spec), outputs))
 
