@@ -17,12 +17,12 @@ class KeyDoor(gym.Env):
     def __init__(self, noise: float) -> None:
         self.noise = noise
 
-    def reset(self, *, seed=None, options=None):
+    def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple:
         super().reset(seed=seed)
         self.place, self.has_key = (0, 0), False
         return np.zeros(3, np.float32), {}
 
-    def step(self, action):
+    def step(self, action: int) -> tuple:
         rng, corner = self.np_random, np.subtract(GRID.shape, 1)
         move = MOVES[rng.integers(len(MOVES)) if rng.random() < SLIP else action]
         ahead = tuple((self.place + move).clip(0, corner).tolist())
@@ -40,7 +40,7 @@ class Scaled(gym.RewardWrapper):
         super().__init__(env)
         self.factor = factor
 
-    def reward(self, reward):
+    def reward(self, reward: float) -> float:
         return self.factor * reward
 
 

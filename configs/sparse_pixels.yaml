@@ -27,7 +27,7 @@ replay:
   beta_end: 0.0
   bonus_weight: 1.0
 optim:
-  lr: 5.0e-4
+  lr: 1.0e-3
   lr_end: 0.0
 train:
   total_steps: 100_000

@@ -130,7 +130,7 @@ class NetworkConfig(Section):
         False, "Centre and scale observations by their running mean and deviation."
     )
     standardize_images: bool = setting(
-        False, "Before that, each image gets one brightness and contrast."
+        False, "An image is normalized by its own pixels instead, whatever its brightness."
     )
     noisy: bool = setting(False, "Noisy layers in the Q streams; the noise is off in evaluation.")
     quantiles: int = setting(

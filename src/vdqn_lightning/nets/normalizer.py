@@ -12,13 +12,11 @@ MAX_DEVIATIONS = 10.0  # bounds the first change of a feature that has been cons
 _MIN_DEVIATION = 1e-8
 
 
-def _standardized(images: Tensor) -> Tensor:
-    """Each with mean 0 and deviation 1, whatever its brightness and contrast."""
-    return functional.layer_norm(images.float(), images.shape[1:])
-
-
 class Normalizer(nn.Module):
-    """Only `observe` changes it, so evaluation and a loaded policy see what training saw."""
+    """Only `observe` changes it, so evaluation and a loaded policy see what training saw.
+
+    With `per_image`, an image is measured against its own pixels, and nothing is observed.
+    """
 
     mean: Tensor
     scale: Tensor
@@ -33,13 +31,14 @@ class Normalizer(nn.Module):
         self.register_buffer("scale", torch.ones(shape), persistent=False)
 
     def forward(self, x: Tensor) -> Tensor:
-        x = _standardized(x) if self._per_image else x
+        if self._per_image:
+            return functional.layer_norm(x.float(), x.shape[1:])
         return ((x - self.mean) * self.scale).clamp(-MAX_DEVIATIONS, MAX_DEVIATIONS)
 
     def observe(self, observations: Array) -> None:
         """Welford's update, for a batch [n, *shape]."""
         if self._per_image:
-            observations = _standardized(torch.from_numpy(observations)).numpy()
+            return
         count, mean, squares = self._moments
         count += len(observations)
         before = observations - mean
