@@ -6,6 +6,7 @@ A run ends there, or after 10,000 episodes. Run again, the script goes on where 
 """
 
 import argparse
+import itertools
 import json
 from unittest import mock
 
@@ -20,14 +21,14 @@ def solves(line: dict[str, float], stochastic: bool) -> bool:
     return rate > 0.2 and line["train/episodes"] >= 100 if stochastic else rate > 0.1
 
 
-def episodes_needed(options: argparse.Namespace, size: int, stochastic: bool) -> float:
+def episodes_needed(options: argparse.Namespace, size: int, stochastic: bool, seed: int) -> float:
     def stop_when_solved(progress: Progress, line: dict[str, float]) -> None:
         progress.trainer.should_stop |= solves(line, stochastic)
 
     name = f"{'-'.join(options.config)}/{'stochastic' if stochastic else 'plain'}{size}"
     overrides = {
-        "seed": options.seed,
-        "run": {"root": options.root, "name": f"{name}/{options.seed}", "if_exists": "resume"},
+        "seed": seed,
+        "run": {"root": options.root, "name": f"{name}/{seed}", "if_exists": "resume"},
         "env.kwargs": {"size": size, "stochastic": stochastic},
         "train.total_steps": EPISODES * size,
         "eval.every_steps": 0,
@@ -48,17 +49,16 @@ def main() -> None:
     forms = ["plain", "stochastic"]
     parser.add_argument("--forms", nargs="+", choices=forms, default=forms)
     parser.add_argument("--sizes", type=int, nargs="+", default=range(10, 51, 2))
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seeds", type=int, default=1, help="How many, from 0 on.")
     parser.add_argument("--root", default="runs/deep_sea")
     options = parser.parse_args()
     for form in options.forms:
-        solved = 0
-        for size in options.sizes:
-            episodes = episodes_needed(options, size, form == "stochastic")
+        solved, runs = 0, list(itertools.product(options.sizes, range(options.seeds)))
+        for size, seed in runs:
+            episodes = episodes_needed(options, size, form == "stochastic", seed)
             solved += episodes < 2**size + 100
-            print(f"{form}, size {size}: {episodes:,.0f} episodes", flush=True)
-        sizes = len(options.sizes)
-        print(f"{form}: {solved} of {sizes} sizes, a score of {solved / sizes:.2f}", flush=True)
+            print(f"{form}, size {size}, seed {seed}: {episodes:,.0f} episodes", flush=True)
+        print(f"{form}: {solved} of {len(runs)} solved, {solved / len(runs):.2f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -34,9 +34,8 @@ def classic(preset: str, env: str, solved_at: float) -> Task:
 
 
 DOOR_KEY = {"env.id": "MiniGrid-DoorKey-8x8-v0", "env.channels": "last"}
-DOOR_KEY |= {"env.wrappers": ["minigrid.wrappers:ImgObsWrapper"]}
+DOOR_KEY |= {"env.wrappers": load_config("minigrid").env.wrappers}
 TASKS = {
-    "deep_sea": Task({}),
     "noisy_deep_sea": noisy_deep_sea(1),
     "noisy_deep_sea_x100": noisy_deep_sea(100),
     "noisy_deep_sea_x0.01": noisy_deep_sea(0.01),
@@ -45,7 +44,7 @@ TASKS = {
     "mountain_car": classic("sparse", "MountainCar-v0", -115),
     "cartpole": classic("cartpole", "CartPole-v1", 475),
     "acrobot": classic("acrobot", "Acrobot-v1", -100),
-    "deep_sea_pixels": Task({}, "sparse_pixels"),
+    "deep_sea_pixels": Task({"train.total_steps": 25_000}, "sparse_pixels"),
     "door_key_8x8": Task(DOOR_KEY, "sparse_pixels", "eval/return_mean", 0.8),
 }
 

@@ -4,7 +4,7 @@ env:
   count: 8
   normalize_rewards: true
 network:
-  torso: mlp
+  torso: mlp  # for images whose parts keep their places; auto gives convolutions
   mlp_units: [64]
   hidden_units: 64
   normalize_inputs: true
