@@ -3,6 +3,7 @@
 env:
   id: Acrobot-v1
   count: 16
+  normalize_rewards: true
 network:
   mlp_units: [64]
   hidden_units: 64

@@ -2,6 +2,6 @@
 run:
   label: Counts
 explore:
-  reward_bonus: 0.1
+  reward_bonus: 1.0
 tune:
-  explore.reward_bonus: [0.1, 0.3, 0.03, 1.0, 0.01, 3.0]
+  explore.reward_bonus: [1.0, 0.3, 0.1, 3.0, 0.03, 0.01]

@@ -3,6 +3,7 @@
 env:
   id: MountainCar-v0
   count: 16
+  normalize_rewards: true
 network:
   mlp_units: [64]
   hidden_units: 64

@@ -3,6 +3,7 @@ algorithm: sac
 env:
   id: Pendulum-v1
   count: 16
+  normalize_rewards: true
 network:
   mlp_units: [64]
   hidden_units: 64

@@ -2,6 +2,7 @@
 env:
   id: CartPole-v1
   count: 16
+  normalize_rewards: true
 network:
   mlp_units: [64]
   hidden_units: 64

@@ -51,28 +51,28 @@ def follow(page, more_flags):
                 assert main([*command, *more_flags.get(command[0], ())]) == 0, line
 
 
-def assert_compared(folder, printed, baseline, others):
+def assert_compared(folder, printed, first, others):
     """One seed allows no verdict, so this checks what a verdict would stand on."""
     played = {
         load_config(run / "config.yaml").label: read_lines(run / "evaluations.jsonl")[-1]
         for run in Path(folder, "runs").glob("*seed0")
     }
-    assert played.keys() == {baseline, *others}
+    assert played.keys() == {first, *others}
     scores = pd.read_csv(Path(folder, "scores.csv")).set_index("label").raw.to_dict()
     assert scores == pytest.approx({label: line["return_mean"] for label, line in played.items()})
-    judged = re.findall(rf"(\S+) is \w+ (?:against|than) {baseline}\b", printed)
+    judged = re.findall(rf"{first} is \w+ (?:against|than) ([\w-]+)", printed)
     assert set(judged) == set(others)
 
 
 def test_the_readme(capsys):
-    follow("README.md", {"fit": FLAGS, "compare": [*FLAGS, "--seeds=0"]})
+    follow("README.md", {"fit": FLAGS, "compare": [*FLAGS, "--seeds=0", "--tune=1"]})
     assert Path("first.mp4").stat().st_size
-    assert_compared("pendulum", capsys.readouterr().out, "SAC", ["V-SAC", "TD-SAC", "Control"])
+    assert_compared("study", capsys.readouterr().out, "SE-DQN", ["RND", "εz-greedy"])
 
 
 def test_the_tutorial(capsys):
-    follow("docs/tutorial.md", {"compare": [*FLAGS, "--seeds=0"]})
+    follow("docs/tutorial.md", {"compare": [*FLAGS, "--seeds=0", "--tune=1"]})
     printed = capsys.readouterr().out
     assert "[2, 0, 3, 1, 1, 3, 0, 2]" in printed
-    assert_compared("lock", printed, "DDQN", ["V-DQN", "TD-DQN", "Control"])
+    assert_compared("lock", printed, "SE-DQN", ["Counts", "DDQN"])
     assert Path("lock/index.html").exists()

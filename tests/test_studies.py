@@ -21,6 +21,7 @@ SCRIPT = runpy.run_path(STUDIES / "run.py")
 @pytest.mark.parametrize(("study", "task"), [("classic", "acrobot"), ("continuous", "pendulum")])
 def test_a_study_has_the_runs_of_vdqn_compare(study, task):
     flags = {"seeds": [0], "wandb.mode": "disabled"}
+    flags |= {"env.normalize_rewards": False} if study == "continuous" else {}
     compared = load_comparison([task], flags).suite(Path("out")).runs
     planned = load_suite([STUDIES / study / "suite.yaml"], flags).runs[:4]
     assert [{**run.config.to_dict(), "run": run.name} for run in planned] == [

@@ -90,3 +90,15 @@ def test_every_ball_can_be_caught_and_random_play_scores_minus_two_thirds():
 @pytest.mark.parametrize("env_id", ["vdqn/Catch-v0", "vdqn/DeepSea-v0"])
 def test_our_environments_pass_gymnasiums_checker(env_id):
     check_env(gym.make(env_id).unwrapped)
+
+
+def test_the_picture_of_deep_sea_shows_the_plain_ones_diver_and_pays_alike():
+    plain, pixels = gym.make("vdqn/DeepSea-v0", size=14), gym.make("vdqn/DeepSeaPixels-v0")
+    plain.reset(seed=0), pixels.reset(seed=0)
+    seas = set()
+    for action in np.random.default_rng(0).integers(2, size=14):
+        (grid, *outcome), (picture, *same) = plain.step(action), pixels.step(action)
+        assert outcome == same
+        assert ((picture >= 128) == np.kron(grid.reshape(14, 14), np.ones((3, 3)))).all()
+        seas.add(picture.min())
+    assert len(seas) > 7

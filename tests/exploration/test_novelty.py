@@ -142,3 +142,12 @@ def test_a_learned_novelty_trains_and_resumes_exactly(settings, tmp_path):
     resume(half.dir, {"train.total_steps": 200})
     assert_same_weights(weights(half.dir), weights(whole.dir))
     assert read_lines(whole.dir / "metrics.jsonl")[-1]["loss/novelty"] > 0
+
+
+@pytest.mark.parametrize("spread", [0, 6])
+def test_the_hash_cuts_a_line_as_often_as_its_planes_offsets_say(spread):
+    """A plane meets the line at spread × a Cauchy draw, with a spread of 1 at the least."""
+    visit, _, counts = counter(HashedCounts, 1, 1, hash_bits=256, hash_spread=spread)
+    visit(np.tile(np.float32([[-1], [1]]), (500, 1)), np.zeros(1000, int))
+    keys = counts.keys(np.linspace(-3, 3, 20_000, dtype=np.float32)[:, None])
+    assert len(set(keys)) == pytest.approx(512 / np.pi * np.arctan(3 / (spread or 1)), abs=22)

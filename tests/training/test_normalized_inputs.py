@@ -5,7 +5,7 @@ import torch
 from runs import assert_same_run
 from tiny import tiny_config
 
-from vdqn_lightning import evaluate, fit, load_policy, resume
+from vdqn_lightning import VDQNModule, evaluate, fit, load_config, load_policy, make_env, resume
 from vdqn_lightning.nets.normalizer import Normalizer
 
 NORMALIZED = {"network.normalize_inputs": True}
@@ -56,3 +56,13 @@ def test_a_resume_is_exact_and_evaluation_changes_nothing(tmp_path):
     assert_same_run(resume(tmp_path / "broken", {"train.total_steps": 200}).dir, unbroken)
     state = torch.load(unbroken / "checkpoints" / "last.ckpt")["state_dict"]
     assert state["online.normalizer._extra_state"][0].tolist() == [200] * 4
+
+
+def test_standardized_images_look_alike_in_any_light_to_the_agent_and_its_novelty():
+    config = load_config("sparse_pixels")
+    network, env = VDQNModule(config).online, make_env(config, seed=0)
+    starts = np.stack([env.reset()[0] for _ in range(2)])
+    assert abs(starts[0].astype(int) - starts[1]).max() > 5
+    pictures = torch.from_numpy(np.concatenate([starts, [env.step(0)[0]]]))
+    for outputs in (network(pictures).q, network.novelty.outputs(pictures)[1]):
+        assert (outputs[0] - outputs[1]).abs().max() < 1e-4 < (outputs[0] - outputs[2]).abs().max()

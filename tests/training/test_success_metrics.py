@@ -1,3 +1,4 @@
+import json
 import shutil
 from pathlib import Path
 
@@ -37,6 +38,8 @@ def test_success_and_chosen_info_are_those_of_the_script_across_a_resume(tmp_pat
     assert column(logged, "train/episode_number") == [2.5, 6.5, 10.5]
     assert (logged[-1]["eval/success_rate"], logged[-1]["eval/episode_number"]) == (2 / 8, 4.5)
     assert [name for name in logged[-1] if name.endswith(("unset", "absent"))] == []
+    warned = " ".join(json.loads((tmp_path / "run/run.json").read_text())["warnings"])
+    assert ("names absent" in warned, "names episode_number" in warned) == (True, False)
 
 
 def test_an_episode_that_is_silent_where_others_succeed_has_failed(tmp_path):

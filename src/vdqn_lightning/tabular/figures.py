@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import matplotlib.style
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -12,6 +13,7 @@ from vdqn_lightning.tabular.sequences import Sequences
 from vdqn_lightning.tabular.variance import weighted_sigma
 
 
+@matplotlib.style.context("tableau-colorblind10")
 def save_figures(folder: Path, curves: Curves, sequences: Sequences, alpha: float) -> None:
     figures = {
         "fig1_returns": draw_curves(curves),

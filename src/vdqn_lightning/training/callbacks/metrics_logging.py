@@ -3,6 +3,7 @@
 from typing import Any
 
 from vdqn_lightning.rollout.evaluation import Scores
+from vdqn_lightning.system.messages import warn
 from vdqn_lightning.training.callbacks.base import PeriodicCallback
 from vdqn_lightning.training.callbacks.evaluation import FrozenEvaluation
 
@@ -23,6 +24,7 @@ class MetricsLogging(PeriodicCallback):
 
     def on_train_start(self, *_: Any) -> None:
         self._timed_from = (self.module.clock.steps, self.module.stopwatch.seconds)
+        self._unseen = set(self.module.config.log.info_keys)
 
     def on_evaluation_end(self, scores: Scores, metrics: dict[str, float], is_best: bool) -> None:
         self._evaluation = metrics
@@ -58,6 +60,10 @@ class MetricsLogging(PeriodicCallback):
             "replay/beta": dataset.beta(steps),
             **self._evaluation,
         }
+        if "train/episode_return" in line:
+            self._unseen -= {name.removeprefix("train/") for name in line}
+            for key in sorted(self._unseen):
+                warn(f"log.info_keys names {key}, but no episode has ended with that in its info.")
         if (c := dataset.actor.explorer.c) is not None:
             line["explore/c"] = c
         (steps_then, seconds_then), seconds = self._timed_from, module.stopwatch.seconds
