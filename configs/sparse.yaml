@@ -16,9 +16,8 @@ loss:
 explore:
   c: 2.0
   count_bonus: 1.0
-  bonus: hashed
+  bonus: auto
   hash_bits: 64
-  hash_spread: 6.0
   prefill: policy
 replay:
   capacity: 200_000

@@ -129,7 +129,7 @@ def test_under_sac_a_rival_acts_as_plain_sac_or_is_refused_by_name(rival):
 def test_a_method_with_novelty_keeps_the_tasks_kind_of_it(tmp_path):
     (tmp_path / "pixels.yaml").write_text("explore: {bonus: coin_flip}")
     assert load_config("sparse", tmp_path / "pixels.yaml", "novelty").explore.bonus == "coin_flip"
-    assert load_config("cartpole", "novelty").explore.bonus == "hashed"
+    assert load_config("cartpole", "novelty").explore.bonus == "auto"
     assert load_config("sparse", "standard_error") == load_config("sparse")
 
 

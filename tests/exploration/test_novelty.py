@@ -11,7 +11,7 @@ from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.spec import EnvSpec
 from vdqn_lightning.exploration.novelty import make_novelty_network
 from vdqn_lightning.exploration.novelty.counts import Counts
-from vdqn_lightning.exploration.novelty.hashed import HashedCounts
+from vdqn_lightning.exploration.novelty.hashed import AutoCounts, HashedCounts
 
 
 def counter(kind, features, actions, **explore):
@@ -144,10 +144,18 @@ def test_a_learned_novelty_trains_and_resumes_exactly(settings, tmp_path):
     assert read_lines(whole.dir / "metrics.jsonl")[-1]["loss/novelty"] > 0
 
 
-@pytest.mark.parametrize("spread", [0, 6])
-def test_the_hash_cuts_a_line_as_often_as_its_planes_offsets_say(spread):
-    """A plane meets the line at spread × a Cauchy draw, with a spread of 1 at the least."""
-    visit, _, counts = counter(HashedCounts, 1, 1, hash_bits=256, hash_spread=spread)
-    visit(np.tile(np.float32([[-1], [1]]), (500, 1)), np.zeros(1000, int))
+@pytest.mark.parametrize(("kind", "spread"), [(HashedCounts, 1), (AutoCounts, 6)])
+def test_the_hash_cuts_a_line_as_often_as_its_planes_offsets_say(kind, spread):
+    """Each of 256 planes meets the line at `spread` times a Cauchy draw."""
+    visit, _, counts = counter(kind, 1, 1, hash_bits=256)
+    visit(np.random.default_rng(0).standard_normal((1000, 1), np.float32), np.zeros(1000, int))
     keys = counts.keys(np.linspace(-3, 3, 20_000, dtype=np.float32)[:, None])
-    assert len(set(keys)) == pytest.approx(512 / np.pi * np.arctan(3 / (spread or 1)), abs=22)
+    assert len(set(keys)) == pytest.approx(512 / np.pi * np.arctan(3 / spread), abs=22)
+
+
+def test_auto_joins_no_cells_of_a_grid_even_after_a_resume():
+    (visit, _, first), (_, _, resumed) = counter(AutoCounts, 2, 1), counter(AutoCounts, 2, 1)
+    grid = np.float32(list(np.ndindex(30, 30))) / 7
+    visit(grid[np.random.default_rng(0).integers(90, size=1000)], np.zeros(1000, int))
+    resumed.load_state_dict(first.state_dict())
+    assert len(set(resumed.keys(grid))) == 900

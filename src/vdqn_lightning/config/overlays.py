@@ -20,7 +20,7 @@ _EPSILON = set(EPSILON_KEYS)
 _EXPONENTS = {"replay.alpha", "replay.beta_start", "replay.beta_end"}
 _SHARED = _EXPONENTS | {  # A task's preset chooses these for σ and for the baselines alike.
     *("network.noisy", "network.heads", "network.mask_prob", "network.prior_scale"),
-    *("explore.prefill", "explore.hash_bits", "explore.hash_spread", "explore.count_states"),
+    *("explore.prefill", "explore.hash_bits", "explore.count_states"),
 }
 _EXPLORE = {name for name in keys(Config) if name.startswith("explore.")}
 METHOD_KEYS = _EXPLORE | _SIGMA | _BONUS | _SHARED | {"eval.c", "run.label"}
@@ -55,7 +55,7 @@ def resets(overlay: str, task: Mapping[str, Any], read: Callable[[str], Any]) ->
     values = {key: keys(Config)[key].default for key in sorted(METHOD_KEYS - kept)}
     if overlay in _ON_THE_BASELINE and name in ALGORITHMS:
         values |= read(ALGORITHMS[name].baseline)
-    if overlay in ("standard_error", "novelty", "counts"):  # Few states are ever exactly equal.
+    if overlay in ("standard_error", "novelty", "counts"):  # States may never be exactly equal.
         chosen = task.get("explore.bonus", "exact")
-        values["explore.bonus"] = "hashed" if chosen == "exact" else chosen
+        values["explore.bonus"] = "auto" if chosen == "exact" else chosen
     return values

@@ -204,13 +204,10 @@ class ExploreConfig(Section):
     prefill: Literal["random", "policy"] = setting("random", "Who acts during the prefill.")
     count_bonus: float = setting(0.0, "Scale of the bonus b that σ takes on; 0 is off.", ge=0)
     reward_bonus: float = setting(0.0, "Adds this times the novelty to the learned reward.", ge=0)
-    bonus: Literal["exact", "hashed", "coin_flip", "rnd"] | Code = setting(
-        "exact", "Novelty: from counts of `exact` or `hashed` observations, or from a network."
+    bonus: Literal["exact", "hashed", "auto", "coin_flip", "rnd"] | Code = setting(
+        "exact", "Novelty: counts of `exact` or `hashed` states, either by `auto`, or a network."
     )
     hash_bits: int = setting(32, "Bits of the SimHash; fewer is coarser.", ge=1, le=256)
-    hash_spread: float = setting(
-        0.0, "The hash's planes lie about this many deviations from the centre, or more.", ge=0
-    )
     count_states: int = setting(
         1_000_000, "States counted apart; later ones share their counts.", ge=1
     )

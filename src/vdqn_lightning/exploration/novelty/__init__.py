@@ -8,14 +8,14 @@ from vdqn_lightning.core.spec import EnvSpec
 from vdqn_lightning.exploration.novelty.base import Novelty
 from vdqn_lightning.exploration.novelty.coin_flip import CoinFlip
 from vdqn_lightning.exploration.novelty.counts import Counts
-from vdqn_lightning.exploration.novelty.hashed import HashedCounts
+from vdqn_lightning.exploration.novelty.hashed import AutoCounts, HashedCounts
 from vdqn_lightning.exploration.novelty.learned import LearnedNovelty, NoveltyNetwork
 from vdqn_lightning.exploration.novelty.rnd import Distillation
 from vdqn_lightning.exploration.novelty.users import UserNovelty
 from vdqn_lightning.nets.network import Network
 from vdqn_lightning.system import global_rng
 
-_COUNTED: dict[str, type[Counts]] = {"exact": Counts, "hashed": HashedCounts}
+_COUNTED: dict[str, type[Counts]] = {"exact": Counts, "hashed": HashedCounts, "auto": AutoCounts}
 _LEARNED: dict[str, Callable[[Config, EnvSpec], NoveltyNetwork]] = {
     "coin_flip": CoinFlip,
     "rnd": Distillation,

@@ -30,6 +30,7 @@ class HashedCounts(Counts):
     """
 
     CALIBRATION_FRAMES = 1000
+    SPREAD = 0.0  # The planes lie about this many deviations from the centre, if that is farther.
 
     def __init__(self, config: Config, spec: EnvSpec) -> None:
         super().__init__(config, spec)
@@ -38,7 +39,6 @@ class HashedCounts(Counts):
         features = int(np.prod(spec.frame_shape))
         self._planes = rng.standard_normal((features, bits), np.float32)
         self._offsets = rng.standard_normal(bits, np.float32) * np.float32(features**0.5)
-        self._spread = config.explore.hash_spread
         self._seen = 0
         self._moments = np.zeros((2, features))  # sums of x and x²
 
@@ -52,8 +52,7 @@ class HashedCounts(Counts):
         spread = np.sqrt(np.maximum(square - mean**2, 0))
         varies = spread > 1e-6 * np.abs(mean)
         spread = np.where(varies, spread, spread.max() or 1.0)
-        # Planes that all pass near the first frames would make nothing far from them look new.
-        share = max(varies.mean(), self._spread**2 / len(varies))
+        share = max(varies.mean(), self.SPREAD**2 / len(varies))
         offsets = self._offsets * np.float32(share**0.5)
         return [mean.astype(np.float32), spread.astype(np.float32), offsets]
 
@@ -80,3 +79,29 @@ class HashedCounts(Counts):
         super().load_state_dict(state)
         self._seen, self._moments = state["seen"], state["moments"].copy()
         vars(self).pop("_calibration", None)
+
+
+class AutoCounts(HashedCounts):
+    """Exact if half of the first frames are repeats, as on a grid, whose cells a hash may join."""
+
+    SPREAD = 6.0  # Planes that all pass near the first frames make nothing far from them look new.
+
+    def __init__(self, config: Config, spec: EnvSpec) -> None:
+        super().__init__(config, spec)
+        self._first_keys: set[int] = set()
+
+    def keys(self, observations: Array) -> Array:
+        repeats = self._seen >= max(self.CALIBRATION_FRAMES, 2 * len(self._first_keys))
+        return Counts.keys(self, observations) if repeats else super().keys(observations)
+
+    def observe(self, observations: Array, keys: Array, actions: Array) -> None:
+        if self._seen < self.CALIBRATION_FRAMES:
+            self._first_keys.update(Counts.keys(self, observations).tolist())
+        super().observe(observations, keys, actions)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {**super().state_dict(), "first_keys": sorted(self._first_keys)}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        self._first_keys = set(state["first_keys"])

@@ -56,9 +56,14 @@ def _spelled_out(v: Any, comparisons: int) -> str:
         return sentence
     seeds = intervals.seeds_needed(v.raw, v.baseline_raw, comparisons)
     needed = f"about {seeds}" if seeds else f"more than {intervals.MAX_SEEDS:,}"
+    # An end that was moved to 0, for want of evidence, is no measured limit.
+    ends = {"gain": v.high, "loss": -v.low}
+    limits = " and ".join(
+        f"a {side} of more than {end:{form}}" for side, end in ends.items() if end
+    )
+    ruled_out = f" The runs rule out {limits}." if limits else ""
     return (
-        f"{sentence} The runs rule out a gain of more than {v.high:{form}} and a loss of more than "
-        f"{-v.low:{form}}. A difference of the size seen would need {needed} seeds per method."
+        f"{sentence}{ruled_out} A difference of the size seen would need {needed} seeds per method."
     )
 
 
