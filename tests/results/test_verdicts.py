@@ -194,6 +194,8 @@ def test_the_first_of_the_chosen_methods_is_judged_against_each_other(root, make
         ("V-DQN", "Control", "better"),
     ]
     assert report.tables["table4_raw"].columns[3:-2] == ["V-DQN", grid, "Counts", "Control"]
+    against = [row["baseline"] for row in records(report, "other_environments")]
+    assert against == [grid, "Counts", "Control", None, None, None]
     assert "DDQN" not in {row["label"] for row in records(report, "curves")}
     assert pairs(build_report(root, methods=["RND", "DDQN"])) == [(grid, "DDQN")]
     assert pairs(build_report(root, methods=["RND", "DDQN"], baseline="RND")) == [("DDQN", grid)]

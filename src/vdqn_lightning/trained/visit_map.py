@@ -31,6 +31,8 @@ def draw_map(run: RunFolder, axes: list[int], path: Path, trust: bool) -> None:
         norm = LogNorm(1, max(np.nanmax(table), 10)) if name == "Visits" else None
         figure.colorbar(panel.pcolormesh(*edges, table.T, norm=norm))
         panel.set(title=name, xlabel=f"observation[{axes[0]}]", ylabel=f"observation[{axes[1]}]")
+    cells = np.isfinite(tables["Visits"]).sum()
+    figure.suptitle(f"Cells visited: {cells:,}. The axes end where the visits do.")
     with replacing(path) as file:
         figure.savefig(file, format=path.suffix[1:].lower())
 

@@ -84,7 +84,8 @@ class Encoder:
             raise InputError(
                 f"The values of the observation{_place(keys)} are {shown(space)}, of {type(space)},"
                 " and so not arrays of a fixed size. Change them with a wrapper in env.wrappers. "
-                "gymnasium.wrappers:FilterObservation drops an entry."
+                "gymnasium.wrappers:FilterObservation drops an entry, and "
+                "minigrid.wrappers:ImgObsWrapper drops MiniGrid's mission."
             ) from error
         self.shape = (span.stop,)
         if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):

@@ -149,12 +149,9 @@ def _comparisons(study: Study) -> pd.DataFrame:
 
 def _other_environments(study: Study) -> pd.DataFrame:
     cells = study.cells[~study.cells["game"].isin(list(study.references))]
-    chances = {
-        ours.Index: {"baseline": theirs.label} | bootstrap.compare([ours.raw], [theirs.raw])
-        for _, played in cells.groupby("game")
-        for ours, theirs in pairs(played, study.options)
-    }
-    against = pd.DataFrame(list(chances.values()), list(chances), ["baseline", *_CHANCE])
-    frame = cells.sort_values("game", kind="stable").join(against)
+    found = [pair for _, played in cells.groupby("game") for pair in pairs(played, study.options)]
+    chances = [{"baseline": b.label} | bootstrap.compare([a.raw], [b.raw]) for a, b in found]
+    against = pd.DataFrame(chances, [a.Index for a, _ in found], ["baseline", *_CHANCE])
+    frame = cells.join(against).sort_values("game", kind="stable", ignore_index=True)
     columns = ["game", "label", *_MEAN[:2], "baseline", _CHANCE[0], *_MEAN[2:], *_CHANCE[1:]]
     return _sourced(study, frame[columns]).drop(columns="reference")

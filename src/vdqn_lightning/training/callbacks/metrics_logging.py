@@ -24,7 +24,7 @@ class MetricsLogging(PeriodicCallback):
 
     def on_train_start(self, *_: Any) -> None:
         self._timed_from = (self.module.clock.steps, self.module.stopwatch.seconds)
-        self._unseen = set(self.module.config.log.info_keys)
+        self._unchecked_keys = self.module.config.log.info_keys
 
     def on_evaluation_end(self, scores: Scores, metrics: dict[str, float], is_best: bool) -> None:
         self._evaluation = metrics
@@ -61,8 +61,8 @@ class MetricsLogging(PeriodicCallback):
             **self._evaluation,
         }
         if "train/episode_return" in line:
-            self._unseen -= {name.removeprefix("train/") for name in line}
-            for key in sorted(self._unseen):
+            keys, self._unchecked_keys = self._unchecked_keys, ()
+            for key in (key for key in keys if f"train/{key}" not in line):
                 warn(f"log.info_keys names {key}, but no episode has ended with that in its info.")
         if (c := dataset.actor.explorer.c) is not None:
             line["explore/c"] = c
