@@ -28,6 +28,7 @@ def main(arguments: list[str]) -> int:
     parser.add_argument(
         "folders",
         nargs="*",
+        default=[],
         metavar="RUNS_DIR",
         help="Folders with runs at any depth, or one with a report's scores.csv and curves.csv.",
     )
