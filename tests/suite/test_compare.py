@@ -175,6 +175,12 @@ def test_runs_that_all_fail_give_exit_code_1(compare, task, gate):
         ("--run.root elsewhere", "run.root cannot be set here"),
         ("--games Pong --env.id Qbert", "not both"),
         ("--games CartPole-v1,Pnog", "Pnog is neither"),
+        ('--games [{"env.id":"Pong","explore.c":1}]', "Pong cannot set explore.c"),
+        ('--games [{"env.id":"Pong","presets":"sticky"}]', "Pong cannot set presets"),
+        (
+            '--games [{"env.id":"Pong","train.total_steps":41,"eval.every_steps":42}]',
+            "never be evaluated",
+        ),
         ("--score_by median", "--score_by must be"),
         ("--smooth 0", "--smooth must be at least 1"),
         ("--reference absent.csv", "absent.csv"),
@@ -200,3 +206,18 @@ def test_an_out_that_is_no_folder_is_refused_before_training(compare, task, out,
     out.symlink_to("nowhere")
     assert "Check --out" in compare(task, code=2).err
     assert started == []
+
+
+def test_a_files_games_have_keys_of_their_own_under_the_flags(tmp_path):
+    sea = {"name": "Sea", "env.id": "vdqn/DeepSea-v0", "env.kwargs": {"size": 5, "mapping_seed": 1}}
+    games = [sea | {"train.total_steps": 300_000, "eval.episodes": 7}, "CartPole-v1"]
+    (tmp_path / "games.yaml").write_text(json.dumps({"games": games, "seeds": [4]}))
+    runs = planned(tmp_path / "games.yaml", {"explore.c": "1"})
+    found = [(r.game, r.config.seed, r.config.train.total_steps) for r in runs]
+    default = load_config().train.total_steps
+    assert found == [("Sea", 4, 300_000)] * 4 + [("CartPole-v1", 4, default)] * 4
+    flags = {"games": "sea", "eval.episodes": "2", "env.kwargs.size": "6"}
+    configs = [run.config for run in planned(tmp_path / "games.yaml", flags)]
+    assert [(c.eval.episodes, c.env.kwargs) for c in configs] == [
+        (2, {"size": 6, "mapping_seed": 1})
+    ] * 4

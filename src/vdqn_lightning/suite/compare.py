@@ -1,15 +1,17 @@
-"""The suite that compares methods on one task."""
+"""The suite that compares methods on one task, or on several games that share its settings."""
 
+import itertools
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pydantic import NonNegativeInt
 
 from vdqn_lightning.config import Config, load_config, loading, with_overrides, yaml_io
 from vdqn_lightning.config.algorithms import ALGORITHMS, EPSILON_KEYS
-from vdqn_lightning.config.overlays import METHOD_OVERLAYS
+from vdqn_lightning.config.overlays import METHOD_KEYS, METHOD_OVERLAYS
 from vdqn_lightning.config.section import setting
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.suite import entries
@@ -18,12 +20,13 @@ from vdqn_lightning.suite.entries import Entries, Entry, Grid, Settings
 from vdqn_lightning.suite.plan import Suite, only, plan_suite
 
 _SEEDS = tuple(range(10))
+_GAME_KEYS = {"env.id", "run.game"}
 
 
 class CompareFlags(Config, LaunchConfig):
-    """Every key that a flag of `vdqn compare` may set."""
+    """Every key that a file or a flag of `vdqn compare` may set."""
 
-    games: tuple[str, ...] = setting((), "Environments; none is the config's env.id.")
+    games: tuple[Any, ...] = setting((), "Environments, as in a suite; none is env.id.")
     seeds: tuple[NonNegativeInt, ...] = setting(_SEEDS, "The seeds, as a list.")
 
 
@@ -32,41 +35,69 @@ class Comparison:
     task: Config
     launch: LaunchConfig
     games: Entries
-    methods: Entries  # Each holds all its settings.
+    methods: Entries  # Each holds what it changes in the task.
     grids: dict[str, Grid]  # by label: the `tune` of each method that has one
 
     def suite(self, root: Path) -> Suite:
-        return plan_suite(self.launch, self.games, self.methods, [], {"run.root": str(root)})
+        common = [("", _without_place(self.task))]
+        return plan_suite(self.launch, self.games, self.methods, common, {"run.root": str(root)})
 
 
 def load_comparison(
     sources: Iterable[loading.Source], overrides: Settings, methods: str | None = None
 ) -> Comparison:
     """The flags are part of the task, below each method. `methods` is the text of --methods."""
-    given = loading.flatten(CompareFlags, overrides)
-    entries.refuse_reserved(given.keys() - {"env.id", "run.game"})
-    if "games" in given and (clash := given.keys() & {"env.id", "run.game"}):
-        raise InputError(f"Give --games or --{min(clash)}, not both.")
-    layers = loading.read_layers(Config, sources, only(Config, given))
+    every = loading.read_layers(CompareFlags, sources, overrides)
+    entries.refuse_reserved(every[-1][1].keys() - _GAME_KEYS)
+    layers = [(origin, only(Config, layer)) for origin, layer in every]
     task = loading.build(Config, layers)
+    games = _games(task, every)
     found = _methods(task, methods, _baseline_epsilon(task, layers))
     if len(found) < 2 or len({config.label for config, _ in found}) < len(found):
         labels = ", ".join(config.label for config, _ in found) or "none"
         raise InputError(f"--methods needs two or more, with different labels, but has {labels}.")
-    for config, _ in found:
+    shared = _without_place(task)
+    changes = {
+        config.label: {k: v for k, v in _without_place(config).items() if v != shared[k]}
+        for config, _ in found
+    }
+    for game, own in itertools.product(games, changes.values()):
+        config = with_overrides(task, game.settings | own)
         if not 0 < config.eval.every_steps <= config.train.total_steps:
             raise InputError(
                 "The runs would never be evaluated, so there would be nothing to compare. Set "
                 f"eval.every_steps between 1 and train.total_steps ({config.train.total_steps:,})."
             )
-    game = {"env.id": task.env.id} | ({"name": task.run.game} if task.run.game else {})
+    launch = [("", {"seeds": _SEEDS}), *((o, only(LaunchConfig, layer)) for o, layer in every)]
     return Comparison(
         task,
-        loading.build(LaunchConfig, [("", {"seeds": _SEEDS} | only(LaunchConfig, given))]),
-        entries.read_games(given.get("games", [game]), Path(), []),
-        [Entry(config.label, [], _without_place(config)) for config, _ in found],
+        loading.build(LaunchConfig, launch),
+        games,
+        [Entry(label, [], own) for label, own in changes.items()],
         {config.label: grid for config, grid in found if grid},
     )
+
+
+def _games(task: Config, layers: list[loading.Layer]) -> Entries:
+    """A game's keys lie over the files' and under the flags', which are the last layer."""
+    games: Entries | None = None
+    for origin, layer in layers:
+        if "games" in layer:
+            with entries.about(origin):
+                games = entries.read_games(layer["games"], Path(), games or [])
+    if games is None:
+        own = {"env.id": task.env.id} | ({"name": task.run.game} if task.run.game else {})
+        return entries.read_games([own], Path(), [])
+    flags = entries.by_entry(only(Config, layers[-1][1]))
+    if clash := flags.keys() & _GAME_KEYS:
+        raise InputError(f"Give games or --{min(clash)}, not both.")
+    for game in games:
+        for key in ["presets"] if game.presets else sorted(game.settings.keys() & METHOD_KEYS):
+            raise InputError(f"{game.name} cannot set {key}: a method is the same on all games.")
+    kept = [
+        {k: v for k, v in entries.by_entry(g.settings).items() if k not in flags} for g in games
+    ]
+    return [Entry(g.name, [], loading.flatten(Config, k)) for g, k in zip(games, kept, strict=True)]
 
 
 def _methods(task: Config, text: str | None, epsilon: Settings) -> list[tuple[Config, Grid]]:

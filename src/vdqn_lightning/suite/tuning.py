@@ -22,12 +22,11 @@ from vdqn_lightning.system.files import replace_text
 from vdqn_lightning.system.messages import warn
 
 FIRST_SEED = 1_000_000
-SEEDS_A_TRIAL = 3
 COLUMNS = ["label", "settings", "score", "chosen"]
 
 
 class Tuning:
-    """A trial is one setting on `SEEDS_A_TRIAL` seeds of every game.
+    """A trial is one setting on three seeds of every game, or on fewer if they make six runs.
 
     A choice is stored with the runs that it leads to, so that no later command changes it.
     """
@@ -46,13 +45,14 @@ class Tuning:
     def _plan_trials(self) -> None:
         """A method with fewer settings than trials tries them again, on further seeds."""
         whole, grids = self._comparison, self._comparison.grids
-        if (runs := self._count * len(grids) * len(whole.games) * SEEDS_A_TRIAL) > MAX_RUNS:
+        seeds = min(3, math.ceil(6 / len(whole.games)))
+        if (runs := self._count * len(grids) * len(whole.games) * seeds) > MAX_RUNS:
             raise InputError(f"The trials have {runs:,} runs; the limit is {MAX_RUNS:,}.")
         for method in (method for method in whole.methods if method.name in grids):
             points = spread(grids[method.name], self._count)
             for trial, point in zip(range(self._count), itertools.cycle(points)):
-                first = FIRST_SEED + trial // len(points) * SEEDS_A_TRIAL
-                launch = replace(whole.launch, seeds=tuple(range(first, first + SEEDS_A_TRIAL)))
+                first = FIRST_SEED + trial // len(points) * seeds
+                launch = replace(whole.launch, seeds=tuple(range(first, first + seeds)))
                 one = replace(method, grid=grids[method.name], point=point)
                 for run in replace(whole, launch=launch, methods=[one]).suite(self._root).runs:
                     settings = run.config.label[len(method.name) + 2 : -1]
