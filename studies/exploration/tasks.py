@@ -1,7 +1,8 @@
-"""Tasks for benchmarks/exploration.py."""
+"""The two tasks of this study that no library has."""
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.classic_control import PendulumEnv
 
 GRID = np.array([list(row) for row in ("S..#..", "..N#..", "...D..", "K..#.G")])
 MOVES = np.array([(-1, 0), (0, 1), (1, 0), (0, -1)])
@@ -35,13 +36,23 @@ class KeyDoor(gym.Env):
         return observation, reward, cell == "G", False, {"is_success": cell == "G"}
 
 
-class Scaled(gym.RewardWrapper):
-    def __init__(self, env: gym.Env, factor: float) -> None:
-        super().__init__(env)
-        self.factor = factor
+class SwingUp(PendulumEnv):
+    """The pendulum starts hanging, and a step pays 1 only within 18° of upright."""
 
-    def reward(self, reward: float) -> float:
-        return self.factor * reward
+    def __init__(self) -> None:
+        super().__init__()
+        self.action_space = gym.spaces.Discrete(3)  # full torque either way, or none
+
+    def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple:
+        super().reset(seed=seed)
+        self.state = self.np_random.uniform(-0.05, 0.05, 2) + np.array([np.pi, 0])
+        angle, speed = self.state
+        return np.float32([np.cos(angle), np.sin(angle), speed]), {}
+
+    def step(self, action: int) -> tuple:
+        observation, *_ = super().step(np.array([(action - 1) * self.max_torque]))
+        return observation, float(observation[0] > 0.95), False, False, {}
 
 
 gym.register("KeyDoor-v0", KeyDoor, max_episode_steps=30)
+gym.register("SwingUp-v0", SwingUp, max_episode_steps=200)
