@@ -1,4 +1,4 @@
-"""Runs that releases 0.1.0 (v1) and 0.2.0 (v2) stopped halfway to step 100.
+"""Runs that releases 0.1.0 (v1), 0.2.0 (v2) and 0.3.0 (v3) stopped halfway to step 100.
 
 The figures come from the release that stored each. Never make these folders anew.
 """
@@ -22,6 +22,8 @@ Q = {
     "run_v2_hashed": ([0.495176, 0.146677], [1.18763, 0.415399]),
     "run_v2_noisy": ([0.368549, -0.035719], [0.449195, -0.007494]),  # two streams, 3-step returns
     "run_v2_sac": ([-0.307919], [-0.32867]),
+    "run_v3_sparse": ([1.442214, 0.005767], [1.712498, -0.030959]),
+    "run_v3_rnd": ([1.436138, -0.007883], [1.752986, -0.02259]),
 }
 
 
