@@ -33,13 +33,12 @@ install: .venv/.installed
 	touch $@
 
 # The libraries that benchmarks/ compares with. Tianshou needs older filelock and pandas than we
-# pin, and Rejax an environment of its own.
+# pin, and Rejax a folder of its own.
 peers: .venv-peers/.installed
 
 .venv-peers/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv-peers
 	grep -Ev '^(filelock|pandas.*)==' constraints.txt > .venv-peers/constraints.txt
-	.venv-peers/bin/pip install --quiet -c .venv-peers/constraints.txt -e '.[minatar,peers]'
-	$(PYTHON) -m venv .venv-rejax
-	.venv-rejax/bin/pip install --quiet rejax==0.1.3 gymnax==0.0.9
+	.venv-peers/bin/pip install --quiet -c .venv-peers/constraints.txt -e '.[peers]'
+	.venv-peers/bin/pip install --quiet --target .venv-peers/rejax rejax==0.1.3 gymnax==0.0.9
 	touch $@

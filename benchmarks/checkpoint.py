@@ -1,8 +1,8 @@
-"""Saves a run of the paper's V-DQN with a full replay of 1M Pong transitions, and resumes it.
+"""The size of a replay of 1M Atari transitions, and how long a run takes to save it and resume.
 
-The targets: the save takes under 10 s and does not double the process's memory. To fill the replay
-quickly, 10,000 steps of random play are stored over and over, each frame as a copy of its own.
-The save is the one that a real SIGTERM causes. For scale, a plain write of as many bytes is timed.
+To fill the replay quickly, 10,000 steps of random play are stored over and over, each frame as a
+copy of its own. The save is the one that a real SIGTERM causes. For scale, a plain write of as many
+bytes is timed. It exits with 1 if the save takes over 10 s or doubles the process's memory.
 """
 
 import argparse
@@ -56,6 +56,7 @@ class FillThenStop(Callback):
         if self.seen:
             self.seen |= {"resumed": time.perf_counter(), "restored": len(module.dataset.replay)}
         else:
+            self.seen |= {"empty": psutil.Process().memory_info().rss}
             fill(module)
             self.seen |= {"memory": psutil.Process().memory_info().rss}
             self.seen |= {"signalled": time.perf_counter()}
@@ -73,6 +74,7 @@ def plain_write_seconds(path: Path, size: int) -> float:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--game", default="Pong")
     parser.add_argument("--transitions", type=int, default=1_000_000)
     parser.add_argument("--folder", help="Where to save; by default, the temporary folder.")
     options = parser.parse_args()
@@ -80,6 +82,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory(dir=options.folder) as scratch:
         overrides = {
             "run": {"root": scratch, "name": "run"},
+            "env.id": options.game,
             "replay.capacity": options.transitions,
             "train.prefill_steps": 32,
             "wandb.mode": "disabled",
@@ -97,7 +100,7 @@ def main() -> int:
         with suppress(SystemExit):
             resume(Path(scratch, "run"), trust=True)
     before = seen["memory"]
-    print(f"{options.transitions:,} transitions, {size / MB:,.0f} MB on the disk")
+    print(f"{(before - seen['empty']) / MB:,.0f} MB in memory, {size / MB:,.0f} MB on the disk")
     print(f"save: {seconds:.1f} s (target {TARGET_SECONDS} s); a plain write: {plain:.1f} s")
     print(
         f"memory: {before / MB:,.0f} MB before, at most {peak / MB:,.0f} MB ({peak / before:.2f}×)"

@@ -1,17 +1,18 @@
-"""Timing several trainings side by side.
+"""The one way in which trainings are timed.
 
 Each lives in a process of its own, and they take turns: a lap to warm up, then 15 short ones, so
-that a machine's drift falls on all alike.
+that a machine's drift falls on all alike. The median lap counts.
 """
 
 import multiprocessing
 import os
+import statistics
 import sys
+import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from multiprocessing.connection import Connection
-
-import torch
+from typing import Any
 
 ROUNDS = 15
 Tick = Callable[[int, int], None]  # a training calls it often, with its agent steps and updates
@@ -29,7 +30,7 @@ class _Laps:
     def tick(self, steps: int, updates: int) -> None:
         if not updates or time.perf_counter() < self._end:
             return
-        if torch.cuda.is_initialized():
+        if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
             torch.cuda.synchronize()
         if self._start:
             began, steps_then, updates_then = self._start
@@ -47,10 +48,8 @@ def _compete(training: Training, pipe: Connection) -> None:
     training(_Laps(pipe).tick)
 
 
-def step_rates(
-    trainings: Sequence[Training], seconds: float, steps_an_update: int
-) -> list[tuple[float, ...]]:
-    """For each training, its agent steps a second in each lap."""
+def compare(trainings: dict[str, Training], seconds: float, steps_an_update: int) -> None:
+    """Print each one's agent steps a second, with their quartiles and the ratio to the first."""
 
     def lap(pipe: Connection) -> float:
         pipe.send(seconds)
@@ -59,7 +58,7 @@ def step_rates(
         return steps / elapsed
 
     context, pipes = multiprocessing.get_context("spawn"), []
-    for training in trainings:
+    for training in trainings.values():
         ours, theirs = context.Pipe()
         context.Process(target=_compete, args=(training, theirs)).start()
         theirs.close()
@@ -67,4 +66,24 @@ def step_rates(
     _, *rounds = [[lap(pipe) for pipe in pipes] for _ in range(1 + ROUNDS)]
     for pipe in pipes:
         pipe.send(None)
-    return list(zip(*rounds, strict=True))
+    quartiles = [statistics.quantiles(rates) for rates in zip(*rounds, strict=True)]
+    for name, (low, rate, high) in zip(trainings, quartiles, strict=True):
+        print(f"| {name} | {rate:,.0f} ({low:,.0f}–{high:,.0f}) | {rate / quartiles[0][1]:.2f} |")
+
+
+def ticking_fit(tick: Tick, presets: list[str], settings: dict[str, Any]) -> None:
+    """vdqn's training: through `fit`, with its logs, progress lines and signal checks."""
+    from vdqn_lightning import fit, load_config
+    from vdqn_lightning.training.callbacks.progress import Progress
+
+    show = Progress.on_train_batch_end
+
+    def show_and_tick(progress: Progress, *arguments: Any) -> None:
+        show(progress, *arguments)
+        if not (clock := progress.module.clock).updates_owed:
+            tick(clock.steps, clock.updates)
+
+    Progress.on_train_batch_end = show_and_tick  # a callback of our own would run after each update
+    endless = {"train.total_steps": 10**8, "eval.every_steps": 0, "checkpoint.every_steps": 0}
+    with tempfile.TemporaryDirectory() as root:
+        fit(load_config(presets, overrides={"run.root": root, **endless, **settings}))

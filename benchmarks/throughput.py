@@ -1,75 +1,122 @@
-"""Agent steps a second in training, beside Stable-Baselines3 and Tianshou.
+"""Training on Pong beside Stable-Baselines3 and Tianshou, on the GPU if there is one.
 
     make peers && .venv-peers/bin/python benchmarks/throughput.py
 
-The libraries take turns, as laps.py describes, and the median counts.
-It uses the GPU if there is one.
+All have batches of 32, and one update for every 4 agent steps.
 """
 
-import argparse
-import statistics
-from collections.abc import Callable
+import os
 from functools import partial
-from typing import NamedTuple
+from typing import Any
 
-import contestants
-import laps
 import torch
+from laps import Tick, compare, ticking_fit
 
-PEERS = {"Stable-Baselines3": contestants.stable_baselines3, "Tianshou": contestants.tianshou}
-
-
-class Entry(NamedTuple):
-    name: str
-    envs: int
-    workers: bool  # the environments are in other processes
-    train: Callable[..., None]
+GAME = "PongNoFrameskip-v4"
+PREFILL_STEPS = 400
+CAPACITY = 20_000
+LR, ADAM_EPS, EPSILON = 6.25e-5, 1.5e-4, 0.01
 
 
-def entries(device: str) -> list[Entry]:
-    if device == "cuda":
-        crowds = [(1, False), (16, False), (16, True)]
-        ours = [
-            (name, envs, envs > 1, {"trainer.cuda_graphs": graphs})
-            for envs in (1, 16)
-            for name, graphs in (("vdqn", False), ("vdqn, graphs", True))
-        ]
-    else:
-        crowds = [(1, False), (4, False)]
-        ours = [("vdqn, float32", 1, False, {"trainer.precision": "32"})]
-        ours += [("vdqn", envs, False, {}) for envs in (1, 4)]
-    plain = partial(contestants.vdqn, overrides={})
-    return [
-        *(Entry(name, *crowd, train) for name, train in PEERS.items() for crowd in crowds),
-        *(Entry(*entry, partial(contestants.vdqn, overrides=keys)) for *entry, keys in ours),
-        Entry("vdqn 0.2.0", 1, False, partial(contestants.released, training=plain)),
-    ]
+def vdqn(tick: Tick, envs: int, device: str, workers: bool, graphs: bool = False) -> None:
+    settings = {"train.prefill_steps": PREFILL_STEPS, "replay.capacity": CAPACITY}
+    settings |= {"trainer.accelerator": device, "trainer.cuda_graphs": graphs, "env.count": envs}
+    settings |= {"env.workers": min(envs, os.cpu_count() or 1) if workers else 0}
+    ticking_fit(tick, ["vdqn_atari"], settings)
+
+
+def stable_baselines3(tick: Tick, envs: int, device: str, workers: bool) -> None:
+    """Its only DQN is the plain one: one stream, uniform replay, no double Q."""
+    import ale_py  # noqa: F401 - registers the games
+    from stable_baselines3 import DQN
+    from stable_baselines3.common.callbacks import BaseCallback
+    from stable_baselines3.common.env_util import make_atari_env
+    from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack
+
+    class Ticker(BaseCallback):
+        def _on_rollout_start(self) -> None:
+            tick(self.model.num_timesteps, self.model._n_updates)
+
+        def _on_step(self) -> bool:
+            return True
+
+    processes = {"vec_env_cls": SubprocVecEnv, "vec_env_kwargs": {"start_method": "fork"}}
+    games = make_atari_env(GAME, n_envs=envs, seed=0, **(processes if workers else {}))
+    DQN(
+        "CnnPolicy",
+        VecFrameStack(games, n_stack=4),
+        learning_rate=LR,
+        buffer_size=CAPACITY,
+        learning_starts=PREFILL_STEPS,
+        train_freq=max(4 // envs, 1),  # counted in steps of all environments together
+        gradient_steps=max(envs // 4, 1),
+        target_update_interval=30_000,
+        exploration_initial_eps=EPSILON,
+        exploration_final_eps=EPSILON,
+        device=device,
+    ).learn(10**9, Ticker())
+
+
+def tianshou(tick: Tick, envs: int, device: str, workers: bool) -> None:
+    """Double, dueling and prioritized: the paper's baseline, which lacks the σ stream."""
+    import ale_py  # noqa: F401 - registers the games
+    import gymnasium
+    from tianshou import data
+    from tianshou.algorithm import optim
+    from tianshou.algorithm.modelfree import dqn
+    from tianshou.env import DummyVectorEnv, SubprocVectorEnv
+    from tianshou.env.atari import atari_wrapper
+    from tianshou.utils.torch_utils import policy_within_training_step
+    from torch.nn import Conv2d, Flatten, Linear, Module, ModuleList, ReLU, Sequential
+
+    makers = [lambda: atari_wrapper.wrap_deepmind(gymnasium.make(GAME))] * envs
+    games = SubprocVectorEnv(makers, context="fork") if workers else DummyVectorEnv(makers)
+    space = games.action_space[0]
+
+    class Network(Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.convolutions = Sequential(
+                *(Conv2d(4, 32, 8, 4), ReLU(), Conv2d(32, 64, 4, 2), ReLU()),
+                *(Conv2d(64, 64, 3), ReLU(), Flatten()),
+            )
+            self.streams = ModuleList(
+                Sequential(Linear(64 * 7 * 7, 512), ReLU(), Linear(512, width))
+                for width in (1, int(space.n))
+            )
+
+        def forward(self, obs: Any, state: Any = None, info: Any = None) -> tuple[Any, Any]:
+            shared = self.convolutions(torch.as_tensor(obs, device=device) / 255)
+            v, a = (stream(shared) for stream in self.streams)
+            return v + a - a.mean(-1, keepdim=True), state
+
+    policy = dqn.DiscreteQLearningPolicy(model=Network(), action_space=space, eps_training=EPSILON)
+    adam = optim.AdamOptimizerFactory(lr=LR, eps=ADAM_EPS)
+    learner = dqn.DQN(policy=policy, optim=adam, target_update_freq=7_500).to(device)
+    stacking = atari_wrapper.frame_stack_buffer_options(4)
+    replay = data.PrioritizedVectorReplayBuffer(CAPACITY, envs, alpha=0.6, beta=0.4, **stacking)
+    collector = data.Collector(learner, games, replay, exploration_noise=True)
+    collector.collect(n_step=PREFILL_STEPS, random=True, reset_before_collect=True)
+    updates = 0
+    with policy_within_training_step(policy):
+        while True:
+            collector.collect(n_step=max(envs, 4))
+            for _ in range(max(envs // 4, 1)):
+                learner.update(buffer=replay, sample_size=32)
+                updates += 1
+            tick(collector.collect_step, updates)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
-    parser.add_argument("--seconds", type=float, help="Of a lap; by default 2, or 0.7 on a GPU.")
-    options = parser.parse_args()
-    seconds = options.seconds or (0.7 if options.device == "cuda" else 2)
-    field = entries(options.device)
-    trainings = [
-        partial(e.train, envs=e.envs, device=options.device, workers=e.workers) for e in field
-    ]
-    results = list(zip(field, laps.step_rates(trainings, seconds, steps_an_update=4), strict=True))
-    print(
-        "| library | environments | steps/s (quartiles) |", " | ".join(f"× {p}" for p in PEERS), "|"
-    )
-    for entry, rates in results:
-        low, rate, high = statistics.quantiles(rates)
-        # Against each peer's better result with at most as many environments.
-        rivals = [
-            max(statistics.median(r) for e, r in results if e.name == p and e.envs <= entry.envs)
-            for p in PEERS
-        ]
-        ratios = " | ".join(f"{rate / rival:.2f}" for rival in rivals)
-        envs = f"{entry.envs}, in workers" if entry.workers else entry.envs
-        print(f"| {entry.name} | {envs} | {rate:.0f} ({low:.0f}–{high:.0f}) | {ratios} |")
+    libraries = {"Stable-Baselines3": stable_baselines3, "Tianshou": tianshou, "vdqn": vdqn}
+    device, seconds, crowds = "cpu", 2.0, [(1, False), (4, False)]
+    if torch.cuda.is_available():
+        device, seconds, crowds = "cuda", 0.7, [(1, False), (16, False), (16, True)]
+        libraries["vdqn with CUDA graphs"] = partial(vdqn, graphs=True)
+    for envs, workers in crowds:
+        print(f"env.count {envs}{', in workers' * workers}")
+        own = {"envs": envs, "device": device, "workers": workers}
+        compare({name: partial(train, **own) for name, train in libraries.items()}, seconds, 4)
 
 
 if __name__ == "__main__":
