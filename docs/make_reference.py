@@ -39,6 +39,7 @@ API = {
 }
 RETURNED = {"Run": Run, "Scores": Scores, "Policy": Policy}  # Users get these, but import none.
 METHODS = {"Policy": ("act", "values"), "Report": ("write",), "Table": ("to_pandas",)}
+NO_DEFAULT = re.compile(r" \((type: int, )?default: (null|False|\[\])\)")
 NOT_CALLED = {*RETURNED, "Config", "InputError", "RunError", "Report", "Table"}
 
 
@@ -88,15 +89,21 @@ def _bounds(schema: dict[str, Any], name: str) -> str:
 def commands_page() -> Iterator[str]:
     yield "# Commands"
     yield (
-        "A command that takes `--config` also has a flag for each of its [keys](keys.md). The exit "
-        "code is 0 for success, 1 if the work failed, 2 for bad input, and 128 plus the signal's "
-        "number after a stop signal."
+        "The exit code is 0 for success, 1 if the work failed, 2 for bad input, and 128 plus the "
+        "signal's number after a stop signal. `fit`, `compare`, `suite` and `tabular` also take "
+        "[`--config`, `--print_config`](config.md) and a flag for each of their [keys](keys.md)."
     )
     for name in COMMANDS:
         main = importlib.import_module(f"vdqn_lightning.cli.{name}").main
-        with mock.patch.dict(os.environ, COLUMNS="98", NO_COLOR="1"):
+        with mock.patch.dict(os.environ, COLUMNS="1000", NO_COLOR="1"):
             text = capture_parser(main, []).format_help().partition("\nsettings:")[0]
-        yield from (f"## vdqn {name}", f"```text\n{text.strip()}\n```")
+        yield from (f"## vdqn {name}", text.split("\n\n")[1])
+        lines = [
+            f"- `{flag}`: {NO_DEFAULT.sub('', meaning)}"
+            for flag, meaning in re.findall(r"^  (\S+(?: \S+)?)\s{2,}(.*)", text, re.M)
+            if not flag.startswith(("-h", "--config", "--print_config"))
+        ]
+        yield from ["\n".join(lines)] if lines else []
 
 
 def api_page() -> Iterator[str]:

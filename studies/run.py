@@ -8,6 +8,7 @@ it goes by the tables, it can go on on another machine.
 
 import dataclasses
 import io
+import os
 import sys
 from pathlib import Path
 
@@ -50,7 +51,8 @@ def record(study: Path, runs: list[SuiteRun]) -> None:
 
 def main(study: Path, flags: list[str]) -> None:
     call = parse_settings(Parser("suite", __doc__), SuiteFile, flags)
-    suite = load_suite([study / "suite.yaml"], call.overrides)
+    os.chdir(study)  # which may hold tasks of its own
+    suite = load_suite(sorted(Path().glob("*.yaml")), call.overrides)
     try:
         if runs := missing(study, suite.runs):
             run_suite(dataclasses.replace(suite, runs=runs))
@@ -59,4 +61,4 @@ def main(study: Path, flags: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(__file__).parent / sys.argv[1], sys.argv[2:])
+    main(Path(__file__).resolve().parent / sys.argv[1], sys.argv[2:])

@@ -14,7 +14,11 @@ NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
     [
         ("1_train_and_watch", {"STEPS": 24_000}, "assert scores.return_mean > 50, scores"),
         ("2_tabular", {}, "assert (run.dir / 'curves.csv').exists()"),
-        ("3_compare", {"STEPS": 160, "SEEDS": 1, "EPISODES": 1}, "assert len(curves) == 15"),
+        (
+            "3_compare",
+            {"STEPS": 400, "EVALUATIONS": 1, "TRIALS": 1, "SEEDS": 0},
+            "assert len(scores) == 3",
+        ),
     ],
 )
 def test_the_notebook_runs_in_an_empty_folder(name, shorter, check, tmp_path):
