@@ -23,6 +23,7 @@ from vdqn_lightning.suite.plan import load_suite
 from vdqn_lightning.suite.run import SuiteRun
 
 KEY = ["label", "game", "seed"]
+SCORES = {"exploration": "area", "freeway": "area"}  # The others have the default.
 
 
 def read(path: Path) -> pd.DataFrame:
@@ -42,7 +43,7 @@ def missing(study: Path, runs: list[SuiteRun]) -> list[SuiteRun]:
 def record(study: Path, runs: list[SuiteRun]) -> None:
     if not (folders := [run.folder.path for run in missing(study, runs) if run.is_finished()]):
         return
-    tables = build_report(folders).tables
+    tables = build_report(folders, score_by=SCORES.get(study.name)).tables
     for name in ("curves", "scores"):  # A run counts as known once it is in the second.
         path = study / f"{name}.csv"
         new = pd.read_csv(io.StringIO(tables[name].csv()), dtype=str)

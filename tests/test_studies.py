@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import runpy
 from pathlib import Path
 
@@ -10,6 +11,8 @@ import pytest
 from tiny import TINY
 
 from vdqn_lightning import fit
+from vdqn_lightning.config import with_overrides
+from vdqn_lightning.config.scalars import Plain
 from vdqn_lightning.results import build_report
 from vdqn_lightning.suite.compare import load_comparison
 from vdqn_lightning.suite.plan import load_suite
@@ -40,6 +43,19 @@ def test_minatar_runs_the_best_trial_of_each_side(method, is_ddqn):
     trials = (scores.raw / scores.game.map(scale)).groupby(scores.label).mean()
     best = trials[trials.index.str.startswith("DDQN") == is_ddqn].idxmax()
     assert settings("minatar", method) == settings("minatar_tuning", best)
+
+
+def test_exploration_runs_the_winners_of_vdqn_compare():
+    study, flags = STUDIES / "exploration", {"seeds": [200], "games": ["DoorKey"]}
+    methods = re.search(r"--methods (\S+)", (study / "tune.sh").read_text())[1]
+    compared = load_comparison(["sparse", study / "tasks.yaml"], flags, methods).suite(Path("out"))
+    planned = load_suite([study / "suite.yaml", study / "tasks.yaml"], flags)
+    chosen = pd.read_csv(study / "tuning.csv").query("chosen").set_index("label").settings
+    for ours, untuned in zip(planned.runs, compared.runs, strict=True):
+        pairs = (pair.split("=") for pair in chosen[ours.config.label].split(", "))
+        winner = with_overrides(untuned.config, {key: Plain(value) for key, value in pairs})
+        assert ours.config.label == winner.label
+        assert {**ours.config.to_dict(), "run": None} == {**winner.to_dict(), "run": None}
 
 
 def test_a_study_goes_on_from_its_tables_without_the_run_folders(tmp_path):
