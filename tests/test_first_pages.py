@@ -74,5 +74,5 @@ def test_the_tutorial(capsys):
     follow("docs/tutorial.md", {"compare": [*FLAGS, "--seeds=0", "--tune=1"]})
     printed = capsys.readouterr().out
     assert "[2, 0, 3, 1, 1, 3, 0, 2]" in printed
-    assert_compared("lock", printed, "SE-DQN", ["Counts", "DDQN"])
+    assert_compared("lock", printed, "SE-DQN", ["Bootstrapped", "DDQN"])
     assert Path("lock/index.html").exists()
