@@ -1,17 +1,49 @@
-"""Draws each study's report from its tables into report/, and copies the curves that docs show."""
+"""Draws each study's report from its tables into report/, and the figures that the docs show."""
 
 import shutil
 from pathlib import Path
 
-from vdqn_lightning.results import build_report
+import yaml
+from matplotlib.figure import Figure
+
+from vdqn_lightning.results import Report, build_report
 
 ROOT = Path(__file__).parents[1]
 RESULTS = (ROOT / "docs/results.md").read_text("utf-8")
+PARTS = {
+    "reference.csv": "Six tasks that served to tune",
+    "reference_unseen.csv": "Two unseen tasks",
+}
 
-for scores in sorted(ROOT.glob("studies/*/scores.csv")):
-    study = scores.parent
-    report = build_report(study, reference=next(study.glob("reference.csv"), None))
-    page = report.write(ROOT / "report" / study.name)
-    if (figure := f"img/{study.name}.png") in RESULTS:
+
+def publish(name: str, report: Report) -> None:
+    page = report.write(ROOT / "report" / name)
+    if (figure := f"img/{name}.png") in RESULTS:
         shutil.copy(page.with_name("fig8_training_curves.png"), ROOT / "docs" / figure)
     print(page, *report.conclusions, sep="\n")
+
+
+def publish_exploration(study: Path) -> None:
+    """Each reference file scales one part of the tasks, which keeps the unseen ones apart."""
+    methods = list(yaml.safe_load((study / "suite.yaml").read_text("utf-8"))["methods"])
+    figure, order = Figure(figsize=(8, 2.9), layout="constrained"), None
+    for axes, (file, title) in zip(figure.subplots(1, 2, sharey=True), PARTS.items(), strict=True):
+        report = build_report(study, reference=study / file, methods=methods)
+        publish(file.replace("reference", study.name).removesuffix(".csv"), report)
+        summary = report.tables["summary"].to_pandas().set_index("label")
+        order = summary.iqm.sort_values().index if order is None else order
+        summary = summary.loc[order]
+        axes.hlines(order, summary.iqm_low, summary.iqm_high)
+        axes.scatter(summary.iqm, order)
+        axes.set(title=title, xlim=(0, 100))
+        axes.grid(axis="y", color="0.92")
+        axes.set_axisbelow(True)
+    figure.supxlabel("Area under the curve, in % from random play to the best return", size=10)
+    figure.savefig(ROOT / "docs/img/exploration_ranking.png", dpi=130)
+
+
+for scores in sorted(ROOT.glob("studies/*/scores.csv")):
+    if (study := scores.parent).name == "exploration":
+        publish_exploration(study)
+    else:
+        publish(study.name, build_report(study, reference=next(study.glob("reference.csv"), None)))

@@ -67,7 +67,7 @@ def assert_compared(folder, printed, first, others):
 def test_the_readme(capsys):
     follow("README.md", {"fit": FLAGS, "compare": [*FLAGS, "--seeds=0", "--tune=1"]})
     assert Path("first.mp4").stat().st_size
-    assert_compared("study", capsys.readouterr().out, "SE-DQN", ["RND", "εz-greedy"])
+    assert_compared("study", capsys.readouterr().out, "SE-DQN", ["Bootstrapped", "εz-greedy"])
 
 
 def test_the_tutorial(capsys):
