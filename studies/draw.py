@@ -10,10 +10,10 @@ from vdqn_lightning.results import Report, build_report
 
 ROOT = Path(__file__).parents[1]
 RESULTS = (ROOT / "docs/results.md").read_text("utf-8")
-PARTS = {
-    "reference.csv": "Six tasks that served to tune",
-    "reference_unseen.csv": "Two unseen tasks",
-}
+PARTS = (  # Of the exploration study: the report's name, its reference file, and the panel's title.
+    ("exploration", "reference.csv", "Six tasks that served to tune"),
+    ("exploration_unseen", "reference_unseen.csv", "Two unseen tasks"),
+)
 
 
 def publish(name: str, report: Report) -> None:
@@ -26,13 +26,14 @@ def publish(name: str, report: Report) -> None:
 def publish_exploration(study: Path) -> None:
     """Each reference file scales one part of the tasks, which keeps the unseen ones apart."""
     methods = list(yaml.safe_load((study / "suite.yaml").read_text("utf-8"))["methods"])
-    figure, order = Figure(figsize=(8, 2.9), layout="constrained"), None
-    for axes, (file, title) in zip(figure.subplots(1, 2, sharey=True), PARTS.items(), strict=True):
-        report = build_report(study, reference=study / file, methods=methods)
-        publish(file.replace("reference", study.name).removesuffix(".csv"), report)
-        summary = report.tables["summary"].to_pandas().set_index("label")
-        order = summary.iqm.sort_values().index if order is None else order
-        summary = summary.loc[order]
+    summaries = {}
+    for name, file, title in PARTS:
+        publish(name, report := build_report(study, reference=study / file, methods=methods))
+        summaries[title] = report.tables["summary"].to_pandas().set_index("label")
+    order = next(iter(summaries.values())).iqm.sort_values().index
+    figure = Figure(figsize=(8, 2.9), layout="constrained")
+    for axes, title in zip(figure.subplots(1, 2, sharey=True), summaries, strict=True):
+        summary = summaries[title].loc[order]
         axes.hlines(order, summary.iqm_low, summary.iqm_high)
         axes.scatter(summary.iqm, order)
         axes.set(title=title, xlim=(0, 100))
