@@ -76,8 +76,9 @@ class LayerNorm(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         weight, bias = cast(self.weight, x.dtype), cast(self.bias, x.dtype)
-        if self.groups > 1:
-            return functional.group_norm(x, self.groups, weight, bias)
+        if self.groups > 1:  # as group_norm, whose CPU kernels are slow without a spatial axis
+            parts = x.unflatten(1, (self.groups, -1))
+            return bias.addcmul(functional.layer_norm(parts, parts.shape[2:]).flatten(1), weight)
         if x.ndim == 2:
             return functional.layer_norm(x, weight.shape, weight, bias)
         pixels = functional.layer_norm(x.permute(0, 2, 3, 1), weight.shape, weight, bias)
