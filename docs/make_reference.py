@@ -39,7 +39,7 @@ API = {
 }
 RETURNED = {"Run": Run, "Scores": Scores, "Policy": Policy}  # Users get these, but import none.
 METHODS = {"Policy": ("act", "values"), "Report": ("write",), "Table": ("to_pandas",)}
-NO_DEFAULT = re.compile(r" \((type: int, )?default: (null|False|\[\])\)")
+NO_DEFAULT = re.compile(r" \((type: int, )?default: (null|False|final|\[\])\)")
 NOT_CALLED = {*RETURNED, "Config", "InputError", "RunError", "Report", "Table"}
 
 
