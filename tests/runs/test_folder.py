@@ -81,7 +81,7 @@ def test_record_is_read_as_an_editor_saves_it(tmp_path, encoding):
         ("[" * 100_000, "Cannot read"),
         ("[]", "not written by vdqn"),
         ('{"format_version": true}', "not written by vdqn"),
-        ('{"format_version": 4}', "Upgrade"),
+        ('{"format_version": 5}', "Upgrade"),
     ],
     ids=["cut", "nested", "list", "boolean", "newer"],
 )

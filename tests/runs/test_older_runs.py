@@ -38,7 +38,7 @@ def test_it_has_its_values_and_ends_as_under_its_own_release(name, tmp_path):
     assert q(run) == pytest.approx(Q[name][0], abs=1e-5)
     resume(run)
     assert q(run) == pytest.approx(Q[name][1], abs=1e-4)
-    assert record(run).items() >= {"format_version": 3, "status": "finished"}.items()
+    assert record(run).items() >= {"format_version": 4, "status": "finished"}.items()
     assert all("may not be exact" in warning for warning in record(run)["warnings"])
 
 

@@ -76,7 +76,7 @@ def test_run_folder_holds_the_documented_files(original):
     for name in ("last.ckpt", "best.ckpt"):
         ours = checkpoint(original, name)["vdqn"]
         assert ours.keys() == {"format_version", "config", "spec", "clock", "metrics"}
-        assert ours["format_version"] == 3
+        assert ours["format_version"] == 4
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ def test_run_folder_holds_the_documented_files(original):
         (another_zip, "no checkpoint"),
         (lambda path: torch.save({"state_dict": {}}, path), "another program wrote it"),
         (lambda path: torch.save([1, 2], path), "another program wrote it"),
-        (edit(lambda c: c["vdqn"].update(format_version=4)), "version 4, newer .* Upgrade"),
+        (edit(lambda c: c["vdqn"].update(format_version=5)), "version 5, newer .* Upgrade"),
         (edit(lambda c: c["vdqn"].pop("spec")), "does not hold what it should"),
         (edit(lambda c: c.update(state_dict={})), "does not hold what it should"),
     ],
@@ -127,7 +127,7 @@ def test_checkpoint_of_another_run_is_refused(run, tmp_path):
 
 
 def test_run_folder_of_a_newer_format_is_refused(run):
-    (run / "run.json").write_text(json.dumps({"format_version": 4}))
+    (run / "run.json").write_text(json.dumps({"format_version": 5}))
     assert_refused(run, "run.json has format version 4")
     with pytest.raises(InputError, match="format version 4"):
         evaluate(run)

@@ -62,7 +62,7 @@ def test_the_same_command_finds_a_run_of_format_1_and_resumes_it_twice(tmp_path)
             overrides=again | {"replay.beta_steps": None, "train.total_steps": steps}
         )
         assert fit(config).dir == run
-    assert Checkpoint.read(run / "checkpoints/last.ckpt").content["vdqn"]["format_version"] == 3
+    assert Checkpoint.read(run / "checkpoints/last.ckpt").content["vdqn"]["format_version"] == 4
     assert first_q(run) == pytest.approx(Q["run_v1_images"][1], abs=1e-3)
 
 

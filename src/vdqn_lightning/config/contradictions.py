@@ -41,8 +41,8 @@ def refuse_contradictions(config: "Config") -> None:
         raise SettingError("network.standardize_images", "needs network.normalize_inputs")
     if config.loss.target and config.network.quantiles:
         raise SettingError("loss.target", "gives a mean, so network.quantiles must be 0")
-    if config.trainer.cuda_graphs and (config.network.noisy or config.trainer.world_size > 1):
-        raise SettingError("trainer.cuda_graphs", "needs a single device and no network.noisy")
+    if config.trainer.cuda_graphs and config.trainer.world_size > 1:
+        raise SettingError("trainer.cuda_graphs", "needs a single device")
     if config.trainer.cuda_graphs and config.optim.optimizer != "adam":
         raise SettingError("trainer.cuda_graphs", "needs optim.optimizer to be adam")
 

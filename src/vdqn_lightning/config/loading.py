@@ -6,13 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from vdqn_lightning.config import yaml_io
+from vdqn_lightning.config import migrations, yaml_io
 from vdqn_lightning.config.key import class_spec
 from vdqn_lightning.config.overlays import METHOD_OVERLAYS, resets
 from vdqn_lightning.config.scalars import Plain, is_null, shown
 from vdqn_lightning.config.section import Section, SettingError, keys, unknown_key
 from vdqn_lightning.core.errors import InputError, nearest
-from vdqn_lightning.runs import migrations
 
 S = TypeVar("S", bound=Section)
 Source = str | os.PathLike[str]

@@ -72,7 +72,10 @@ class EnvConfig(Section):
         {}, "The environment's arguments, such as `mode` or `obs_type` on Atari."
     )
     count: int | None = setting(
-        None, "Training environments; null is one per rank.", ge=1, le=MAX_ENVIRONMENTS
+        None,
+        "Training environments; null is one per rank, or 16 for Atari on CUDA.",
+        ge=1,
+        le=MAX_ENVIRONMENTS,
     )
     workers: int | None = setting(
         None,
@@ -294,9 +297,12 @@ class EvalConfig(Section):
     )
     env_count: int | None = setting(
         None,
-        "Episodes played at once; null is one per rank, or up to 8 in a long Atari evaluation.",
+        "Episodes played at once; null is one per rank, or on Atari up to 8, and 16 on CUDA.",
         ge=1,
         le=MAX_ENVIRONMENTS,
+    )
+    env_kwargs: dict[str, Any] = setting(
+        {}, "Laid over `env.kwargs` in evaluation, to test on other levels than training's."
     )
     epsilon: float = share(0.01, "ε in evaluation.")
     c: float = setting(0.0, "Weight of σ in evaluation.", ge=0)
@@ -357,7 +363,12 @@ class TrainerConfig(Section):
         ge=1,
         le=1024,
     )
-    cuda_graphs: bool = setting(False, "On one CUDA device, update and act through CUDA graphs.")
+    cuda_graphs: bool | None = setting(
+        None, "On one CUDA device, update and act through CUDA graphs; null is where they can."
+    )
+    compile: bool | None = setting(
+        None, "On a CPU, compile a small network's update to C++; null is where that pays."
+    )
     loggers: tuple[ClassSpec, ...] = setting(
         (), "Lightning loggers, such as TensorBoard's or MLflow's, named as callbacks are."
     )

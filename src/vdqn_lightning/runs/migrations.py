@@ -1,19 +1,18 @@
-"""The only file that knows an older format. Each function converts one thing as it is read.
+"""The files that older releases stored. Each function converts one thing as it is read.
 
-Release 0.1.0 wrote format 1, and 0.2.0 format 2. What is current passes through unchanged.
+Releases 0.1.0, 0.2.0 and 0.3.0 wrote formats 1, 2 and 3. What is current passes through unchanged.
 """
 
-import copy
 import hashlib
 import math
 from typing import Any
 
 import numpy as np
 
+from vdqn_lightning.config.migrations import Tree, config_tree
 from vdqn_lightning.core.errors import InputError
 
-FORMAT_VERSION = 3
-Tree = dict[str, Any]
+FORMAT_VERSION = 4
 
 
 def _version(content: object, origin: object) -> int:
@@ -28,33 +27,6 @@ def _version(content: object, origin: object) -> int:
     return version
 
 
-def config_tree(stored: Tree) -> Tree:
-    """A run's whole config, nested as in `config.yaml`. Its values may still be text."""
-    match stored:  # A config holds no version, but only formats 1 and 2 have the first key alone.
-        case {"env": {"atari": {"workers": workers}} as env, "train": {"total_steps": total}} if (
-            "workers" not in env and str(total).isdigit()
-        ):
-            tree, total = copy.deepcopy(stored), int(total)
-        case _:
-            return stored
-    del tree["env"]["atari"]["workers"]
-    tree["env"]["workers"] = 0 if str(workers).lower() == "false" else None
-    # These formats wrote out the length of a decay that followed the run's, where null now stays.
-    for section, key, followed in (
-        ("optim", "lr_decay_steps", total),
-        ("explore", "c_decay_steps", total),
-        ("explore", "epsilon_decay_steps", total // 5 if total // 5 < 250_000 else None),
-    ):
-        if isinstance(keys := tree.get(section), dict) and str(keys.get(key)) == str(followed):
-            keys[key] = None
-    return tree
-
-
-def naming_settings(settings: Tree) -> list[Tree]:
-    """Whatever else a run with these settings may have made its folder's name from."""
-    return [settings | {"env.atari.workers": True}]
-
-
 def record(stored: Any, origin: object) -> Tree:
     """The contents of `run.json`."""
     if _version(stored, origin) < 3 and isinstance(ids := stored.get("logger_ids"), dict):
@@ -66,9 +38,15 @@ def record(stored: Any, origin: object) -> Tree:
 def checkpoint(content: Tree, origin: object = "The checkpoint") -> None:
     """In place, as Lightning's `on_load_checkpoint` needs it."""
     ours = content["vdqn"]
-    if _version(ours, origin) == FORMAT_VERSION:
+    if (version := _version(ours, origin)) == FORMAT_VERSION:
         return
     ours |= {"format_version": FORMAT_VERSION, "config": config_tree(ours["config"])}
+    if version < 3:
+        _checkpoint_to_3(content)
+
+
+def _checkpoint_to_3(content: Tree) -> None:
+    ours = content["vdqn"]
     # Format 1 saw no images inside a vector, and its network goes on without them.
     lacking = {"action_sizes": (), "action_starts": (), "images": (), "binary": False}
     ours["spec"] = lacking | {"box": None, "raw": None} | ours["spec"]
@@ -85,8 +63,11 @@ def checkpoint(content: Tree, origin: object = "The checkpoint") -> None:
 
 def rank_state(state: Tree, config: Tree) -> None:
     """In place. `config` is that of the run."""
-    if state.get("format_version") == FORMAT_VERSION:
-        return
+    if state.get("format_version", 1) < 3:
+        _rank_state_to_3(state, config)
+
+
+def _rank_state_to_3(state: Tree, config: Tree) -> None:
     import torch  # which the rest of this file spares its callers
 
     dataset = state["dataset"]

@@ -9,12 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from vdqn_lightning.config import Config, with_overrides
+from vdqn_lightning.config import Config, migrations, with_overrides
 from vdqn_lightning.config.loading import Source, build, read_layers
 from vdqn_lightning.config.schema import named_code
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.games import game_key, reference_scores
-from vdqn_lightning.runs import migrations
 from vdqn_lightning.runs.folder import RunFolder
 from vdqn_lightning.system.files import absolute
 
@@ -24,6 +23,8 @@ _MAY_CHANGE = (
 )
 _PLACE = ("run.root", "run.name", "run.if_exists")  # where a run lies is no part of it
 _WANDB_PLACE = ("mode", "entity", "project")
+_ENGINE_KEYS = ("trainer.cuda_graphs", "trainer.compile")
+_EMULATORS_ON_CUDA = 16
 _LAST_KEY = "trainer.callbacks"  # of every config.yaml that a run has written
 _USE_ANOTHER_NAME = "Choose another run.name, or continue it with --resume."
 WITHOUT_CONFIG = "To go on with the settings in last.ckpt, move config.yaml away and resume."
@@ -56,7 +57,7 @@ class Plan:
             raise InputError(f"Another process has just changed {self.folder.config}. Try again.")
 
 
-def plan_fit(config: Config, owns_folder: bool = True) -> Plan:
+def plan_fit(config: Config, owns_folder: bool = True, on_cuda: bool = False) -> Plan:
     """A new run or, with `run.if_exists: resume`, the continuation of the one in its folder.
 
     Only rank 0 owns the folder. The other ranks accept whatever it has written there so far.
@@ -70,7 +71,7 @@ def plan_fit(config: Config, owns_folder: bool = True) -> Plan:
         folder.require_unused(_USE_ANOTHER_NAME)
     if config.network.init_from:  # It is read after the environment may have changed folders.
         given["network.init_from"] = str(absolute(config.network.init_from))
-    return Plan(folder, resolved(with_overrides(config, given)), None)
+    return Plan(folder, resolved(with_overrides(config, given), on_cuda=on_cuda), None)
 
 
 def folder_for(config: Config) -> RunFolder:
@@ -91,27 +92,36 @@ def folder_for(config: Config) -> RunFolder:
     return next(filter(RunFolder.holds_run, folders), folders[0])
 
 
-def resolved(config: Config, stored: Config | None = None) -> Config:
-    """Fill in the defaults that follow other keys and are fixed when a run starts.
+def resolved(config: Config, stored: Config | None = None, on_cuda: bool = False) -> Config:
+    """Fill in the defaults that follow other keys or the device, and are fixed when a run starts.
 
     The length of a decay is none of them: while it is null, it stretches with the run.
     """
-    ranks, flat = config.trainer.world_size, config.to_flat()
+    training_envs, evaluation_envs = _environment_counts(config, on_cuda)
     derived = {
-        "env.count": ranks,
-        "env.atari.sticky_prob": config.env.sticky_prob,
-        "eval.env_count": ranks * _evaluation_envs_per_rank(config),
-        "replay.beta_steps": stored.replay.beta_steps if stored else config.train.total_steps,
+        "env.count": training_envs,
+        "eval.env_count": evaluation_envs,
+        "replay.beta_steps": config.train.total_steps,
     }
-    return with_overrides(config, {key: v for key, v in derived.items() if flat[key] is None})
+    if stored:  # It may have begun on another device, or with another length.
+        derived = {key: stored.to_flat()[key] for key in (*derived, *_ENGINE_KEYS)}
+    derived_or_own = derived | {"env.atari.sticky_prob": config.env.sticky_prob}
+    flat = config.to_flat()
+    return with_overrides(config, {k: v for k, v in derived_or_own.items() if flat[k] is None})
 
 
-def _evaluation_envs_per_rank(config: Config) -> int:
-    """Several on Atari, unless most would play past the end of a short evaluation."""
+def _environment_counts(config: Config, on_cuda: bool) -> tuple[int, int]:
+    """How many environments train, and how many evaluate, where the config does not say."""
+    ranks = config.trainer.world_size
     if game_key(config.env.id) not in reference_scores("noop"):
-        return 1
-    useful = config.eval.episodes or config.eval.steps // 10_000
-    return min(max(useful // config.trainer.world_size, 1), 8)
+        return ranks, ranks
+    # More would mostly play past the end of a short evaluation.
+    useful = config.eval.episodes or config.eval.steps // (5_000 if on_cuda else 10_000)
+    if on_cuda:  # One emulator would leave the device idle most of the time.
+        training_each = evaluation_each = max(_EMULATORS_ON_CUDA // ranks, 1)
+    else:
+        training_each, evaluation_each = 1, 8
+    return ranks * training_each, ranks * min(max(useful // ranks, 1), evaluation_each)
 
 
 def continued(stored: Config, wanted: Config) -> Config:

@@ -9,9 +9,8 @@ from typing import Any
 from submitit import JobEnvironment
 from submitit.helpers import DelayedSubmission
 
-from vdqn_lightning.config import load_config
+from vdqn_lightning.config import load_config, migrations
 from vdqn_lightning.core.errors import InputError, RunError, Stopped, describe
-from vdqn_lightning.runs import migrations
 from vdqn_lightning.suite.run import SuiteRun
 from vdqn_lightning.system.messages import say
 from vdqn_lightning.system.signals import deferring_stops

@@ -20,6 +20,7 @@ from vdqn_lightning.envs.gym.function import EnvFunction, using, with_function
 from vdqn_lightning.runs.folder import RunFolder
 from vdqn_lightning.runs.stored import Plan, plan_fit, plan_resume
 from vdqn_lightning.system import global_rng
+from vdqn_lightning.system.devices import choose_accelerator
 from vdqn_lightning.system.files import replace_text
 from vdqn_lightning.system.messages import say, warned
 from vdqn_lightning.system.plugins import search_current_folder
@@ -51,7 +52,8 @@ def fit(
     SIGTERM, SIGUSR1, SIGHUP and Ctrl-C save the run and raise `SystemExit(128 + signal)`.
     """
     owns_folder = find_place(config.trainer).rank == 0
-    return run_plan(plan_fit(with_function(config, env), owns_folder), env, callbacks)
+    on_cuda = choose_accelerator(config.trainer) == "cuda"
+    return run_plan(plan_fit(with_function(config, env), owns_folder, on_cuda), env, callbacks)
 
 
 def resume(

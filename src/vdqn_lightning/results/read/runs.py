@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from vdqn_lightning.config import Config, load_config, yaml_io
+from vdqn_lightning.config import Config, load_config, migrations, yaml_io
 from vdqn_lightning.config.loading import flatten
 from vdqn_lightning.config.schema import EnvConfig
 from vdqn_lightning.core.errors import InputError
@@ -17,7 +17,6 @@ from vdqn_lightning.core.games import atari_name
 from vdqn_lightning.core.secrets import HIDDEN, redacted
 from vdqn_lightning.results.read import settings
 from vdqn_lightning.results.read.logs import read_log
-from vdqn_lightning.runs import migrations
 from vdqn_lightning.runs.folder import RunFolder
 
 RARE_METRICS = {  # Only some tasks have these.
@@ -116,7 +115,7 @@ def read_run(path: Path, name: str, at_steps: int | None) -> Run:
         diverged_at=recorded("diverged_at", 0) or math.nan,
         nonfinite_at=evaluations.index[~is_finite].min(),
         is_atari=bool(atari_name(config.env.id)) or config.env.id.startswith("ALE/"),
-        cuda_graphs=config.trainer.cuda_graphs,
+        cuda_graphs=bool(config.trainer.cuda_graphs),
         speed=_speed(metrics["speed"]),
         other_exploration=settings.other_exploration(whole),
         warnings=list(dict.fromkeys(map(public, recorded("warnings", [])))),

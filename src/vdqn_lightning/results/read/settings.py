@@ -21,7 +21,7 @@ SOURCE = "source."  # With a module's name, this is the key of the hash of its s
 _IGNORED_KEYS = {
     *("seed", "run", "log", "checkpoint", "wandb", "env.id", "env.workers", "eval.env_count"),
     *("trainer.accelerator", "trainer.threads", "trainer.devices", "trainer.num_nodes"),
-    *("trainer.cuda_graphs", "trainer.loggers"),
+    *("trainer.cuda_graphs", "trainer.compile", "trainer.loggers"),
 }
 _EXPLORING_WITHOUT_SIGMA = (
     *(
