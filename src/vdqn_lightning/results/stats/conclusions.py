@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from vdqn_lightning.core.clean_splits import fewest_seeds
 from vdqn_lightning.results.read.settings import WITH_SIGMA
 from vdqn_lightning.results.stats import intervals
 from vdqn_lightning.results.stats.study import Study
@@ -28,7 +29,7 @@ def conclude(study: Study) -> Iterator[str]:
             tally = "; ".join(games.index + " on " + games)
             yield "Against {1}, {0} is ".format(*own["names"].iloc[0]) + f"{tally}.{_failures(own)}"
         yield "The runs rule out any difference beyond the ends of its interval in verdicts.csv."
-    fewest = intervals.fewest_seeds(shared)
+    fewest = fewest_seeds(shared)
     if (verdicts["runs"] + verdicts["baseline_runs"]).max() < 2 * fewest:
         yield f"With fewer than {fewest} seeds per method, even a clean split could be chance."
     runs = study.runs.assign(rate=study.points.groupby("run")["exploration_rate"].mean())

@@ -3,16 +3,16 @@
 Scores are `[..., runs]`, and the leading axes are independent samples.
 """
 
-import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from vdqn_lightning.core.clean_splits import ALPHA, certain_share, fewest_seeds
+
 Floats = NDArray[np.float64]
 
-ALPHA = 0.05
 POWER = 0.8
 MAX_SEEDS = 1000
 _SHUFFLES = 100_000
@@ -29,7 +29,7 @@ def difference_interval(
     """The difference of the means and the ends of its interval, which are NaN for one run.
 
     The level is shared among all `comparisons` of a report (Bonferroni's correction). The interval
-    is Welch's, widened for two cases in which that is too narrow on two-humped scores.
+    is Welch's, widened for two cases in which that is too narrow on bimodal scores.
     """
     n, m = ours.shape[-1], theirs.shape[-1]
     ours, theirs = ours - theirs[..., :1], theirs - theirs[..., :1]  # Equal scores give exactly 0.
@@ -42,13 +42,13 @@ def difference_interval(
     welch = (
         stdtrit(1 / (share**2 / (n - 1) + (1 - share) ** 2 / (m - 1)), 1 - tail) * (a + b) ** 0.5
     )
-    # The method with fewer runs may have missed a hump that the other one shows. Student's interval
+    # The method with fewer runs may have missed a mode that the other one shows. Student's interval
     # pools their spreads, and is wider than Welch's only if the numbers of runs differ.
     pooled = (a * n * (n - 1) + b * m * (m - 1)) / (n + m - 2)
     student = stdtrit(n + m - 2, 1 - tail) * np.sqrt(pooled * (1 / n + 1 / m))
     half = np.maximum(welch, student)
-    # Each method's runs may all have landed on one hump, so that neither shows any spread.
-    least = difference * _certain_share(n, m, tail)
+    # Each method's runs may all have landed on one mode, so that neither shows any spread.
+    least = difference * certain_share(n, m, comparisons)
     return difference, np.minimum(difference - half, least), np.maximum(difference + half, least)
 
 
@@ -80,18 +80,3 @@ def seeds_needed(ours: Floats, theirs: Floats, comparisons: int) -> int | None:
     margin = (stdtrit(2 * seeds - 2, 1 - tail) + stdtrit(2 * seeds - 2, POWER)) * error
     enough = seeds[margin < abs(difference_interval(ours, theirs)[0])]
     return int(enough[0]) if len(enough) else None
-
-
-def fewest_seeds(comparisons: int) -> int:
-    """With fewer seeds a method than this, every interval holds 0."""
-    return next(n for n in range(2, MAX_SEEDS) if _certain_share(n, n, ALPHA / 2 / comparisons) > 0)
-
-
-def _certain_share(n: int, m: int, tail: float) -> float:
-    """The least true difference that could show as a clean split, as a share of the split.
-
-    If one method's runs land on the upper hump with chance p and the other's on the lower with
-    chance q, all do so with chance pⁿqᵐ, and the true difference is p + q − 1 of the gap between
-    the humps. This is the least p + q − 1 for which pⁿqᵐ reaches `tail`; there p : q = n : m.
-    """
-    return (n + m) * math.exp((math.log(tail) - n * math.log(n) - m * math.log(m)) / (n + m)) - 1
