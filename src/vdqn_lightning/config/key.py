@@ -3,8 +3,9 @@
 import os
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, NewType, Union, get_args, get_origin
 
 from pydantic import Field
 from typing_extensions import TypedDict  # Before Python 3.12, pydantic takes only this one.
@@ -25,6 +26,7 @@ class ClassSpec(TypedDict):
 
 
 Code = Annotated[str, Field(pattern=_MODULE_AND_NAME)] | ClassSpec  # text, if it has no arguments
+KeyName = NewType("KeyName", str)  # a dotted name, such as explore.c
 
 
 def code_name(value: str | ClassSpec | None) -> str | None:
@@ -33,9 +35,24 @@ def code_name(value: str | ClassSpec | None) -> str | None:
     return name if name and ":" in name else None
 
 
+@dataclass
 class Key:
-    def __init__(self, hint: Any, default: Any, help: str) -> None:
-        self.default, self.help = default, help
+    """A key's type, default and help, and the marks that say how the rest of vdqn treats it."""
+
+    hint: Any
+    default: Any
+    help: str
+    # The part of a method that it belongs to. Without one it belongs to the learner, which all
+    # methods share. `config.methods` says what follows from that.
+    part: str | None = None
+    # A key of the learner that goes back to its default when a method turns this other key off.
+    chosen_for: str | None = None
+    algorithm: str | None = None  # Any other algorithm needs the key at its default.
+    affects_results: bool = True  # If not, runs that differ in it are seeds of one method.
+    resume_may_change: bool = False
+
+    def __post_init__(self) -> None:
+        hint = self.hint
         self.is_list, self.is_mapping = get_origin(hint) is tuple, get_origin(hint) is dict
         item = get_args(hint)[0] if self.is_list else hint
         # The types that it may have, or that a list's items may have.
@@ -54,6 +71,8 @@ class Key:
     def read(self, value: Any) -> Any:
         if self.is_list:
             return [self._read_one(item) for item in _items(value, self.kinds[0] in (int, float))]
+        if self.hint == dict[KeyName, Any]:
+            return infer(value)
         return _arguments(value) if self.is_mapping else self._read_one(value)
 
     def _read_one(self, value: Any) -> Any:

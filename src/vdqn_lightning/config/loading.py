@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -90,11 +90,22 @@ def build(section: type[S], layers: Iterable[Layer], base: Section | None = None
 def flatten(section: type[Section], tree: Mapping[str, Any]) -> dict[str, Any]:
     """Nested or dotted keys as dotted ones. Refuses those that are unknown or given twice."""
     flat: dict[str, Any] = {}
-    for name, value in _leaves(section, tree, ""):
+    for name, value in _leaves(section, _built_in(tree), ""):
         if name in flat and (not keys(section)[name].is_mapping or flat[name].keys() & value):
             raise SettingError(name, "is repeated; keep one")
         flat[name] = flat[name] | value if name in flat else value
     return flat
+
+
+def _built_in(value: Any) -> Any:
+    """`value` with dicts and lists in place of other libraries' containers, such as OmegaConf's."""
+    if isinstance(value, Mapping):
+        return {key: _built_in(item) for key, item in value.items()}
+    if isinstance(value, tuple):
+        return tuple(map(_built_in, value))
+    if isinstance(value, Sequence) and not isinstance(value, str | bytes | range):
+        return list(map(_built_in, value))
+    return value
 
 
 def _leaves(

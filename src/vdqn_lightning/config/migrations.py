@@ -1,6 +1,9 @@
 """The settings that older releases stored, converted as they are read."""
 
 import copy
+import json
+import re
+from contextlib import suppress
 from typing import Any
 
 Tree = dict[str, Any]
@@ -8,6 +11,30 @@ Tree = dict[str, Any]
 
 def config_tree(stored: Tree) -> Tree:
     """A run's whole config, nested as in `config.yaml`. Its values may still be text."""
+    return _to_format_4(_to_format_3(stored))
+
+
+def split_label(label: str) -> tuple[str, Tree]:
+    """The method and the point of a grid, which formats 1 to 3 stored only inside the label."""
+    if not (match := re.fullmatch(r"(.+?) \(([\w.]+=.*)\)'*", label)):
+        return label, {}
+    point = dict(part.split("=", 1) for part in re.split(r", (?=[\w.]+=)", match[2]))
+    for key, text in point.items():
+        with suppress(ValueError, RecursionError):  # A word was written without quotes.
+            point[key] = json.loads(text, parse_constant=str)
+    return match[1], point
+
+
+def _to_format_4(stored: Tree) -> Tree:
+    match stored:
+        case {"run": {"label": str(label), "if_exists": _} as run, "trainer": {"callbacks": _}}:
+            method, point = split_label(label)
+            if point and "method" not in run:
+                return stored | {"run": run | {"method": method, "point": point}}
+    return stored
+
+
+def _to_format_3(stored: Tree) -> Tree:
     match stored:  # A config holds no version, but only formats 1 and 2 have the first key alone.
         case {"env": {"atari": {"workers": workers}} as env, "train": {"total_steps": total}} if (
             "workers" not in env and str(total).isdigit()

@@ -1,4 +1,7 @@
-"""Every key of `vdqn fit`. The defaults are the paper's V-DQN."""
+"""Every key of `vdqn fit`. The defaults are the paper's V-DQN.
+
+A key's line says all that other modules need to know of it; `key.Key` explains the marks.
+"""
 
 import math
 import operator
@@ -12,7 +15,7 @@ from pydantic import Field
 from vdqn_lightning.config import yaml_io
 from vdqn_lightning.config.algorithms import ALGORITHMS
 from vdqn_lightning.config.contradictions import refuse_contradictions
-from vdqn_lightning.config.key import ClassSpec, Code, code_name
+from vdqn_lightning.config.key import ClassSpec, Code, KeyName, code_name
 from vdqn_lightning.config.section import Section, SettingError, keys, setting
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.games import game_key, reference_scores
@@ -22,14 +25,21 @@ MAX_UNITS = 16_384
 MIN_ADAPTED_C, MAX_ADAPTED_C = 0.0001, 1000
 
 
-def share(default: float | None, help: str) -> Any:
+def share(default: float | None, help: str, **marks: Any) -> Any:
     """Declare a key that lies between 0 and 1."""
-    return setting(default, help, ge=0, le=1)
+    return setting(default, help, ge=0, le=1, **marks)
+
+
+def operating(default: Any, help: str, **marks: Any) -> Any:
+    """Declare a key that affects no result, and that a resume may change."""
+    return setting(default, help, affects_results=False, resume_may_change=True, **marks)
 
 
 class FolderConfig(Section):
-    root: str = setting("runs", "The folder that holds run folders.")
-    name: str | None = setting(None, "The run's folder under `run.root`; null makes a unique one.")
+    root: str = setting("runs", "The folder that holds run folders.", affects_results=False)
+    name: str | None = setting(
+        None, "The run's folder under `run.root`; null makes a unique one.", affects_results=False
+    )
 
     def check(self) -> None:
         if self.name is None:
@@ -42,10 +52,21 @@ class FolderConfig(Section):
 
 
 class RunConfig(FolderConfig):
-    label: str | None = setting(None, "The method's name in reports; null follows `loss.sigma`.")
-    game: str | None = setting(None, "The environment's name in reports; null follows `env.id`.")
+    label: str | None = setting(
+        None,
+        "The method's name in reports; null follows `loss.sigma`.",
+        part="identity",
+        affects_results=False,
+    )
+    method: str | None = operating(
+        None, "The label without a grid's values. A suite sets it.", part="identity"
+    )
+    point: dict[KeyName, Any] = operating(
+        {}, "The values that a grid or a tuning chose. A suite sets it.", part="identity"
+    )
+    game: str | None = operating(None, "The environment's name in reports; null follows `env.id`.")
     if_exists: Literal["refuse", "resume"] = setting(
-        "refuse", "What to do if the folder holds a run."
+        "refuse", "What to do if the folder holds a run.", affects_results=False
     )
 
 
@@ -77,10 +98,10 @@ class EnvConfig(Section):
         ge=1,
         le=MAX_ENVIRONMENTS,
     )
-    workers: int | None = setting(
+    workers: int | None = operating(
         None,
-        "Processes that step the environments; 0 is none, and null decides by how long a step "
-        "takes. No result depends on it.",
+        "Processes that step the environments; 0 is none. Null is none, but on Atari, where it "
+        "follows the cores.",
         ge=0,
         le=MAX_ENVIRONMENTS,
     )
@@ -99,7 +120,9 @@ class EnvConfig(Section):
     train_wrappers: tuple[ClassSpec, ...] = setting(
         (), "Wrappers for training alone, such as reward shaping. Scores are taken beneath them."
     )
-    action_mask: bool = setting(False, 'Take only the actions that `info["action_mask"]` allows.')
+    action_mask: bool = setting(
+        False, 'Take only the actions that `info["action_mask"]` allows.', algorithm="dqn"
+    )
     channels: Literal["auto", "first", "last"] = setting(
         "auto", "Which axis of an image holds its channels; `auto` takes the shorter end."
     )
@@ -127,7 +150,7 @@ class NetworkConfig(Section):
         (128,), "Widths of the `mlp` torso's layers."
     )
     hidden_units: int = setting(512, "Width of each stream.", ge=1, le=MAX_UNITS)
-    dueling: bool = setting(True, "Separate value and advantage streams.")
+    dueling: bool = setting(True, "Separate value and advantage streams.", algorithm="dqn")
     layer_norm: bool = setting(False, "LayerNorm before each hidden activation.")
     normalize_inputs: bool = setting(
         False, "Centre and scale observations by their running mean and deviation."
@@ -135,15 +158,38 @@ class NetworkConfig(Section):
     standardize_images: bool = setting(
         False, "An image is normalized by its own pixels instead, whatever its brightness."
     )
-    noisy: bool = setting(False, "Noisy layers in the Q streams; the noise is off in evaluation.")
+    noisy: bool = setting(
+        False,
+        "Noisy layers in the Q streams; the noise is off in evaluation.",
+        part="noisy",
+        algorithm="dqn",
+    )
     quantiles: int = setting(
-        0, "Quantiles of the return that Q learns; 0 learns its mean.", ge=0, le=1024
+        0,
+        "Quantiles of the return that Q learns; 0 learns its mean.",
+        ge=0,
+        le=1024,
+        algorithm="dqn",
     )
-    heads: int = setting(1, "Bootstrapped heads; one acts in each episode.", ge=1, le=256)
+    heads: int = setting(
+        1,
+        "Bootstrapped heads; one acts in each episode.",
+        ge=1,
+        le=256,
+        part="heads",
+        algorithm="dqn",
+    )
     mask_prob: float = setting(
-        0.5, "Chance that each of several heads learns from a transition.", gt=0, le=1
+        0.5,
+        "Chance that each of several heads learns from a transition.",
+        gt=0,
+        le=1,
+        part="heads",
+        algorithm="dqn",
     )
-    prior_scale: float = setting(0.0, "Weight of a fixed random network added to Q.", ge=0)
+    prior_scale: float = setting(
+        0.0, "Weight of a fixed random network added to Q.", ge=0, part="heads", algorithm="dqn"
+    )
     init_from: str | None = setting(
         None, "A run folder or checkpoint whose weights this run starts from."
     )
@@ -155,22 +201,31 @@ class NetworkConfig(Section):
 
 class LossConfig(Section):
     sigma: Literal["variance", "td", "standard_error", "novelty", "none"] | Code = setting(
-        "variance", "What σ learns; `variance` is V-DQN, `td` TD-DQN, and `none` has no σ stream."
+        "variance",
+        "What σ learns; `variance` is V-DQN, `td` TD-DQN, and `none` has no σ stream.",
+        part="identity",
     )
     target: Code | None = setting(
         None,
         "Your own `target(batch, online, target)`, which gives what Q learns; null is the "
         "built-in one.",
+        algorithm="dqn",
     )
     sigma_weight: float = setting(1.0, "Weight of the σ term.", ge=0)
     kind: Literal["squared", "huber"] = setting("squared", "The penalty on both terms.")
-    double: bool = setting(True, "The online network picks the next action.")
+    double: bool = setting(True, "The online network picks the next action.", algorithm="dqn")
     gamma: float = share(0.99, "Discount.")
     n_step: int = setting(1, "Rewards summed before the bootstrap.", ge=1, le=1000)
-    sigma_discount: float = share(0.0, "λ: how much of the next state's σ this one's takes on.")
-    temperature: float = setting(1.0, "Under SAC, the entropy's weight at the start.", gt=0)
+    sigma_discount: float = share(
+        0.0, "λ: how much of the next state's σ this one's takes on.", part="sigma"
+    )
+    temperature: float = setting(
+        1.0, "Under SAC, the entropy's weight at the start.", gt=0, algorithm="sac"
+    )
     target_entropy: float | None = setting(
-        None, "Under SAC, the entropy that the temperature aims at; null is −1 per action value."
+        None,
+        "Under SAC, the entropy that the temperature aims at; null is −1 per action value.",
+        algorithm="sac",
     )
 
     @property
@@ -180,35 +235,55 @@ class LossConfig(Section):
 
 
 class ExploreConfig(Section):
-    c: float = setting(0.1, "Weight of σ when acting.", ge=0)
+    c: float = setting(0.1, "Weight of σ when acting.", ge=0, part="acting")
     c_end: float | None = setting(
-        None, "c at `explore.c_decay_steps`; null keeps `explore.c`.", ge=0
+        None, "c at `explore.c_decay_steps`; null keeps `explore.c`.", ge=0, part="acting"
     )
     c_decay_steps: int | None = setting(
-        None, "Steps over which c moves; null follows `train.total_steps`.", ge=1
+        None, "Steps over which c moves; null follows `train.total_steps`.", ge=1, part="acting"
     )
     target_rate: float | None = setting(
-        None, "c adapts so that this share of actions is not greedy.", gt=0, le=0.99
+        None, "c adapts so that this share of actions is not greedy.", gt=0, le=0.99, part="acting"
     )
     rule: Literal["ucb", "thompson"] | Code = setting(
-        "ucb", "How σ acts: the largest Q + cσ (Eq. 10), or the largest draw from N(Q, (cσ)²)."
+        "ucb",
+        "How σ acts: the largest Q + cσ (Eq. 10), or the largest draw from N(Q, (cσ)²).",
+        part="acting",
     )
     candidates: int = setting(
-        8, "Under SAC, the actor's draws among which the rule chooses.", ge=1, le=1024
+        8,
+        "Under SAC, the actor's draws among which the rule chooses.",
+        ge=1,
+        le=1024,
+        part="sigma",
+        algorithm="sac",
     )
-    epsilon_start: float = share(0.0, "ε at step 0.")
-    epsilon_end: float = share(0.0, "ε once it has decayed.")
+    epsilon_start: float = share(0.0, "ε at step 0.", part="epsilon", algorithm="dqn")
+    epsilon_end: float = share(0.0, "ε once it has decayed.", part="epsilon", algorithm="dqn")
     epsilon_decay_steps: int | None = setting(
-        250_000, "Steps of linear decay; null is a fifth of `train.total_steps`, up to 250K.", ge=0
+        250_000,
+        "Steps of linear decay; null is a fifth of `train.total_steps`, up to 250K.",
+        ge=0,
+        part="epsilon",
+        algorithm="dqn",
     )
     epsilon_repeat: bool = setting(
-        False, "A random action is held for a drawn number of steps (εz-greedy)."
+        False,
+        "A random action is held for a drawn number of steps (εz-greedy).",
+        part="held_actions",
+        algorithm="dqn",
     )
     prefill: Literal["random", "policy"] = setting("random", "Who acts during the prefill.")
-    count_bonus: float = setting(0.0, "Scale of the bonus b that σ takes on; 0 is off.", ge=0)
-    reward_bonus: float = setting(0.0, "Adds this times the novelty to the learned reward.", ge=0)
+    count_bonus: float = setting(
+        0.0, "Scale of the bonus b that σ takes on; 0 is off.", ge=0, part="sigma"
+    )
+    reward_bonus: float = setting(
+        0.0, "Adds this times the novelty to the learned reward.", ge=0, part="reward_bonus"
+    )
     bonus: Literal["exact", "hashed", "auto", "coin_flip", "rnd"] | Code = setting(
-        "exact", "Novelty: counts of `exact` or `hashed` states, either by `auto`, or a network."
+        "exact",
+        "Novelty: counts of `exact` or `hashed` states, either by `auto`, or a network.",
+        part="identity",
     )
     hash_bits: int = setting(32, "Bits of the SimHash; fewer is coarser.", ge=1, le=256)
     count_states: int = setting(
@@ -245,13 +320,19 @@ class ExploreConfig(Section):
 
 class ReplayConfig(Section):
     capacity: int = setting(1_000_000, "Transitions kept.", ge=1)
-    alpha: float = share(0.6, "Priority exponent; 0 is uniform.")
-    beta_start: float = share(0.4, "Importance exponent at step 0.")
-    beta_end: float = share(1.0, "Importance exponent at `replay.beta_steps`.")
+    alpha: float = share(0.6, "Priority exponent; 0 is uniform.", chosen_for="replay.bonus_weight")
+    beta_start: float = share(
+        0.4, "Importance exponent at step 0.", chosen_for="replay.bonus_weight"
+    )
+    beta_end: float = share(
+        1.0, "Importance exponent at `replay.beta_steps`.", chosen_for="replay.bonus_weight"
+    )
     beta_steps: int | None = setting(
         None, "Steps over which β moves; null is `train.total_steps` at the start.", ge=0
     )
-    bonus_weight: float = setting(0.0, "Adds this times b² to the TD error in a priority.", ge=0)
+    bonus_weight: float = setting(
+        0.0, "Adds this times b² to the TD error in a priority.", ge=0, part="sigma"
+    )
 
 
 class OptimConfig(Section):
@@ -276,7 +357,9 @@ class OptimConfig(Section):
 
 
 class TrainConfig(Section):
-    total_steps: int = setting(50_000_000, "Agent steps, the prefill included.", ge=1)
+    total_steps: int = setting(
+        50_000_000, "Agent steps, the prefill included.", ge=1, resume_may_change=True
+    )
     prefill_steps: int = setting(50_000, "Steps before the first update.", ge=0)
     update_every_steps: float = setting(
         4.0, "Steps per update; 0.5 is two updates per step.", ge=0.001
@@ -300,26 +383,31 @@ class EvalConfig(Section):
         "Episodes played at once; null is one per rank, or on Atari up to 8, and 16 on CUDA.",
         ge=1,
         le=MAX_ENVIRONMENTS,
+        affects_results=False,
     )
     env_kwargs: dict[str, Any] = setting(
         {}, "Laid over `env.kwargs` in evaluation, to test on other levels than training's."
     )
-    epsilon: float = share(0.01, "ε in evaluation.")
-    c: float = setting(0.0, "Weight of σ in evaluation.", ge=0)
+    epsilon: float = share(0.01, "ε in evaluation.", algorithm="dqn")
+    c: float = setting(0.0, "Weight of σ in evaluation.", ge=0, part="acting", algorithm="dqn")
 
 
 class CheckpointConfig(Section):
-    every_steps: int = setting(
+    every_steps: int = operating(
         250_000, "Steps between checkpoints; 0 saves only at a signal and the end.", ge=0
     )
-    save_replay: bool = setting(True, "Store the replay, which an exact resume needs.")
+    save_replay: bool = operating(True, "Store the replay, which an exact resume needs.")
 
 
 class LogConfig(Section):
-    every_steps: int = setting(10_000, "Steps between lines of `metrics.jsonl`.", ge=1)
-    info_keys: tuple[str, ...] = setting((), "Entries of an episode's last `info` to log.")
-    coverage: bool = setting(False, "Log `explore/distinct_states`. It counts from a run's start.")
-    coverage_cells: int = setting(100, "Cells of that count along a value's range.", ge=1, le=10**6)
+    every_steps: int = operating(10_000, "Steps between lines of `metrics.jsonl`.", ge=1)
+    info_keys: tuple[str, ...] = operating((), "Entries of an episode's last `info` to log.")
+    coverage: bool = operating(
+        False, "Log `explore/distinct_states`. It counts from a run's start."
+    )
+    coverage_cells: int = operating(
+        100, "Cells of that count along a value's range.", ge=1, le=10**6
+    )
 
     def check(self) -> None:
         ours = "episode(s|_return|_steps)|(recent_)?success_rate|return_(mean|std|best)"
@@ -329,16 +417,16 @@ class LogConfig(Section):
 
 
 class WandbConfig(Section):
-    mode: Literal["auto", "online", "offline", "disabled"] = setting(
+    mode: Literal["auto", "online", "offline", "disabled"] = operating(
         "auto",
         "`auto` follows WANDB_MODE, else is online where W&B has a login and offline otherwise.",
     )
-    project: str | None = setting(None, "W&B project; null is WANDB_PROJECT, else `vdqn`.")
-    entity: str | None = setting(None, "W&B user or team.")
-    group: str | None = setting(None, "W&B group.")
-    tags: tuple[str, ...] = setting((), "W&B tags.")
-    log_video: bool = setting(False, "Log a video of an episode after each evaluation.")
-    log_model: bool = setting(False, "Log `best.ckpt` as an artifact when the run finishes.")
+    project: str | None = operating(None, "W&B project; null is WANDB_PROJECT, else `vdqn`.")
+    entity: str | None = operating(None, "W&B user or team.")
+    group: str | None = operating(None, "W&B group.")
+    tags: tuple[str, ...] = operating((), "W&B tags.")
+    log_video: bool = operating(False, "Log a video of an episode after each evaluation.")
+    log_model: bool = operating(False, "Log `best.ckpt` as an artifact when the run finishes.")
 
     def check(self) -> None:
         """W&B's own rules, which it would apply only once the run has begun."""
@@ -349,11 +437,13 @@ class WandbConfig(Section):
 
 
 class TrainerConfig(Section):
-    accelerator: Literal["auto", "cpu", "gpu", "cuda", "mps"] = setting(
+    accelerator: Literal["auto", "cpu", "gpu", "cuda", "mps"] = operating(
         "auto", "`auto` is `cuda` where there is a CUDA device, else `cpu`."
     )
-    devices: int = setting(1, "Devices per node; on CPU, processes.", ge=1, le=256)
-    num_nodes: int = setting(1, "Machines.", ge=1, le=1024)
+    devices: int = setting(
+        1, "Devices per node; on CPU, processes.", ge=1, le=256, affects_results=False
+    )
+    num_nodes: int = setting(1, "Machines.", ge=1, le=1024, affects_results=False)
     precision: Literal["auto", "32", "bf16"] = setting(
         "auto", "`auto` is `bf16` for a convolutional torso on hardware with native bf16."
     )
@@ -362,14 +452,19 @@ class TrainerConfig(Section):
         "CPU threads per rank; null is 1 for an MLP, else the rank's share of the cores, up to 8.",
         ge=1,
         le=1024,
+        affects_results=False,
     )
     cuda_graphs: bool | None = setting(
-        None, "On one CUDA device, update and act through CUDA graphs; null is where they can."
+        None,
+        "On one CUDA device, update and act through CUDA graphs; null is where they can.",
+        affects_results=False,
     )
     compile: bool | None = setting(
-        None, "On a CPU, compile a small network's update to C++; null is where that pays."
+        None,
+        "On a CPU, compile a small network's update to C++; null is where that pays.",
+        affects_results=False,
     )
-    loggers: tuple[ClassSpec, ...] = setting(
+    loggers: tuple[ClassSpec, ...] = operating(
         (), "Lightning loggers, such as TensorBoard's or MLflow's, named as callbacks are."
     )
     # This stays the last key: a stored config.yaml that lacks it is known to be cut short.
@@ -410,6 +505,11 @@ class Config(Section):
         return self.run.label or code_name(self.loss.sigma) or labels[str(self.loss.sigma)]
 
     @property
+    def method(self) -> str:
+        """The name that the runs at all points of a method's grid share."""
+        return self.run.method or self.label
+
+    @property
     def has_actor(self) -> bool:
         """Whether it acts by drawing from a learned distribution, which explores by itself."""
         return self.algorithm == "sac"
@@ -431,7 +531,7 @@ class Config(Section):
         return lengths
 
     def check(self) -> None:
-        refuse_contradictions(self)
+        refuse_contradictions(self.to_flat(), keys(Config))
         self.check_shares(self.trainer.world_size)
         if self.env.kwargs or named_code(self):
             # These trees have no bound of their own, and a resume must be able to read them back.

@@ -11,6 +11,7 @@ from vdqn_lightning.config.key import Key
 from vdqn_lightning.config.scalars import infer, shown
 from vdqn_lightning.core.errors import InputError, nearest
 
+_BOUNDS = ("ge", "gt", "le", "lt", "min_length", "max_length")
 _PROBLEMS = {  # by pydantic's type of error, where its own words are not as plain
     "greater_than_equal": "must be at least {ge:,.12g}, not {value}",
     "greater_than": "must be above {gt:,.12g}, not {value}",
@@ -30,9 +31,10 @@ class SettingError(InputError):
         return type(self), (self.key, self.problem)
 
 
-def setting(default: Any, help: str, **bounds: float) -> Any:
-    """Declare a key. `bounds` are pydantic's, such as `ge` and `le`."""
-    metadata = {"description": help, **bounds}
+def setting(default: Any, help: str, **marks: Any) -> Any:
+    """Declare a key. `marks` are those of `Key`, and pydantic's bounds, such as `ge` and `le`."""
+    bounds = {name: marks.pop(name) for name in _BOUNDS if name in marks}
+    metadata = {"description": help, "marks": marks, **bounds}
     if default == {}:
         return dataclasses.field(default_factory=dict, metadata=metadata, hash=False)
     return dataclasses.field(default=default, metadata=metadata)
@@ -51,7 +53,8 @@ class Section:
             name, hint = field.name, hints[field.name]
             if field.metadata:
                 default = {} if field.default_factory is dict else field.default
-                cls._keys[name] = Key(hint, default, field.metadata["description"])
+                help, marks = field.metadata["description"], field.metadata["marks"]
+                cls._keys[name] = Key(hint, default, help, **marks)
             else:
                 cls._keys |= {f"{name}.{inner}": key for inner, key in keys(hint).items()}
 
@@ -75,15 +78,22 @@ class Section:
         """Raise `SettingError` where the keys contradict each other."""
 
     def to_dict(self: Any) -> dict[str, Any]:
-        """The whole tree, in types that YAML and JSON hold."""
-        return infer(dataclasses.asdict(self))
+        """The whole tree, as plain data."""
+        return {f.name: _as_data(getattr(self, f.name)) for f in dataclasses.fields(self)}
 
     def to_flat(self) -> dict[str, Any]:
         """Every key by its dotted name."""
-        return {name: infer(operator.attrgetter(name)(self)) for name in self._keys}
+        return {name: _as_data(operator.attrgetter(name)(self)) for name in self._keys}
 
     def to_yaml(self) -> str:
         return yaml_io.dump(self.to_dict())
+
+
+def _as_data(value: Any) -> Any:
+    """A key that lists things gives a list. A tuple among a user's arguments stays a tuple."""
+    if isinstance(value, Section):
+        return value.to_dict()
+    return infer(list(value) if isinstance(value, tuple) else value)
 
 
 def keys(section: type[Section]) -> dict[str, Key]:

@@ -1,26 +1,27 @@
 """Merging the settings that are asked for with those that a run has stored."""
 
+import functools
 import hashlib
 import json
 import os
 import re
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from vdqn_lightning.config import Config, migrations, with_overrides
-from vdqn_lightning.config.loading import Source, build, read_layers
+from vdqn_lightning.config import Config, migrations, with_overrides, yaml_io
+from vdqn_lightning.config.key import ClassSpec, class_spec
+from vdqn_lightning.config.loading import Source, build, presets_folder, read_layers
 from vdqn_lightning.config.schema import named_code
+from vdqn_lightning.config.section import keys
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.games import game_key, reference_scores
 from vdqn_lightning.runs.folder import RunFolder
 from vdqn_lightning.system.files import absolute
 
-_MAY_CHANGE = (
-    *("train.total_steps", "run.game", "env.workers", "trainer.accelerator", "trainer.loggers"),
-    *("log.", "checkpoint.", "wandb."),
-)
+_MAY_CHANGE = tuple(name for name, key in keys(Config).items() if key.resume_may_change)
 _PLACE = ("run.root", "run.name", "run.if_exists")  # where a run lies is no part of it
 _WANDB_PLACE = ("mode", "entity", "project")
 _ENGINE_KEYS = ("trainer.cuda_graphs", "trainer.compile")
@@ -147,11 +148,18 @@ def require_same_run(stored: Config, config: Config) -> None:
     before |= {key: after[key] for key, length in lengths.items() if after[key] in (None, length)}
     changes = [f"{k} (from {before[k]} to {after[k]})" for k in after if before[k] != after[k]]
     if changes:
-        allowed = ", ".join(key.rstrip(".") for key in _MAY_CHANGE)
         raise InputError(
             f"A resumed run cannot change {', '.join(changes)}.\n"
-            f"It may change {allowed}. For other settings, start a new run."
+            f"It may change {_changeable()}. For other settings, start a new run."
         )
+
+
+def _changeable() -> str:
+    """The keys that a resume may change. A section's name stands for all its keys."""
+    fixed = {name.partition(".")[0] for name in keys(Config) if name not in _MAY_CHANGE}
+    sections = {name: name.partition(".")[0] for name in _MAY_CHANGE}
+    names = [name if section in fixed else section for name, section in sections.items()]
+    return ", ".join(dict.fromkeys(names))
 
 
 class _Unchecked(Config):
@@ -204,7 +212,7 @@ def stored_config(folder: RunFolder) -> Config:
 
 
 def require_trust(config: Config, trust: bool, origin: object, ignore: Container[str]) -> None:
-    names = [f"{k}: {', '.join(v)}" for k, v in named_code(config).items() if k not in ignore]
+    names = [f"{k}: {', '.join(v)}" for k, v in untrusted_code(config).items() if k not in ignore]
     if names and not trust:
         raise InputError(
             f"{origin} names code to import ({'; '.join(names)}).\n"
@@ -212,10 +220,27 @@ def require_trust(config: Config, trust: bool, origin: object, ignore: Container
         )
 
 
+def untrusted_code(config: Config) -> dict[str, list[str]]:
+    """`named_code`, without the installed wrappers that vdqn's own presets name."""
+    code = named_code(config)
+    if code.pop("env.wrappers", None):
+        foreign = [w["class_path"] for w in config.env.wrappers if w not in _presets_wrappers()]
+        code |= {"env.wrappers": foreign} if foreign else {}
+    return code
+
+
+@functools.cache
+def _presets_wrappers() -> list[ClassSpec]:
+    tasks = [yaml_io.read_mapping(path) for path in presets_folder().glob("*.yaml")]
+    named = [class_spec(item) for task in tasks for item in task.get("env", {}).get("wrappers", ())]
+    # A package that is not installed would be looked for in the current folder.
+    return [spec for spec in named if find_spec(re.split("[.:]", spec["class_path"])[0])]
+
+
 def _fixed_settings(config: Config) -> dict[str, Any]:
     flat = config.to_flat() | {"env.id": _env_key(config.env.id)}
     flat["env.atari.sticky_prob"] = config.env.sticky_prob
-    return {k: v for k, v in flat.items() if not k.startswith(_MAY_CHANGE + _PLACE)}
+    return {k: v for k, v in flat.items() if k not in _MAY_CHANGE + _PLACE}
 
 
 def _env_key(env_id: str) -> str:

@@ -146,19 +146,21 @@ def _configs(game: Entry, method: Entry, common: list[Layer], flags: Settings) -
                     "A suite gives each run one device, so trainer.devices and trainer.num_nodes "
                     "must be 1. For runs side by side, set `parallel`."
                 )
-            yield with_overrides(config, {"run.label": _label(method, point, config)})
+            yield with_overrides(config, _names(method, point, config))
 
 
-def _label(method: Entry, point: Settings, config: Config) -> str:
+def _names(method: Entry, point: Settings, config: Config) -> Settings:
     """The values are those of `config`, so that 1e-3 and 0.001 give one label and one folder."""
-    flat, parts = by_entry(config.to_flat()), []
+    flat, parts, values = by_entry(config.to_flat()), [], {}
     for key, listed in method.grid.items():
         value = flat[key]
         if redacted({key: value}) != {key: value}:  # A label and its folder's name are published.
             value = f"no. {listed.index(point[key]) + 1}"
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         parts.append(f"{key}={text}")
-    return f"{method.name} ({', '.join(parts)})" if parts else method.name
+        values[key] = value
+    label = f"{method.name} ({', '.join(parts)})" if parts else method.name
+    return {"run.label": label, "run.method": method.name if parts else None, "run.point": values}
 
 
 def _seeded(seed: int, game: str, base: Config, in_grid: bool) -> SuiteRun:
