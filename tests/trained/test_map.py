@@ -55,6 +55,28 @@ def test_an_older_run_with_continuous_actions_has_a_map():
     assert 0 < np.isfinite(tables["Q"]).sum() <= np.isfinite(tables["Visits"]).sum()
 
 
+def test_a_one_hot_observation_is_drawn_as_its_grid(tmp_path):
+    sea = {"env.id": "vdqn/DeepSea-v0", "env.kwargs": {"size": 4}, "train.total_steps": 62}
+    run = fit(tiny_config(sea, tmp_path / "run")).dir
+    tables = tables_of(run, [0, 1])
+    visits = np.nan_to_num(tables["Visits"]).T  # [row, column]
+    assert visits.sum(axis=1).tolist() == [16, 16, 16, 15]  # Each step sinks by one row.
+    assert not np.triu(visits, 1).any()
+    q, _ = load_policy(run / "checkpoints/last.ckpt").values(np.eye(16, dtype=np.float32)[4])
+    assert tables["Q"][0, 1] == pytest.approx(q.max(), abs=1e-5)
+    assert main(["map", str(run), f"--out={tmp_path}/map.png"]) == 0
+
+
+@pytest.mark.parametrize(
+    ("env_id", "cause"), [("CliffWalking-v1", "48 cells"), ("Blackjack-v1", "only 0 and 1")]
+)
+def test_bits_that_make_no_grid_are_refused(env_id, cause, tmp_path, capsys):
+    settings = {"env.id": env_id, "train.total_steps": 44, "eval.every_steps": 0}
+    run = fit(tiny_config(settings, tmp_path / "run")).dir
+    assert main(["map", str(run), f"--out={tmp_path}/map.png"]) == 2
+    assert cause in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("axes", ["0", "1,1", "-1,0", "x,y", "0,1,2", "0,2"])
 def test_bad_axes_are_refused(run, axes, tmp_path, capsys):
     assert main(["map", str(run), f"--axes={axes}", f"--out={tmp_path}/map.png"]) == 2

@@ -9,9 +9,17 @@ from vdqn_lightning.system.files import check_output_path
 
 
 def main(arguments: list[str]) -> int:
-    parser = Parser("map", "Draw the visits in a run's stored replay, and its last Q and σ there.")
+    parser = Parser(
+        "map",
+        "Draw the visits in a run's stored replay, and its last Q and σ there. "
+        "One-hot observations are drawn as their square grid.",
+    )
     parser.add_argument("run", metavar="RUN_DIR", help="A run's folder.")
-    parser.add_argument("--axes", default="0,1", help="Two places in the observation: across, up.")
+    parser.add_argument(
+        "--axes",
+        default="0,1",
+        help="Two places in the observation: across, up.",
+    )
     parser.add_argument("--out", required=True, metavar="FILE", help="A .png, .pdf or .svg file.")
     parser.add_argument("--trust", action="store_true", help="Import the torso that the run names.")
     options = parser.parse_args(arguments)

@@ -1,5 +1,6 @@
 """A picture of where a run went, and of Q and σ there."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,18 +20,20 @@ from vdqn_lightning.trained.agent import restore_learner
 
 _CELLS = 64  # along an axis, at most
 _CHUNK = 1024  # observations decoded at once
+_BLANK, _NOT_ONE_HOT = -1, -2  # In the place of an index. Deep Sea's last observation is blank.
 
 
 def draw_map(run: RunFolder, axes: list[int], path: Path, trust: bool) -> None:
     if not run.last.is_file():
         raise InputError(f"{run.path} is not a run's folder with a checkpoints/last.ckpt.")
     checkpoint = Checkpoint.read(run.last)
-    edges, tables = map_tables(run, checkpoint, axes, trust)
+    edges, tables, labels = map_tables(run, checkpoint, axes, trust)
     figure = Figure(figsize=(4.2 * len(tables), 3.6), layout="constrained")
     for panel, (name, table) in zip(figure.subplots(1, len(tables)), tables.items(), strict=True):
         norm = LogNorm(1, max(np.nanmax(table), 10)) if name == "Visits" else None
         figure.colorbar(panel.pcolormesh(*edges, table.T, norm=norm))
-        panel.set(title=name, xlabel=f"observation[{axes[0]}]", ylabel=f"observation[{axes[1]}]")
+        panel.yaxis.set_inverted(labels[1].startswith("row"))
+        panel.set(title=name, xlabel=labels[0], ylabel=labels[1])
     cells = np.isfinite(tables["Visits"]).sum()
     figure.suptitle(f"Cells visited: {cells:,}. The axes end where the visits do.")
     with replacing(path) as file:
@@ -39,8 +42,8 @@ def draw_map(run: RunFolder, axes: list[int], path: Path, trust: bool) -> None:
 
 def map_tables(
     run: RunFolder, checkpoint: Checkpoint, axes: list[int], trust: bool
-) -> tuple[list[Array], dict[str, Array]]:
-    """The cells' edges along both axes, and tables [x, y] that are NaN where there is no data."""
+) -> tuple[list[Array], dict[str, Array], list[str]]:
+    """The cells' edges, tables [x, y] that are NaN where there is no data, and the axes' labels."""
     if len(checkpoint.spec.frame_shape) > 1:
         raise InputError(f"A map needs vectors, but {checkpoint.config.env.id} shows images.")
     if max(axes) >= (size := checkpoint.spec.frame_shape[0]):
@@ -51,7 +54,7 @@ def map_tables(
         for stream, span in enumerate(replay.frames.spans()):  # with each episode's last state
             for start in range(0, len(span), _CHUNK):
                 names = [(stream, number) for number in span[start : start + _CHUNK]]
-                visited.append(replay.frames.frames(names)[:, axes])
+                visited.append(_places(replay.frames.frames(names), axes))
         for start in range(0, len(replay), _CHUNK):
             slots = np.arange(start, min(start + _CHUNK, len(replay)))
             batch = replay.batch(slots, np.ones(len(slots)))
@@ -61,17 +64,50 @@ def map_tables(
                 masked = checkpoint.config.env.action_mask
                 actions = batch.action.numpy() if masked else values[0].argmax(1)
                 values = [one[slots - start, actions] for one in values]
-            rows.append(np.column_stack([seen[:, axes], *values]))
+            rows.append(np.column_stack([_places(seen, axes), *values]))
     if not rows:
         raise InputError(f"{run.path} has no stored replay. It needs checkpoint.save_replay.")
-    points, (x, y, *values) = np.concatenate(visited).T, np.concatenate(rows).T
-    edges = [_edges(axis.astype(np.float64)) for axis in points]
-    visits, acted = (np.histogramdd(list(at), edges)[0] for at in (points, (x, y)))
+    points, acted_at = np.concatenate(visited), np.concatenate(rows)
+    if size > 2 and np.isin(points[:, :2], (0, 1)).all():  # Two bits would say nothing.
+        side = _side_of_grid(points[:, 2], size, axes)
+        points, acted_at = _on_grid(points, side), _on_grid(acted_at, side)
+        edges = [np.arange(side + 1) - 0.5] * 2
+        labels = [f"column: one-hot index % {side}", f"row: one-hot index // {side}"]
+    else:
+        edges = [_edges(axis) for axis in points.T[:2]]
+        labels = [f"observation[{axis}]" for axis in axes]
+    x, y, _, *values = acted_at.T
+    visits, acted = (np.histogramdd(at[:, :2], edges)[0] for at in (points, acted_at))
     tables = {"Visits": np.where(visits, visits, np.nan)}
     for name, value in zip(("Q", "σ"), values, strict=False):
         sums = np.histogramdd([x, y], edges, weights=value)[0]
         tables[name] = sums / np.where(acted, acted, np.nan)
-    return edges, tables
+    return edges, tables, labels
+
+
+def _places(observations: Array, axes: list[int]) -> Array:
+    """[n, 3]: the values at both axes, and the index of the only 1; `_BLANK` or `_NOT_ONE_HOT`."""
+    count, largest = np.count_nonzero(observations, axis=1), observations.max(axis=1)
+    index = np.where((count == 1) & (largest == 1), observations.argmax(axis=1), _NOT_ONE_HOT)
+    return np.column_stack([observations[:, axes], np.where(count, index, _BLANK)]).astype(float)
+
+
+def _side_of_grid(indices: Array, size: int, axes: list[int]) -> int:
+    if (indices == _NOT_ONE_HOT).any():
+        raise InputError(
+            f"observation[{axes[0]}] and observation[{axes[1]}] hold only 0 and 1, so their map "
+            "would show nothing. Choose --axes that hold a position, if the observation has one."
+        )
+    if (side := math.isqrt(size)) ** 2 != size:
+        raise InputError(f"The observations are one-hot, but their {size} cells fill no square.")
+    return side
+
+
+def _on_grid(places: Array, side: int) -> Array:
+    """With the column and the row of the one-hot index in the place of the two axes."""
+    places = places[places[:, 2] != _BLANK]
+    row, column = np.divmod(places[:, 2], side)
+    return np.column_stack([column, row, places[:, 2:]])
 
 
 def _replays(run: RunFolder, checkpoint: Checkpoint) -> Iterator[Replay]:
