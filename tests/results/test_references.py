@@ -50,6 +50,8 @@ def test_a_file_is_read_as_spreadsheets_save_it(file, text):
         (b'game,low,high\na,"0,5",2\nb,0,1.000', "line 3: '1.000' is ambiguous"),
         (b"game,low,high\na,0,5,1,5", "line 2 has more cells"),
         (b"game,low,high\n\na,0", "line 3: '' is not a number"),
+        (b'game,low,high\na,0,"1,234,567"', "line 2: '1,234,567' is not a number such as"),
+        (b"Scores\n\ngame;low;high\na;0;1;2", "line 4 has more cells"),
         (b"game,low,high\na,0,nan", "is not a number"),
         (b"game,low,high\na,1,1.0", "are equal"),
         (b"game,low,high\na,0,1\nA,0,2", "line 3 gives other scores"),

@@ -1,6 +1,7 @@
 """The two scores of each game that count as 0% and 100%: a built-in table's, or a user's file's."""
 
-import csv
+import io
+import math
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,9 +16,9 @@ from vdqn_lightning.results.wording import listed
 MAX_BYTES = 1 << 20
 _COLUMNS = ["game", "random", "human"]
 _ALIASES = {"low": "random", "high": "human"}
-# The first line with a cell `game`, and the delimiter beside that cell.
-_HEADER = re.compile(r'(?i)(?:^|([,;\t])) *"?game"? *(?(1)(?:\1|$)|([,;\t]))')
-_GROUPED = r"[+-]?[1-9]\d{0,2}([.,])\d{3}"
+_HEADER = re.compile(r'(?im)^(.*[,;\t])? *"?game"? *([,;\t].*)?$')  # a line with the cell `game`
+_THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_THOUSANDS_AND_DECIMALS = re.compile(r"[+-]?\d{1,3}([.,])\d{3}(\1\d{3})*(?!\1)[.,]\d+")
 
 
 def read_references(source: str) -> dict[str, Reference]:
@@ -26,14 +27,11 @@ def read_references(source: str) -> dict[str, Reference]:
         rows = read_table(source)
         return {row["game"]: Reference(float(row["random"]), float(row["human"])) for row in rows}
     delimiter, cells = _cells(source)
-    numbers = [text for _, *scores in cells.values() for text in scores]
-    # 1.000 is 1 only where the file shows that its decimal mark is the point.
-    has_point = delimiter == "," or any(re.search(r"\.(?!\d{3}\b)|\b0\.", n) for n in numbers)
-    has_comma = any(re.search(r"^[^,]*,[^.,]*$|\..*\.", n) for n in numbers)
+    point_is_decimal = delimiter == "," and "," not in "".join(cells["random"] + cells["human"])
     found: dict[str, Reference] = {}
-    for line, (game, *scores) in cells.items():
+    for line, game, *scores in cells.itertuples():
         place = f"{source}, line {line}"
-        reference = Reference(*(_number(n, has_point and not has_comma, place) for n in scores))
+        reference = Reference(*(_number(text, point_is_decimal, place) for text in scores))
         if not game:
             raise InputError(f"{place} names no game.")
         if reference.random == reference.human:
@@ -67,49 +65,54 @@ def _key(game: str) -> str:
     return atari_name(game) or game.casefold()
 
 
-def _cells(source: str) -> tuple[str, dict[int, list[str]]]:
-    """The delimiter, and by line the cells of `_COLUMNS` in the rows below the header."""
+def _cells(source: str) -> tuple[str, pd.DataFrame]:
+    """The delimiter, and by line the texts of `_COLUMNS` in the rows below the header."""
     path = Path(source).expanduser()
     try:
         if not path.is_file():
             raise ValueError("--reference must be paper or noop, or a CSV file")
         if path.stat().st_size > MAX_BYTES:
             raise ValueError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
-        lines = path.read_text("utf-8-sig").split("\n")
-        match = next(filter(None, map(_HEADER.search, lines)), None)
-        delimiter = match[1] or match[2] if match else ","
-        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+        text = path.read_text("utf-8-sig")
+        if not (header := _HEADER.search(text)):
+            raise ValueError("it needs a header with game, random and human")
+        delimiter, titles = max(",;\t", key=header[0].count), text.count("\n", 0, header.start())
+        rows = pd.read_csv(
+            io.StringIO("\n" * titles + text[header.start() :]),
+            sep=delimiter,
+            header=None,  # so that a row with more cells than the header is an error
+            skiprows=titles,
+            dtype=str,
+            na_filter=False,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+        ).map(str.strip)
     except UnicodeDecodeError:
         raise InputError(f"{source} is not UTF-8 text. Save it as CSV UTF-8.") from None
-    except (OSError, ValueError, csv.Error) as error:
-        raise InputError(f"Cannot read {source}: {error}.") from None
-    header: list[str] = []
-    cells = {}
-    for line, row in rows:
-        names = [_ALIASES.get(cell.lower(), cell.lower()) for cell in row]
-        if all(names.count(column) == 1 for column in _COLUMNS):
-            header = names
-        elif header and any(row) and not row[0].startswith("#"):
-            if any(row[len(header) :]):
-                raise InputError(f"{source}, line {line} has more cells than the header.")
-            cells[line] = [dict(zip(header, row, strict=False)).get(name, "") for name in _COLUMNS]
-    if not header:
+    except (OSError, ValueError) as error:
+        cause = re.sub(
+            r".*fields in (line \d+).*", r"\1 has more cells than the header", str(error)
+        )
+        raise InputError(f"Cannot read {source}: {cause.strip()}.") from None
+    names = [_ALIASES.get(name, name) for name in rows.iloc[0].str.lower()]
+    if any(names.count(column) != 1 for column in _COLUMNS):
         raise InputError(f"{source} needs a header with game, random and human, once each.")
-    return delimiter, cells
+    rows.index += titles + 1
+    is_used = (rows != "").any(axis=1) & ~rows[0].str.startswith("#")
+    return delimiter, rows[is_used].set_axis(names, axis=1)[_COLUMNS].iloc[1:]
 
 
 def _number(text: str, point_is_decimal: bool, place: str) -> float:
-    """A number as spreadsheets write it, with either decimal mark and with grouped thousands."""
+    """With a decimal point or a decimal comma."""
     plain = re.sub(r"(?<=\d)[\s'’](?=\d{3})", "", text).replace("−", "-")
-    if grouped := re.fullmatch(_GROUPED + r"((\1\d{3})*((?!\1)[.,]\d+)?)", plain):
-        if not grouped[2] and not (grouped[1] == "." and point_is_decimal):
-            raise InputError(
-                f"{place}: {shown(text)} is ambiguous: it may have a decimal mark or a thousands "
-                "mark. Remove a thousands mark, or add a 0 to the decimals."
-            )
-        plain = plain.replace(grouped[1], "") if grouped[2] else plain
-    plain = plain.replace(",", ".")
-    if not re.fullmatch(r"[+-]?(\d{1,30}\.?\d*|\.\d+)([eE][+-]?0*\d\d?)?", plain):
-        raise InputError(f"{place}: {shown(text)} is not a number.")
-    return float(plain)
+    if _THOUSANDS_OR_DECIMALS.fullmatch(plain) and not point_is_decimal:
+        raise InputError(
+            f"{place}: {shown(text)} is ambiguous: it may have a decimal mark or a thousands "
+            "mark. Remove a thousands mark, or add a 0 to the decimals."
+        )
+    if grouped := _THOUSANDS_AND_DECIMALS.fullmatch(plain):
+        plain = plain.replace(grouped[1], "")
+    number = float(pd.to_numeric(plain.replace(",", "."), errors="coerce"))
+    if not math.isfinite(number):
+        raise InputError(f"{place}: {shown(text)} is not a number such as -1234.5.")
+    return number
