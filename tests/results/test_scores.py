@@ -105,17 +105,10 @@ def test_the_baseline_can_be_chosen(root, make_run, records):
     assert (row["label"], row["losses"], row["mean_gain"]) == ("DDQN", 1, -100)
 
 
-def test_a_game_with_one_seed_among_many_gets_a_warning(root, make_run):
-    for game, seeds in (("Pong", 2), ("Breakout", 3), ("Alien", 1)):
-        for seed in range(seeds):
-            make_run("V-DQN", game, [0, 0, seed], seed)
-    assert build_report(root).warnings == [
-        "Table 1's intervals are too narrow where a game has only one run: V-DQN on Alien."
-    ]
-
-
-def test_an_interval_from_a_few_games_gets_a_warning(root, make_run):
-    for game in ("Pong", "Breakout"):
-        make_run("V-DQN", game, [1, 2, 3])
-    (warning,) = build_report(root).warnings
-    assert "fewer than 10 games" in warning
+def test_a_game_with_one_seed_among_many_gives_no_interval_over_seeds(root, make_seeds, records):
+    make_seeds("V-DQN", range(7), game="Pong")
+    assert records(build_report(root), "summary")[0]["resampled"] == "runs"
+    make_seeds("V-DQN", range(7), game="Boxing")
+    make_seeds("V-DQN", [1], game="Alien")
+    (row,) = records(build_report(root), "summary")
+    assert (row["resampled"], row["iqm_low"]) == ("nothing", None)

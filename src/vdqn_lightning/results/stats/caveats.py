@@ -6,11 +6,9 @@ from vdqn_lightning.results.stats.study import MAX_DRAWN, Study
 from vdqn_lightning.results.stats.verdicts import PUBLISHED
 from vdqn_lightning.results.wording import counted, listed
 
-_FEW_GAMES = 10
-
 
 def find_warnings(study: Study) -> Iterator[str]:
-    runs, games, summary = study.runs, study.games, study.summary
+    runs, games = study.runs, study.games
     names = runs["name"] + [f" ({r.state}, at {r.steps:,} steps)" for r in runs.itertuples()]
     lengths = study.scores.query("planned_steps > 0").groupby("game")["planned_steps"].unique()
     settings = study.cells[study.cells["role"] != PUBLISHED].groupby(["family", "game"]).size()
@@ -21,7 +19,7 @@ def find_warnings(study: Study) -> Iterator[str]:
         },
         "Unfinished runs are scored so far, unless --at_steps is given": names[runs["unfinished"]],
         "Q diverged in these runs, which alone changes no score": names[runs["diverged_at"] > 0],
-        "Only these runs have trainer.cuda_graphs, with which the priorities lag": (
+        "Only these runs used CUDA graphs (trainer.cuda_graphs), with which the priorities lag": (
             names[runs["cuda_graphs"]] if runs["cuda_graphs"].nunique() > 1 else []
         ),
         "Methods trained for different lengths are compared": [
@@ -36,15 +34,6 @@ def find_warnings(study: Study) -> Iterator[str]:
         "Normalized results leave out games without reference scores (see --reference)": [
             game for game in games if game not in study.references and len(games) > 1
         ],
-        "Table 1's intervals are too narrow where a game has only one run": [
-            f"{label} on {game}"
-            for label in summary.query("resampled == 'runs'")["label"]
-            for game in study.scope_of(label)
-            if len(study.percents[label][game]) == 1
-        ],
-        f"Intervals from fewer than {_FEW_GAMES} games, for want of seeds, are a rough guide": (
-            summary.query(f"resampled == 'games' and games < {_FEW_GAMES}")["label"]
-        ),
         "The best setting's score is optimistic, so run it again on new seeds": [
             " on ".join(pair) for pair in settings.index[settings > 1]
         ],
