@@ -57,7 +57,10 @@ def test_each_named_module_is_hashed_and_a_resume_tells_of_an_edit_once(package,
 def test_the_module_of_a_function_is_hashed(package, tmp_path):
     make = partial(importlib.import_module("edited.pole").make)
     run = fit(tiny_config(BRIEF, tmp_path / "run"), env=make).dir
-    assert record(run)["source_hashes"] == {"edited.pole": digest(PACKAGE["pole"])}
+    assert record(run)["source_hashes"] == {
+        "edited": digest(PACKAGE["__init__"]),
+        "edited.pole": digest(PACKAGE["pole"]),
+    }
 
 
 def test_a_run_keeps_its_own_warnings_once_each_even_if_it_fails(tmp_path, monkeypatch, capsys):

@@ -5,6 +5,8 @@ A config goes one way: `config` reads it, `runs.stored` merges it with the folde
 """
 
 import os
+import sys
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import chdir, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -30,7 +32,9 @@ from vdqn_lightning.training.callbacks.users import checked_callbacks
 from vdqn_lightning.training.distributed import launcher
 from vdqn_lightning.training.distributed.placement import find_place
 from vdqn_lightning.training.preflight import checks
-from vdqn_lightning.training.source_hashes import record_sources
+from vdqn_lightning.training.source_hashes import recording_sources
+
+_TRAINING = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,19 @@ class Run:
     dir: Path
     config: Config
 
+    def __fspath__(self) -> str:
+        """A run stands for its folder, wherever a path is taken."""
+        return str(self.dir)
 
+
+@contextmanager
+def _taking_turns() -> Iterator[None]:
+    """A run sets the process's generators, threads and working folder, so only one may train."""
+    with _TRAINING:
+        yield
+
+
+@_taking_turns()
 def fit(
     config: Config, *, env: EnvFunction | None = None, callbacks: Sequence[Callback] = ()
 ) -> Run:
@@ -48,6 +64,7 @@ def fit(
 
     `env` returns a new Gymnasium environment at each call, and takes the place of `env.id`.
     `callbacks` join the config's. The run stores neither, so a resume needs them again.
+    Calls in several threads take turns.
 
     SIGTERM, SIGUSR1, SIGHUP and Ctrl-C save the run and raise `SystemExit(128 + signal)`.
     """
@@ -56,6 +73,7 @@ def fit(
     return run_plan(plan_fit(with_function(config, env), owns_folder, on_cuda), env, callbacks)
 
 
+@_taking_turns()
 def resume(
     run_dir: str | os.PathLike[str],
     overrides: Mapping[str, Any] | None = None,
@@ -71,10 +89,12 @@ def resume(
     return run_plan(plan_resume(RunFolder(run_dir), (), overrides, trust), env, callbacks)
 
 
+@_taking_turns()
 def run_plan(plan: Plan, env: EnvFunction | None = None, callbacks: Sequence[Callback] = ()) -> Run:
     """Check the plan, and train what is left of it."""
     path, config = plan.folder.path, plan.config
     warned.clear()
+    modules_before = set(sys.modules)
     if named_code(config):
         search_current_folder()
     # The caller gets its generators and its working folder back, whatever the environment does.
@@ -92,7 +112,8 @@ def run_plan(plan: Plan, env: EnvFunction | None = None, callbacks: Sequence[Cal
         else:
             spec = checks.check_config(config, resumes=plan.folder.last.exists())
             # Only rank 0 keeps the folder, and it may be filling it at this moment.
-            with _owning(plan, spec, env) if place.rank == 0 else nullcontext() as lock:
+            owning = _owning(plan, spec, env, modules_before)
+            with owning if place.rank == 0 else nullcontext() as lock:
                 if place.starts_ranks:
                     path = launcher.run_ranks(config, path, place.rank, lock)
                 else:
@@ -105,7 +126,9 @@ def run_plan(plan: Plan, env: EnvFunction | None = None, callbacks: Sequence[Cal
 
 
 @contextmanager
-def _owning(plan: Plan, spec: EnvSpec, env: EnvFunction | None) -> Iterator[int]:
+def _owning(
+    plan: Plan, spec: EnvSpec, env: EnvFunction | None, modules_before: set[str]
+) -> Iterator[int]:
     """Hold the folder, and keep its config and status. Yields the descriptor of its lock."""
     folder, config, stored = plan.folder, plan.config, plan.stored
     with folder.locked() as lock:
@@ -114,8 +137,7 @@ def _owning(plan: Plan, spec: EnvSpec, env: EnvFunction | None) -> Iterator[int]
         checks.warn_of_oddities(config)
         if stored is None:
             replace_text(folder.config, config.to_yaml())
-        with folder.running("fit"):
-            record_sources(folder, config, env)
+        with folder.running("fit"), recording_sources(folder, config, env, modules_before):
             folder.update_record(wandb_vouched=plan.vouched)
             if stored and folder.last.exists() and stored.train != config.train:
                 earlier = folder.read_record().get("extended_from", [])

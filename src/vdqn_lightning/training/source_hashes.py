@@ -2,34 +2,57 @@
 
 import hashlib
 import sys
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import gymnasium as gym
 
 from vdqn_lightning.config.schema import Config, named_code
+from vdqn_lightning.core.errors import RunError
 from vdqn_lightning.runs.folder import RunFolder
 from vdqn_lightning.system.messages import warn
+from vdqn_lightning.system.own_modules import is_own, module_of, source_file, with_imports
+
+_ENVIRONMENT_KEYS = ("env.id", "env.wrappers")
 
 
-def record_sources(folder: RunFolder, config: Config, env: object) -> None:
-    """Call it once the modules are imported. A run on two versions holds both, joined by `+`."""
+@contextmanager
+def recording_sources(
+    folder: RunFolder, config: Config, env: object, modules_before: set[str]
+) -> Iterator[None]:
+    """Enter it once the named modules are imported. `modules_before` were loaded before the run.
+
+    A run that has trained on two versions of a module holds both hashes, joined by `+`.
+    """
+    named = {key: _defining(names) for key, names in named_code(config).items()}
+    of_loggers = with_imports(named.pop("trainer.loggers", set()))  # They decide no result.
+    made_by = {module_of(env), *filter(is_own, _defining([f":{config.env.id}"]))}
+    of_environment = with_imports(made_by.union(*(named.pop(k, ()) for k in _ENVIRONMENT_KEYS)))
+    of_method = with_imports(set().union(*named.values())) - of_environment
+
+    def hashes_now() -> dict[str, str]:
+        loaded = filter(is_own, set(sys.modules) - modules_before - of_loggers)
+        files = {name: source_file(name) for name in sorted({*of_environment, *of_method, *loaded})}
+        return {name: hashlib.sha256(f.read_bytes()).hexdigest() for name, f in files.items() if f}
+
     hashes = folder.read_record()["source_hashes"] if folder.last.exists() else {}
-    for module in sorted(_modules(config, env)):
-        file = Path(getattr(sys.modules.get(module), "__file__", None) or "")
-        if file.is_file():  # A notebook has none.
-            now = hashlib.sha256(file.read_bytes()).hexdigest()
-            if not hashes.setdefault(module, now).endswith(now):
-                warn(f"{module} was edited since this run last trained. It goes on with the edit.")
-                hashes[module] += f"+{now}"
-    folder.update_record(source_hashes=hashes)
+    for module, now in hashes_now().items():
+        if not hashes.setdefault(module, now).endswith(now):
+            warn(f"{module} was edited since this run last trained. It goes on with the edit.")
+            hashes[module] += f"+{now}"
+    folder.update_record(source_hashes=hashes, method_modules=sorted(of_method & hashes.keys()))
+    try:
+        yield
+    finally:
+        with suppress(OSError, RunError):  # The run's own error is the one to report.
+            folder.update_record(source_hashes=hashes_now() | hashes)  # with any that came late
 
 
-def _modules(config: Config, env: object) -> set[str]:
-    """Those that are named, and those that define what is named. Loggers decide no result."""
-    named = (names for key, names in named_code(config).items() if key != "trainer.loggers")
-    parts = [env]
-    for module, _, name in (reference.partition(":") for names in named for reference in names):
+def _defining(references: list[str]) -> set[str]:
+    """For each `module:name`, that module and the one that defines the name or registered id."""
+    modules = set()
+    for module, _, name in (reference.partition(":") for reference in references):
         spec = gym.registry.get(name)
-        parts += module, spec.entry_point if spec else getattr(sys.modules.get(module), name, None)
-    parts = [getattr(part, "func", part) for part in parts]  # that of a partial
-    return {p.split(":")[0] if isinstance(p, str) else getattr(p, "__module__", "") for p in parts}
+        part = spec.entry_point if spec else getattr(sys.modules.get(module), name, None)
+        modules |= {module, part.partition(":")[0] if isinstance(part, str) else module_of(part)}
+    return modules
