@@ -1,6 +1,7 @@
 """Failing never helps a method, and a report shows no secret."""
 
 import math
+import re
 
 import pytest
 
@@ -67,9 +68,53 @@ def test_no_secret_is_shown_and_runs_that_differ_in_one_stay_apart(root, make_ru
         make_run(f"Grid (env.kwargs.url={url})", "Grid-v0", [1], env__kwargs={"url": url})
     report = build_report(root)
     text = str(report) + "".join(table.csv() + table.html() for table in report.tables.values())
-    assert "sim.example" in text
+    assert "Cannot reach (hidden)" in text
     assert "hunter" not in text
     assert [row["runs"] for row in records(report, "other_environments")] == [1] * 6
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"args": ["--password", "hunter2"]},
+        {"cmd": "sim --api-key hunter2"},
+        {"api_tokens": ["hunter2"]},
+        {"licensekey": "hunter2"},
+    ],
+)
+@pytest.mark.parametrize("key", ["env.kwargs", "eval.env_kwargs", "env.wrappers"])
+def test_no_table_shows_a_secret_among_arguments_or_in_a_message(root, make_run, key, arguments):
+    given = arguments | {"size": 7}
+    value = [{"class_path": "mine:Wrapper", "init_args": given}] if key == "env.wrappers" else given
+    record = {"error": "OSError: hunter2 was refused", "warnings": ["Sent hunter2 twice."]}
+    make_run("V-DQN", "Sim-v0", [1], status="failed", record=record, **{key: value})
+    report = build_report(root)
+    forms = [table.csv() + table.html() + table.latex() for table in report.tables.values()]
+    assert "hunter" not in str(report) + "".join(forms)
+    assert "OSError: (hidden) was refused" in report.warnings[0]
+    assert re.search(r"size\W+7", report.tables["settings"].csv())
+
+
+def test_a_secret_that_no_config_holds_is_not_quoted_either(root, make_run):
+    error = "HTTPError: 401 for https://sim.example/?t=hunter2 with sk-4f9a1c7e2b"
+    make_run("V-DQN", "Sim-v0", [1], status="failed", record={"error": error})
+    assert "HTTPError: 401 for (hidden) with (hidden), at" in build_report(root).warnings[0]
+
+
+def test_a_failed_runs_mark_stays_with_its_method(root, make_run, make_seeds):
+    for game in ("B-v0", "A-v0"):
+        make_seeds("V-DQN", [10, 10], game)
+        make_seeds("TD-DQN", [20, 20], game)
+        make_seeds("DDQN", [30, 30], game)
+    make_run("DDQN", "A-v0", [], 2, status="failed")
+    tables = build_report(root, methods="V-DQN,TD-DQN,DDQN").tables
+    for name, table in tables.items():
+        assert "nan" not in (str(table) + table.html() + table.latex()).lower(), name
+    for name in ("other_environments", "method_ranking"):
+        (marked,) = [line for line in tables[name].latex().splitlines() if "§ {[}" in line]
+        assert re.match(r"A-v0 & (1 & )?DDQN & 3 & 23.3§", marked)
+    (marked,) = [line for line in tables["verdicts"].latex().splitlines() if "§ &" in line]
+    assert marked.startswith("A-v0 & V-DQN & DDQN & $-$13.3§")
 
 
 def test_a_secret_in_a_folders_name_is_not_shown(root, make_run, records):

@@ -61,6 +61,14 @@ def test_runs_with_and_without_cuda_graphs_are_pooled_with_a_warning(root, make_
     assert str(graphed) in warning
 
 
+def test_the_recorded_engine_says_whether_a_run_used_cuda_graphs(root, make_run):
+    graphed = make_run("V-DQN", "Pong", RETURNS, 0, record={"engine": "graph"})
+    eager = make_run("V-DQN", "Pong", RETURNS, 1, record={"engine": "eager"})
+    (warning,) = build_report(root).warnings
+    assert str(graphed) in warning
+    assert str(eager) not in warning
+
+
 def test_a_key_that_an_older_run_lacks_counts_as_its_default(root, make_run, records):
     for seed, dueling in enumerate(["  dueling: true\n", ""]):
         file = make_run("V-DQN", "Pong", RETURNS, seed) / "config.yaml"
@@ -102,6 +110,15 @@ def test_an_environment_with_other_arguments_is_another_game(root, make_run, rec
         ("DDQN", "Sea-v0 (size=5)"): 0,
         ("DDQN", "Sea-v0 (size=10)"): 0,
     }
+
+
+@pytest.mark.parametrize("key", ["env.kwargs", "eval.env_kwargs"])
+def test_levels_that_are_hidden_still_make_other_games(root, make_run, records, key):
+    for seed, level in enumerate(["maps/a.txt", "maps/b.txt", "maps/a.txt"]):
+        make_run("V-DQN", "Sea-v0", RETURNS, seed, **{key: {"level": level}})
+    game = f"Sea-v0 ({key.removeprefix('env.kwargs')}.level=(hidden))".replace("(.", "(")
+    rows = records(build_report(root), "other_environments")
+    assert [(row["game"], row["runs"]) for row in rows] == [(game, 2), (f"{game}'", 1)]
 
 
 @pytest.mark.parametrize("name", ["a_first_try", "z_first_try"])

@@ -1,63 +1,109 @@
-"""Settings without their passwords and tokens, for whatever leaves the machine."""
+"""What may leave the machine: of a user's own arguments, only what is plainly harmless.
+
+Those arguments are `env.kwargs`, `eval.env_kwargs` and the `init_args` of any named class.
+`settings` is a config's tree, nested or with dotted names, or any part of one.
+"""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 HIDDEN = "(hidden)"
 
-_SECRET_NAME = re.compile(
-    r"pass(word|wd|phrase|code)|secret|credential|authori[sz]ation|cookie|webhook|(api|access)_?key"
-    r"|token(?![a-z])|(?<![a-z])(pass|pwd?|pin|o?auth|bearer|jwt|sig|signature)(?![a-z])"
+_ARGUMENTS = {"kwargs", "env_kwargs", "init_args"}
+_SIGN_OF_A_SECRET = re.compile(
+    r"(?i:pass|pw|secret|token|key|auth|cred|cookie|login|bearer|jwt|hook|licen[cs]e|signature)"
+    r"|(?<![A-Za-z])(?i:pin|sig|otp|salt)(?![a-z])|(Pin|PIN|Sig|Otp|OTP|Salt)(?![a-z])"
 )
-# `key: 3` may be a place in a maze, so these names hide only text.
-_SECRET_IF_TEXT = re.compile(r"(?<![a-z])(key|login|loggers)$")
-_URL = re.compile(r"(?<=://)(?P<login>\S*@)?(?P<host>[^\s/?#]*)(?P<path>[^\s?#]*)(?P<query>\S*)")
-_LOGIN = re.compile(r"(?<!\S)[^\s:/]+:(?!//)\S+@")  # user:password@host, with no scheme
-_NAME_IN_TEXT = re.compile(r"(?<![\w-])([\w-]+)[\"']?\s*(?:=|: |:(?=[\"']))|\b(?i:bearer) ")
-_RANDOM_WORD = re.compile(r"(?<![^\W_])(?=[^\W_]*\d)(?=[^\W_]*[^\W\d_])[^\W_]{20,}")
+_SHORT_WORD = re.compile(r"[^\W\d]{0,16}\d{0,3}|\d{1,3}x\d{1,3}|-?\d{1,9}(\.\d+)?")  # or 8x8
+_WORDS = re.compile(r"[^\W_]+")
 
 
-def redacted(tree: Any) -> Any:
-    """A copy of a config's tree, nested or flat, with `HIDDEN` in the place of each secret.
+def redacted(settings: Any) -> Any:
+    """A copy with `HIDDEN` in the place of each argument that is not plainly harmless.
 
-    A secret is a value under a name such as `password` or `api_key`; any text that a logger is
-    given; and within other text, a URL's login and query, what follows `password=`, and a word
-    that mixes 20 or more letters and digits.
+    Harmless are truth values, and numbers and single short words under a name with no sign of a
+    secret. A list is shown whole or not at all, since one item may say what the next one is.
     """
-    return _redacted(tree, ())
+    return _redacted(settings, (), [])
 
 
-def _redacted(value: Any, hidden: tuple[type, ...]) -> Any:
-    if isinstance(value, Mapping):
-        return {
-            name: item if name == "class_path" else _redacted(item, hidden + _hidden_by(name))
-            for name, item in value.items()
-        }
-    if isinstance(value, list | tuple):
-        return [_redacted(item, hidden) for item in value]
-    if type(value) is not bool and isinstance(value, hidden):
+def without_secrets(message: str, settings: Any) -> str:
+    """The message with `HIDDEN` in the place of each word that quotes a hidden argument."""
+    traces = _traces(settings)
+
+    def shown(word: re.Match[str]) -> str:
+        letters = _letters(word[0])
+        return HIDDEN if any(trace in letters for trace in traces) else word[0]
+
+    return re.sub(r"\S+", shown, message)
+
+
+def public_name(name: str, settings: Any) -> str:
+    """A label or a folder's name, into which a grid may have written values after an `=`."""
+    start, _, values = name.partition("=")
+    return name if without_secrets(values, settings) == values else f"{start}={HIDDEN}"
+
+
+def plain_words(message: str) -> str:
+    """Only the words, numbers and paths of a message, which may quote a secret that no config has.
+
+    It ends at a name such as `password:`, since nothing tells where that name's value ends.
+    """
+    words = []
+    for word in message.split():
+        words.append(word if _is_plain(word) else HIDDEN)
+        if _SIGN_OF_A_SECRET.search(word) and word.endswith(":") and not word.endswith("Error:"):
+            return " ".join([*words, HIDDEN])
+    return " ".join(words)
+
+
+def _redacted(value: Any, names: tuple[str, ...], hidden: list[Any]) -> Any:
+    """`names` lead from the config's root to `value`. What is hidden is added to `hidden`."""
+    start = next((place for place, name in enumerate(names) if name in _ARGUMENTS), None)
+    own_names = () if start is None else names[start + 1 :]
+    if isinstance(value, Mapping) and (not own_names or all(_is_plain(str(k)) for k in value)):
+        return {k: _redacted(v, (*names, *str(k).split(".")), hidden) for k, v in value.items()}
+    if not own_names:
+        is_list = isinstance(value, list | tuple)
+        return [_redacted(item, names, hidden) for item in value] if is_list else value
+    leaves = [leaf for leaf in _leaves(value) if not isinstance(leaf, bool | None)]
+    texts = [leaf for leaf in leaves if not isinstance(leaf, int | float)]
+    possible_names = [*own_names, *texts] if len(leaves) > 1 else own_names
+    has_sign = any(map(_SIGN_OF_A_SECRET.search, possible_names))
+    takes_words = "loggers" not in names  # A logger is given accounts, and decides no result.
+    if leaves and (has_sign or not all(takes_words and _SHORT_WORD.fullmatch(t) for t in texts)):
+        hidden += leaves
         return HIDDEN
-    return _redacted_text(value) if isinstance(value, str) else value
+    return value
 
 
-def _hidden_by(name: object) -> tuple[type, ...]:
-    """The types of value that are secret under this name."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", str(name)).lower()
-    if _SECRET_NAME.search(words):
-        return str, int, float
-    return (str,) if _SECRET_IF_TEXT.search(words) else ()
+def _leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, Mapping | list | tuple):
+        for item in value.items() if isinstance(value, Mapping) else value:
+            yield from _leaves(item)
+    else:
+        yield value
 
 
-def _redacted_text(text: str) -> str:
-    text = _LOGIN.sub(f"{HIDDEN}@", _URL.sub(_redacted_url, text))
-    for match in _NAME_IN_TEXT.finditer(text):
-        if match[1] is None or _hidden_by(match[1]):  # Nothing tells where such a value ends.
-            text = text[: match.end()] + HIDDEN
-            break
-    return _RANDOM_WORD.sub(HIDDEN, text)
+def _traces(settings: Any) -> set[str]:
+    """How each word of a hidden argument begins, which a quote keeps even if it is cut or escaped.
+
+    Words of under four characters are in any message, and so are the names of vdqn's own keys.
+    """
+    hidden: list[Any] = []
+    shown = _redacted(settings, (), hidden)
+    names = set(_WORDS.findall(" ".join(map(str, shown))))
+    words = {word for leaf in hidden for word in str(leaf).split()}
+    words |= {part for word in words for part in _WORDS.findall(word)} - names
+    return {letters[:6] for letters in map(_letters, words) if len(letters) >= 4}
 
 
-def _redacted_url(url: re.Match[str]) -> str:
-    login, query = url["login"] and f"{HIDDEN}@", url["query"] and url["query"][0] + HIDDEN
-    return f"{login or ''}{url['host']}{url['path']}{query}"
+def _letters(text: str) -> str:
+    return "".join(_WORDS.findall(text)).casefold()
+
+
+def _is_plain(word: str) -> bool:
+    parts = _WORDS.findall(word)
+    is_random = any(not (part.isalpha() or _SHORT_WORD.fullmatch(part)) for part in parts)
+    return not (is_random or re.search(r"[@=?].", word))

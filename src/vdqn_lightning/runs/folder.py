@@ -11,7 +11,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
+from vdqn_lightning.config.yaml_io import read_mapping
 from vdqn_lightning.core.errors import InputError, RunError, Stopped, describe
+from vdqn_lightning.core.secrets import without_secrets
 from vdqn_lightning.runs import migrations
 from vdqn_lightning.runs.migrations import FORMAT_VERSION
 from vdqn_lightning.system.files import PARTIAL_SUFFIX, absolute, replace_text
@@ -114,7 +116,8 @@ class RunFolder:
         self.require_held()
         record: dict[str, Any] = {"format_version": FORMAT_VERSION, "source_hashes": {}}
         record |= self.read_record() | fields
-        texts = [*record.get("warnings", ()), *(w[:_MAX_WARNING_LENGTH] for w in list(warned))]
+        new = [text[:_MAX_WARNING_LENGTH] for text in self._without_secrets(*warned)]
+        texts = [*record.get("warnings", ()), *new]
         record["warnings"] = list(dict.fromkeys(texts))[:_MAX_WARNINGS]
         replace_text(self.record, json.dumps(record, indent=2) + "\n")
 
@@ -132,9 +135,16 @@ class RunFolder:
             raise
         except BaseException as error:
             with suppress(OSError, RunError):  # The first error is the one to report.
-                self._record_failure(describe(error))
+                self._record_failure(*self._without_secrets(describe(error)))
             raise
         self.update_record(status="finished")
+
+    def _without_secrets(self, *messages: str) -> list[str]:
+        """Reports quote `run.json`, and people pass it on."""
+        settings = {}
+        with suppress(InputError):
+            settings = read_mapping(self.config) if messages else {}
+        return [without_secrets(message, settings) for message in messages]
 
     def _record_failure(self, error: str) -> None:
         try:

@@ -22,7 +22,7 @@ THEIRS = {"wandb.entity": "their-team", "wandb.project": "their-project"}
 
 
 class Remote(CartPoleEnv):
-    def __init__(self, password, server, size):
+    def __init__(self, password, server, size, **others):
         super().__init__()
         self._server = server
 
@@ -39,6 +39,9 @@ def fit_with_secrets(run_dir, monkeypatch, *more):
     arguments = [
         *("fit", *flags(run_dir), "--env.id=wandb/Remote-v0", "--env.kwargs.size=7"),
         *("--env.kwargs.password", "hunter2", "--env.kwargs.server=tcp://ann:hunter2@sim.test"),
+        "--eval.env_kwargs={args: [--password, hunter2], cmd: sim --api-key hunter2}",
+        "--env.kwargs.licensekey=hunter2",
+        "--run.label=Grid (env.kwargs.licensekey=hunter2)",
         *(f"--trainer.loggers=[{logger}]", *more),
     ]
     monkeypatch.setattr(sys, "argv", ["vdqn", *arguments])
@@ -50,7 +53,7 @@ def test_no_secret_reaches_the_server(online, run_dir, monkeypatch):
     fit_with_secrets(run_dir, monkeypatch)
 
     (run,) = online.runs.values()
-    shown = {"size": 7, "password": "(hidden)", "server": "tcp://(hidden)@sim.test"}
+    shown = {"size": 7, "password": "(hidden)", "server": "(hidden)", "licensekey": "(hidden)"}
     assert run.config["env.kwargs"] == shown
     assert b'"executable"' in online.received  # of the file that would list the arguments
     assert b"hunter2" not in online.received

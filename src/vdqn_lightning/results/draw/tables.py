@@ -39,7 +39,8 @@ _TEXTS = {
     ),
     "other_environments": (
         "Environments without reference scores",
-        "{scoring} {t} {chance}{marks}",
+        "{scoring} {chance} In brackets: 95% intervals, by t for a mean and by the "
+        "bootstrap for a probability.{marks}",
     ),
     "table3_normalized": ("Table 3: mean normalized scores", "{scoring} {normalized}{marks}"),
     "table4_raw": ("Table 4: mean raw scores", "{scoring}{marks}"),
@@ -62,7 +63,7 @@ def make_tables(study: Study) -> dict[str, Table]:
         "chance": "The probability of improvement is the chance that a run beats the baseline's.",
         "t": "In brackets: 95% t intervals.",
         "bootstrap": "In brackets: 95% bootstrap intervals, from resampling the runs within each "
-        "game, or the games where most have a single run.",
+        "game, or the games if one has a single run. Too few runs give none.",
     }
     tables = published.tables() if study.options.paper else {}
     for name, content in _contents(study).items():
@@ -72,25 +73,24 @@ def make_tables(study: Study) -> dict[str, Table]:
 
 
 def _contents(study: Study) -> dict[str, tuple[pd.DataFrame, Show]]:
-    cells, verdicts, runs = study.cells, study.verdicts, study.runs
+    cells, runs = study.cells, study.runs
     any_failed = bool(cells["failed"].any())
-    marked = partial(in_words, mean=cells["marks"], difference=verdicts["marks"])
+    verdicts = study.verdicts[COLUMNS + ["failed", "baseline_failed"] * any_failed + ["marks"]]
     in_percent = partial(in_words, **dict.fromkeys((*bootstrap.AGGREGATES, "normalized"), "%"))
     wider = [label for label in study.percents if study.games_of(label) != study.scope_of(label)]
     scores = study.scores[["label", "game", "seed", "raw", "normalized"]].astype({"seed": "Int64"})
     changes = runs[runs["changes"] != ""].groupby(["label", "changes"], sort=False)["game"]
     settings = changes.agg(lambda games: listed(games.unique())).reset_index(name="games")
-    others = _other_environments(study)
+    curves = curves_frame(runs, study.points, study.references, vars(study.options))
     used = runs[["label", "game", "seed", "state", "steps", "evaluations", "folder"]]
     return {
-        "method_ranking": (_ranked(cells, ["game"]), marked),
-        "verdicts": (verdicts[COLUMNS + ["failed", "baseline_failed"] * any_failed], marked),
-        "ranking": (_ranked(cells, ["game", "family"]).drop(columns="minutes"), marked),
+        "method_ranking": _marked(_ranked(cells, ["game"])),
+        "verdicts": _marked(verdicts),
+        "ranking": _marked(_ranked(cells, ["game", "family"]).drop(columns="minutes")),
         "summary": (_sourced(study, study.summary), in_percent),
         "summary_own_games": (_sourced(study, study.summarize(wider, study.games_of)), in_percent),
         "comparisons": (_sourced(study, _comparisons(study)), in_words),
-        # Of few runs, the bootstrap's interval is too narrow to be shown beside a t interval.
-        "other_environments": (others, lambda frame: marked(frame.drop(columns=_CHANCE[1:]))),
+        "other_environments": _marked(_other_environments(study)),
         "table3_normalized": _by_game(study, "normalized", [], "%"),
         "table4_raw": _by_game(study, "mean", ["random", "human"], ""),
         "settings": (settings[["label", "games", "changes"]], in_words),
@@ -98,10 +98,16 @@ def _contents(study: Study) -> dict[str, tuple[pd.DataFrame, Show]]:
             _sourced(study, scores).join(study.scores[["failure"] * any_failed]),
             in_percent,
         ),
-        "curves": (curves_frame(runs, study.points, study.references, vars(study.options)), marked),
+        "curves": (curves, in_words),
         "runs": (used.rename(columns={"state": "status", "steps": "agent_steps"}), in_words),
         "left_out": (pd.DataFrame(study.left_out, columns=["folder", "why"]), in_words),
     }
+
+
+def _marked(rows: pd.DataFrame) -> tuple[pd.DataFrame, Show]:
+    """People see a row's `marks` after its mean or difference. The CSV file does not hold them."""
+    marks = rows["marks"]
+    return rows.drop(columns="marks"), partial(in_words, mean=marks, difference=marks)
 
 
 def _sourced(study: Study, frame: pd.DataFrame) -> pd.DataFrame:
@@ -134,7 +140,7 @@ def _ranked(cells: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     ranks = groups["mean"].rank(method="min", ascending=False).astype(int)
     ranked = cells.loc[ranks.index].assign(rank=ranks, group=groups.ngroup())
     ranked = ranked[groups["mean"].transform("size") > 1].sort_values(["game", "group", "rank"])
-    return ranked[["game", "rank", "label", *_MEAN, "minutes"]]
+    return ranked[["game", "rank", "label", *_MEAN, "minutes", "marks"]]
 
 
 def _comparisons(study: Study) -> pd.DataFrame:
@@ -154,4 +160,4 @@ def _other_environments(study: Study) -> pd.DataFrame:
     against = pd.DataFrame(chances, [a.Index for a, _ in found], ["baseline", *_CHANCE])
     frame = cells.join(against).sort_values("game", kind="stable", ignore_index=True)
     columns = ["game", "label", *_MEAN[:2], "baseline", _CHANCE[0], *_MEAN[2:], *_CHANCE[1:]]
-    return _sourced(study, frame[columns]).drop(columns="reference")
+    return _sourced(study, frame[[*columns, "marks"]]).drop(columns="reference")

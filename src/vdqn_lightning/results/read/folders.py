@@ -7,7 +7,7 @@ from pathlib import Path
 
 from vdqn_lightning.config.yaml_io import read_mapping
 from vdqn_lightning.core.errors import InputError
-from vdqn_lightning.core.secrets import HIDDEN, redacted
+from vdqn_lightning.core.secrets import HIDDEN, plain_words, public_name
 from vdqn_lightning.results.read.runs import Run, read_run
 from vdqn_lightning.results.wording import listed
 
@@ -32,7 +32,7 @@ def find_runs(
                 runs.append(read_run(folder, name, at_steps))
             except InputError as error:
                 why = str(error).replace(f"{folder.absolute()}{os.sep}", "")
-                left_out.append((str(folder), redacted(why)))
+                left_out.append((str(folder), plain_words(why)))
         elif "scores.csv" in files and ("curves.csv" in files or folder in roots):
             reports.append(folder)
         elif files and MANIFEST not in files:
@@ -55,12 +55,10 @@ def find_runs(
 
 
 def _public_name(run: Path) -> str:
-    """A grid may have written a secret into the name, after an `=` and in no telltale form."""
     if "=" not in run.name:
         return run.name
     with suppress(InputError):
-        if redacted(settings := read_mapping(run / "config.yaml")) == settings:
-            return run.name
+        return public_name(run.name, read_mapping(run / "config.yaml", may_be_empty=False))
     return f"{run.name.partition('=')[0]}={HIDDEN}"
 
 

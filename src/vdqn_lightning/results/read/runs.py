@@ -14,7 +14,7 @@ from vdqn_lightning.config.loading import flatten
 from vdqn_lightning.config.schema import EnvConfig
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.games import atari_name
-from vdqn_lightning.core.secrets import HIDDEN, redacted
+from vdqn_lightning.core.secrets import plain_words, public_name, redacted, without_secrets
 from vdqn_lightning.results.read import settings
 from vdqn_lightning.results.read.logs import read_log
 from vdqn_lightning.runs.folder import RunFolder
@@ -66,15 +66,16 @@ def read_run(path: Path, name: str, at_steps: int | None) -> Run:
 
     `name` takes the place of the folder's own wherever it is shown.
     """
-
-    def public(text: Any) -> str:
-        return str(redacted(str(text).replace(path.name, name)))
-
     folder = RunFolder(path)
     record = folder.read_record()
     if record.get("kind", "fit") != "fit":
         raise InputError(f"A run of `vdqn {record['kind']}`, which draws its own figures.")
     config = _read_config(folder.config)
+    flat = config.to_flat()
+
+    def public(message: Any) -> str:
+        return plain_words(without_secrets(str(message), flat))
+
     status = str(record.get("status", "status unknown"))[:40]
     status += f": {public(record['error'])[:300]}" if record.get("error") else ""
     evaluations, remarks = read_log(folder.evaluations, {"return_mean": "return_mean"})
@@ -92,18 +93,18 @@ def read_run(path: Path, name: str, at_steps: int | None) -> Run:
 
     lengths = [n for n in recorded("extended_from", []) if type(n) is int and n >= (at_steps or 0)]
     cut_from = at_steps and min([*lengths, config.train.total_steps])
-    env_sources, method_sources = settings.sources(config, recorded("source_hashes", {}))
+    env_sources, method_sources = settings.sources(
+        config, recorded("source_hashes", {}), recorded("method_modules", [])
+    )
     whole = settings.learning_settings(config)
-    # A grid writes its values into labels. Text alone cannot tell a secret from a long name.
-    hide = redacted if HIDDEN in str(redacted(config.to_flat())) else str
-    environment = environment_name(config.env)
+    environment = environment_name(config.env, config.eval.env_kwargs)
     game = config.run.game or config.env.id
+    is_named = game != config.env.id and atari_name(game) != environment
+    engine = recorded("engine", "graph" if config.trainer.cuda_graphs else "")
     return Run(
         folder=str(path.parent / name),
-        label=hide(config.label),
-        game=environment
-        if game == config.env.id or atari_name(game) == environment
-        else hide(game),
+        label=public_name(config.label, flat),
+        game=public_name(game, flat) if is_named else environment,
         seed=config.seed,
         points=_with_metrics(evaluations[is_finite], metrics),
         environment=environment,
@@ -115,23 +116,31 @@ def read_run(path: Path, name: str, at_steps: int | None) -> Run:
         diverged_at=recorded("diverged_at", 0) or math.nan,
         nonfinite_at=evaluations.index[~is_finite].min(),
         is_atari=bool(atari_name(config.env.id)) or config.env.id.startswith("ALE/"),
-        cuda_graphs=bool(config.trainer.cuda_graphs),
+        cuda_graphs=engine == "graph",
         speed=_speed(metrics["speed"]),
         other_exploration=settings.other_exploration(whole),
         warnings=list(dict.fromkeys(map(public, recorded("warnings", [])))),
         settings=settings.learning_settings(config, cut_from) | method_sources,
         changes=settings.spelled(whole, settings.changed_keys(whole)) or "none",
-        env_arguments="" if atari_name(config.env.id) else str(sorted(config.env.kwargs.items())),
+        env_arguments=str(_environment_arguments(config.env, config.eval.env_kwargs)),
         env_sources=env_sources,
         remarks=remarks + damage,
     )
 
 
-def environment_name(env: EnvConfig) -> str:
+def environment_name(env: EnvConfig, eval_kwargs: dict[str, Any] | None = None) -> str:
     """An Atari game as the score tables spell it; any other environment by its id and arguments."""
-    arguments = ", ".join(f"{key}={value}" for key, value in sorted(redacted(env.kwargs).items()))
+    shown = redacted(_environment_arguments(env, eval_kwargs or {})).items()
+    arguments = ", ".join(f"{key.removeprefix('env.kwargs.')}={value}" for key, value in shown)
     name = re.sub(r"^ALE/(\w+)-v5$", r"\1", env.id) + (arguments and f" ({arguments})")
     return atari_name(env.id) or name
+
+
+def _environment_arguments(env: EnvConfig, eval_kwargs: dict[str, Any]) -> dict[str, Any]:
+    """Those that make another game, by their dotted names. On Atari they make another method."""
+    arguments = {f"env.kwargs.{key}": value for key, value in sorted(env.kwargs.items())}
+    arguments |= {f"eval.env_kwargs.{key}": value for key, value in sorted(eval_kwargs.items())}
+    return {} if atari_name(env.id) else arguments
 
 
 def _with_metrics(evaluations: pd.DataFrame, metrics: pd.DataFrame) -> pd.DataFrame:

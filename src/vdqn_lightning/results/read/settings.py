@@ -44,22 +44,25 @@ def learning_settings(config: Config, cut_from: int | None = None) -> Settings:
     flat["env.count"] = config.env.count or config.trainer.world_size
     flat["explore.epsilon_decay_steps"] = config.epsilon_decay_steps
     flat["env.atari.sticky_prob"] = config.env.sticky_prob
-    flat |= {f"env.kwargs.{key}": value for key, value in flat.pop("env.kwargs").items()}
+    for key in ("env.kwargs", "eval.env_kwargs"):
+        flat |= {f"{key}.{name}": value for name, value in flat.pop(key).items()}
     for key, steps in config.schedule_lengths.items():
         if steps in (None, config.train.total_steps):
-            flat[key] = cut_from  # Uncut it is null, lest a difference in length be named twice.
+            flat[key] = cut_from  # None for a whole run, whose length is already a setting.
     ignored = _IGNORED_KEYS | ({"train.total_steps"} if cut_from else set())
     return {k: v for k, v in flat.items() if ignored.isdisjoint({k, k.partition(".")[0]})}
 
 
-def sources(config: Config, hashes: Mapping[str, Any]) -> tuple[Settings, Settings]:
+def sources(
+    config: Config, hashes: Mapping[str, Any], method_modules: list[str]
+) -> tuple[Settings, Settings]:
     """The versions of the environment's modules, and those of the method's own."""
     named = [(k, n.partition(":")[0]) for k, names in named_code(config).items() for n in names]
     shared = {module for key, module in named if key in ("env.id", "env.wrappers")}
     own = tuple(f"{module}." for _, module in named if module not in shared)
     found: tuple[Settings, Settings] = {}, {}
     for module, digests in hashes.items():  # A run that went on after an edit has several.
-        is_own = module not in shared and f"{module}.".startswith(own)
+        is_own = module in method_modules or (module not in shared and f"{module}.".startswith(own))
         found[is_own][SOURCE + module] = "+".join(d[:8] for d in str(digests).split("+"))
     return found
 

@@ -18,7 +18,7 @@ import wandb
 
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.errors import describe
-from vdqn_lightning.core.secrets import redacted
+from vdqn_lightning.core.secrets import public_name, redacted
 from vdqn_lightning.system.messages import warn
 
 GRACE_SECONDS = 5.0
@@ -31,7 +31,7 @@ class Client:
 
     def __init__(self, settings: dict[str, Any], config: Config) -> None:
         self.is_ours, self.failed, self._stop_asked = wandb.run is None, False, False
-        shown = redacted(config.to_flat() | {"run.label": config.label})
+        shown = _public(config.to_flat() | {"run.label": config.label})
         self.run = wandb.run or _start(settings | {"stop_fn": self._stop}, shown)
         self.run.config.setdefaults(shown)  # The values in a user's own run stay.
         self.run.define_metric("agent_steps")
@@ -99,6 +99,15 @@ class Client:
             self.failed = True
 
 
+def _public(config: dict[str, Any]) -> Any:
+    """A config's tree, nested or flat, as it may leave the machine."""
+    shown = redacted(config)
+    run, prefix = (shown["run"], "") if "run" in shown else (shown, "run.")
+    for key in (f"{prefix}name", f"{prefix}label"):
+        run[key] = run[key] and public_name(run[key], config)
+    return shown
+
+
 def _start(settings: dict[str, Any], config: dict[str, Any]) -> wandb.Run:
     arguments, sys.argv = sys.argv, sys.argv[:1]  # The client would send them, passwords and all.
     try:
@@ -115,7 +124,7 @@ def _log_model(run: wandb.Run, path: Path) -> None:
     """Only the networks and their config go up, since any other state may hold a secret."""
     saved = torch.load(path, "cpu", weights_only=True)
     shown = {key: saved[key] for key in ("state_dict", "vdqn", "pytorch-lightning_version")}
-    shown["vdqn"]["config"] = redacted(shown["vdqn"]["config"])
+    shown["vdqn"]["config"] = _public(shown["vdqn"]["config"])
     name = re.sub(r"[^\w.-]", "-", f"best-{run.id}", flags=re.ASCII)
     with tempfile.TemporaryDirectory() as folder:
         torch.save(shown, Path(folder, path.name))

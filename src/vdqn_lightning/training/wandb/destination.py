@@ -10,6 +10,7 @@ import wandb
 from wandb.sdk.lib import wbauth  # `wandb.login` asks the server, and refuses in offline mode
 
 from vdqn_lightning.config.schema import Config
+from vdqn_lightning.core.secrets import public_name
 from vdqn_lightning.system.messages import say, warn
 
 Fields = dict[str, Any]
@@ -26,7 +27,8 @@ def choose(config: Config, home: Path, record: Fields) -> tuple[Fields, Fields]:
     # The keys that the user has just set, unlike those that the folder holds; True with --trust.
     vouched: Any = record.get("wandb_vouched", ["project", "entity"]) if login else True
     own = vouched is True or record.get("wandb_signature") == _signature(known, login)
-    ours: Fields = {"project": "vdqn", "run_id": secrets.token_hex(4), "run_name": config.run.name}
+    name = config.run.name and public_name(config.run.name, config.to_flat())
+    ours: Fields = {"project": "vdqn", "run_id": secrets.token_hex(4), "run_name": name}
     ours |= {"root_dir": str(home), "resume": known["run_id"] and "allow", "quiet": True}
     ours |= {"init_timeout": 15, "finish_timeout": 300 if section.log_model else 30}
     ours |= {"finish_timeout_raises": True}
