@@ -1,4 +1,4 @@
-# V-DQN at the paper's settings: σ learns the standard deviation of the TD error.
+# V-DQN at the paper's settings: σ learns the TD error's deviation.
 env:
   id: Pong
   atari:

@@ -34,6 +34,7 @@ API = {
         vdqn_lightning,
         "VDQNModule ExperienceDataset TargetSync EpsilonWarmup FrozenEvaluation WandbLogging",
     ),
+    "Comparing methods": (vdqn_lightning, "compare"),
     "Reports": (results, "build_report Report Table"),
     "The tabular experiment": (tabular, "load_tabular_config run_tabular weighted_sigma"),
 }

@@ -1,5 +1,5 @@
-# The paper's three methods on Atari-5: the five games that Aitchison, Sweetser and Hutter
-# (arXiv 2210.02019) chose to predict the median score over all games.
+# The paper's three methods on the five games of Atari-5.
+# Aitchison, Sweetser and Hutter (arXiv 2210.02019) chose them to predict the median score.
 games: [BattleZone, DoubleDunk, NameThisGame, Phoenix, Qbert]
 methods:
   V-DQN: vdqn_atari

@@ -1,4 +1,5 @@
-# V-DQN with a range of weights of σ, on the games of atari5. The paper's c is 0.1.
+# V-DQN with a range of weights of σ, on the games of atari5.
+# The paper's c is 0.1.
 games: [BattleZone, DoubleDunk, NameThisGame, Phoenix, Qbert]
 methods:
   V-DQN c=0.01: {presets: vdqn_atari, explore.c: 0.01}

@@ -1,4 +1,4 @@
-# About a minute: the paper's three methods × two seeds, on a tiny pixel game.
+# The paper's three methods × two seeds, for a minute on a tiny game.
 games:
   - {name: Catch, env.id: vdqn/Catch-v0, presets: smoke}
 methods:

@@ -2,10 +2,11 @@ import re
 import runpy
 from pathlib import Path
 
+from presets import PRESETS
+
 import vdqn_lightning
 from vdqn_lightning import Config, load_config, results, tabular
 from vdqn_lightning.config import yaml_io
-from vdqn_lightning.config.loading import presets_folder
 from vdqn_lightning.config.scalars import Plain
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -30,9 +31,7 @@ def test_each_documented_default_can_be_typed_back():
 
 
 def test_every_preset_is_listed():
-    presets = [path.stem for path in presets_folder().glob("*.yaml")]
-    assert presets
-    assert [name for name in presets if f"| `{name}` |" not in PAGE] == []
+    assert [name for name in PRESETS if f"| `{name}` |" not in PAGE] == []
 
 
 def test_the_stated_limits_are_the_readers():

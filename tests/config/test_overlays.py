@@ -1,26 +1,18 @@
 """The method overlays, and the ε schedule that follows the length of a run."""
 
-import inspect
-import runpy
 from dataclasses import replace
 
+import presets
 import pytest
-from presets import OVERLAYS, PRESETS
 from tiny import read_lines, tiny_config
 
 from vdqn_lightning import Config, InputError, fit, load_config, resume
 from vdqn_lightning.config import with_overrides
-from vdqn_lightning.config.loading import find_config, flatten
-from vdqn_lightning.config.overlays import METHOD_OVERLAYS, resets
-from vdqn_lightning.config.section import keys
+from vdqn_lightning.config.loading import read_file
 from vdqn_lightning.results.read.settings import learning_settings
 from vdqn_lightning.runs import stored
 
-TASKS = [
-    name
-    for name, tree in PRESETS.items()
-    if name not in OVERLAYS and tree.get("algorithm", "dqn") == "dqn"
-]
+TASKS = [name for name in presets.TASKS if load_config(name).algorithm == "dqn"]
 EPSILON_DECAY = "explore.epsilon_decay_steps"
 DECAY = {"explore.epsilon_start": 1, "explore.epsilon_end": 0, EPSILON_DECAY: None}
 
@@ -66,31 +58,21 @@ def test_only_a_method_that_acts_on_sigma_keeps_it_in_evaluation(overlay, c, tmp
     assert load_config("cartpole", tmp_path / "task.yaml", overlay).eval.c == c
 
 
-def test_a_new_overlay_is_one_file_and_one_line(tmp_path, monkeypatch):
-    (tmp_path / "task.yaml").write_bytes(find_config("vdqn_deep_sea").read_bytes())
-    (tmp_path / "rival.yaml").write_text("network: {noisy: true}\nloss: {sigma: none}")
-    monkeypatch.setattr("vdqn_lightning.config.loading.presets_folder", lambda: tmp_path)
-    monkeypatch.setitem(METHOD_OVERLAYS, "rival", set())
-    rival = load_config("task", "rival")
+def test_a_new_method_is_one_file(tmp_path):
+    (tmp_path / "rival.yaml").write_text("keeps: []\nnetwork: {noisy: true}\nloss: {sigma: none}")
+    rival = load_config("vdqn_deep_sea", tmp_path / "rival.yaml")
     assert (rival.network.noisy, rival.loss.sigma, rival.loss.sigma_discount) == (True, "none", 0)
     assert (rival.explore.count_bonus, rival.replay.bonus_weight) == (0, 0)
-    assert (rival.explore, rival.replay.alpha) == (Config().explore, 0.6)
-    assert rival.loss.gamma == 0.95  # the task's own
+    shared = {"explore": {"prefill": "policy", "hash_bits": 64}}
+    assert (rival.explore, rival.replay.alpha) == (load_config(overrides=shared).explore, 0.6)
+    assert (rival.label, rival.loss.gamma) == ("rival", 0.95)  # The latter is the task's own.
 
 
-@pytest.mark.parametrize("overlay", METHOD_OVERLAYS)
-def test_an_overlay_states_only_what_makes_its_method(overlay):
-    stated = flatten(Config, {k: v for k, v in PRESETS[overlay].items() if k != "tune"})
-    values, defaults = load_config(overlay).to_flat(), Config().to_flat()
-    assert {key for key in stated if values[key] == defaults[key]} <= {"loss.sigma"}
-
-
-def test_a_new_key_of_explore_is_reset_by_every_overlay_without_a_line_in_any(monkeypatch):
-    monkeypatch.setitem(keys(Config), "explore.new", keys(Config)["explore.count_bonus"])
-    overlays = runpy.run_path(inspect.getfile(resets))
-    assert {
-        overlays["resets"](name, {}, lambda _: {})["explore.new"] for name in METHOD_OVERLAYS
-    } == {0}
+@pytest.mark.parametrize("method", presets.METHODS)
+def test_a_file_states_only_what_makes_its_method(method):
+    stated = read_file(Config, method)[0].values.keys() - {"loss.sigma", "algorithm", "run.label"}
+    values, defaults = load_config(method).to_flat(), Config().to_flat()
+    assert [key for key in stated if values[key] == defaults[key]] == []
 
 
 RIVALS = {

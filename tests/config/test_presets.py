@@ -1,12 +1,11 @@
 import json
 
 import pytest
-from presets import OVERLAYS, PRESETS
+from presets import METHODS, OVERLAYS, PRESETS
 from tiny import read_lines
 
 import vdqn_lightning
 from vdqn_lightning import Config, InputError, load_config
-from vdqn_lightning.config.overlays import METHOD_OVERLAYS
 from vdqn_lightning.tabular import load_tabular_config
 
 A_FEW_STEPS = {
@@ -26,7 +25,7 @@ A_FEW_STEPS = {
 
 def sources_of(name):
     """A method goes over a small task. The other overlays are made for Atari."""
-    if name in METHOD_OVERLAYS:
+    if name in METHODS:
         return ["pendulum" if name == "sac" else "cartpole", name]
     return ["vdqn_atari", name] if name in OVERLAYS else [name]
 
@@ -82,8 +81,8 @@ def test_a_file_beats_the_preset_of_its_name(tmp_path, monkeypatch):
     [
         ("vdqn_atar", "Did you mean vdqn_atari"),
         ("elsewhere/smoke.yaml", "Did you mean smoke"),
-        ("~no-such-user/x.yaml", "The presets: "),
-        ("", "The presets: "),
+        ("~no-such-user/x.yaml", "Tasks:\n  acrobot +V-DQN with"),
+        ("", "Tasks:\n  acrobot +V-DQN with"),
     ],
 )
 def test_a_missing_file_is_refused_with_the_nearest_presets(name, hint):

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 import tiny
+from made_up_runs import make_up_runs
 
 from vdqn_lightning.cli import main
 from vdqn_lightning.results import Report
@@ -99,6 +100,11 @@ def compare(capsys, out):
         return printed
 
     return run
+
+
+@pytest.fixture
+def made_up(monkeypatch):
+    return make_up_runs(monkeypatch)
 
 
 @pytest.fixture

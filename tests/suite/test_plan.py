@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from vdqn_lightning import InputError, load_config
-from vdqn_lightning.config.loading import presets_folder
+from vdqn_lightning.config.presets import presets_folder
 from vdqn_lightning.config.scalars import Plain
 from vdqn_lightning.config.section import keys
 from vdqn_lightning.core.games import read_table

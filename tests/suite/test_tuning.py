@@ -1,6 +1,5 @@
 """`vdqn compare --methods` and `--tune`. Most runs are made up, so that their scores are known."""
 
-import csv
 import functools
 import json
 import pickle
@@ -12,17 +11,18 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from made_up_runs import peaked, tuning_table, winners, write_run
+from presets import METHODS
 
 from vdqn_lightning import load_config
-from vdqn_lightning.config.overlays import METHOD_OVERLAYS
 from vdqn_lightning.results import build_report
 from vdqn_lightning.results.options import Options
 from vdqn_lightning.results.stats.intervals import could_be_chance, difference_interval
 from vdqn_lightning.results.stats.verdicts import find_verdicts
-from vdqn_lightning.runs.stored import folder_for
 from vdqn_lightning.suite import driver
 from vdqn_lightning.suite.compare import load_comparison
-from vdqn_lightning.suite.tuning import Tuning, choose, spread
+from vdqn_lightning.suite.search import choose, edges, spread
+from vdqn_lightning.suite.trials import plan_trials
 
 pytestmark = pytest.mark.usefixtures("no_pages")
 
@@ -31,6 +31,7 @@ FILES = {
     "b.yaml": "run.label: B\npresets: ddqn\ntune: {explore.epsilon_end: [0.01, 0.02]}",
     "plain.yaml": "loss.n_step: 2",
 }
+DIVERGED = "RunError: Training diverged."
 TUNED = ["--methods", "a.yaml,b.yaml", "--tune", 3, "--seeds", "0,1"]
 
 
@@ -39,49 +40,6 @@ def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, text in FILES.items():
         Path(name).write_text(text)
-
-
-def peaked(config):
-    """Best at c = 0.2 for a, and at the larger ε for B."""
-    if config.loss.sigma == "none":
-        return 100 * config.explore.epsilon_end
-    return 10 - 10 * abs(config.explore.c - 0.2)
-
-
-def write_run(config, score):
-    """A score of None is a failure."""
-    folder, steps = folder_for(config), config.train.total_steps * (score is not None)
-    folder.path.mkdir(exist_ok=True)
-    folder.config.write_text(config.to_yaml())
-    folder.update_record(status="finished" if steps else "failed", agent_steps=steps)
-    if steps:
-        folder.evaluations.write_text(json.dumps({"agent_steps": steps, "return_mean": score}))
-
-
-@pytest.fixture
-def made_up(monkeypatch):
-    """`score` gives each run's result from its config, and `configs` lists those launched."""
-    runs = SimpleNamespace(score=peaked, configs=[])
-
-    def start(started):
-        for run in started:
-            runs.configs.append(run.config)
-            write_run(run.config, runs.score(run.config))
-
-    launcher = SimpleNamespace(
-        active=dict, room=lambda: 1, start=start, close=lambda: None, poll_seconds=0
-    )
-    monkeypatch.setattr(driver, "LocalLauncher", lambda *_: launcher)
-    return runs
-
-
-def tuning_table(out):
-    with (out / "tuning.csv").open(encoding="utf-8") as file:
-        return list(csv.reader(file))
-
-
-def winners(out):
-    return [row[1] for row in tuning_table(out) if row[3] == "True"]
 
 
 def configs(source, methods):
@@ -108,7 +66,7 @@ def test_a_task_without_sigma_keeps_its_own_epsilon_for_the_baseline():
 def test_all_is_each_other_overlay_that_suits_the_algorithm():
     dqn, sac = (list(configs(task, "control,all")) for task in ("cartpole", "pendulum"))
     assert dqn[:2] == ["Control", "V-DQN"]
-    assert len(dqn) == len(METHOD_OVERLAYS) - 1
+    assert len(dqn) == len(METHODS) - 1
     assert ("SAC" in dqn, "SAC" in sac, "DDQN" in sac) == (False, True, False)
 
 
@@ -122,7 +80,8 @@ def test_a_rival_does_not_get_the_exponents_that_were_chosen_for_sigma():
 def test_every_shipped_tune_gives_valid_runs(task):
     comparison = load_comparison([task], {}, "all")
     assert {method.name for method in comparison.methods} - comparison.grids.keys() == {"Control"}
-    assert len(Tuning(comparison, 12, Path("out")).trials) == len(comparison.grids) * 12 * 3
+    trials = plan_trials(comparison, 12, Path("out"))
+    assert [len(own) for own in trials.values()] == [12 * 3] * len(comparison.grids)
 
 
 def test_the_manuals_method_file_is_a_method():
@@ -155,7 +114,7 @@ def test_each_method_gets_as_many_trials_and_its_winner_runs_on_other_seeds(
         for seed in (0, 1)
         for label, c, epsilon in (("a", 0.2, 0), ("B", 0, 0.02))
     ]
-    assert tuning_table(out) == [
+    assert [row[:4] for row in tuning_table(out)] == [
         ["label", "settings", "score", "chosen"],
         ["a", "explore.c=0.1", "9.0", "False"],
         ["a", "explore.c=0.2", "10.0", "True"],
@@ -187,7 +146,7 @@ def test_it_goes_on_after_a_stop_and_never_changes_a_choice(compare, task, out, 
     def stopping(config):
         if len(made_up.configs) == 5:
             signal.raise_signal(signal.SIGTERM)
-        return None if config.explore.c == 0.3 else peaked(config)
+        return DIVERGED if config.explore.c == 0.3 else peaked(config)
 
     made_up.score = stopping
     compare(task, *TUNED, code=143)
@@ -195,13 +154,130 @@ def test_it_goes_on_after_a_stop_and_never_changes_a_choice(compare, task, out, 
     compare(task, *TUNED)
     assert len(made_up.configs) == len({config.run.name for config in made_up.configs}) == 22
 
-    # The trials that failed would now win, and the new game prefers them too.
+    # The trials that diverged would now win, and the new game prefers them too.
     made_up.score, made_up.configs = lambda config: config.explore.c, []
-    more = ["--seeds", 2, "--games", "CartPole-v1,Acrobot-v1", "--score_by", "area"]
+    more = ["--seeds", 2, "--games", "CartPole-v1,Acrobot-v1"]
     compare(task, *TUNED[:4], *more)
     assert [config.explore.c for config in made_up.configs] == [0.2, 0] * 2
     assert winners(out) == ["explore.c=0.2", "explore.epsilon_end=0.02"]
     assert "these trials did not choose" in compare(task, *TUNED, "--tune", 4, code=2).err
+
+
+@pytest.mark.slow
+def test_trials_that_fail_run_again_before_any_choice(compare, task, out, made_up):
+    made_up.score = lambda config: "OSError: No space" if config.explore.c == 0.2 else 1.0
+    assert "no setting is chosen yet" in compare(task, *TUNED, code=1).err
+    assert not (out / "runs").exists()
+    assert tuning_table(out)[2] == [
+        *("a", "explore.c=0.2", "", "False", "3", "3", "OSError: No space", "")
+    ]
+    assert winners(out) == []
+
+    made_up.score, made_up.configs = peaked, []
+    compare(task, *TUNED)
+    assert [config.explore.c for config in made_up.configs] == [0.2] * 3 + [0.2, 0] * 2
+    assert {row[5] for row in tuning_table(out)[1:]} == {"0"}
+
+
+@pytest.mark.slow
+def test_a_trial_that_fails_twice_counts_as_the_worst_until_it_succeeds(
+    compare, task, out, made_up
+):
+    made_up.score = lambda config: "It is down." if config.explore.c == 0.2 else peaked(config)
+    compare(task, *TUNED, code=1)
+    compare(task, *TUNED)
+    assert winners(out)[0] != "explore.c=0.2"
+    assert tuning_table(out)[2][5:7] == ["3", "It is down."]
+
+    made_up.score, made_up.configs = peaked, []
+    assert "a has a new winner" in compare(task, *TUNED).err
+    assert [config.explore.c for config in made_up.configs] == [0.2] * 5
+    assert load_config(out / "runs/cartpole-v1-a-seed1/config.yaml").explore.c == 0.2
+    assert len(list(out.glob(".tuning/replaced-*/*-a-seed*"))) == 2
+
+
+@pytest.mark.slow
+def test_a_setting_that_diverges_loses_at_once(compare, task, out, started):
+    Path("wild.yaml").write_text("optim.max_grad_norm: null\ntune: {optim.lr: [1e30, 1e-3]}")
+    flags = ["--games", "CartPole-v1,CartPole-v0,Acrobot-v1", "--eval.max_episode_steps", 3]
+    compare(task, "--methods", "wild.yaml,control", "--tune", 2, "--seeds", 0, *flags)
+    diverged = tuning_table(out)[1]
+    assert (diverged[3], diverged[5], "diverged" in diverged[6]) == ("False", "6", True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ("--env.id Acrobot-v1", "on another task"),
+        ("--loss.gamma 0.5", "on another task"),
+        ("--score_by area", "with --score_by final"),
+    ],
+)
+def test_a_winner_serves_no_other_task_or_score(compare, task, made_up, change, cause):
+    compare(task, *TUNED)
+    assert cause in compare(task, *TUNED[:4], "--seeds", 5, *change.split(), code=2).err
+    assert len(made_up.configs) == 22
+
+
+@pytest.mark.slow
+def test_a_tuning_of_format_3_goes_on_and_its_failed_trials_run_again(compare, task, out, made_up):
+    made_up.score = lambda config: "It is down." if config.explore.c == 0.2 else peaked(config)
+    compare(task, *TUNED, code=1)
+    compare(task, *TUNED)
+    notes = out / "runs/.suite/tuning.json"
+    older = {
+        label: {"trials": c["trials"], "best": c["best"], "rows": [row[:4] for row in c["rows"]]}
+        for label, c in json.loads(notes.read_text()).items()
+    }
+    notes.write_text(json.dumps(older))
+    assert "on another task" in compare(task, *TUNED, "--env.id", "Acrobot-v1", code=2).err
+
+    made_up.score, made_up.configs = peaked, []
+    compare(task, *TUNED)
+    assert [config.method for config in made_up.configs] == ["a"] * 5
+    assert winners(out) == ["explore.c=0.2", "explore.epsilon_end=0.02"]
+
+
+@pytest.mark.slow
+def test_a_winner_at_an_edge_of_its_grid_is_named(compare, task, out, made_up):
+    said = [line for line in compare(task, *TUNED).err.splitlines() if "edge of" in line]
+    edge = "explore.epsilon_end is the highest value tried"
+    assert said == [f"The winner of B lies at an edge of its grid: {edge}."]
+    assert [row[7] for row in tuning_table(out)[1:]] == ["", "", "", "", edge]
+
+
+def test_an_edge_is_an_end_of_the_numbers_tried_whatever_their_order():
+    tried = spread({"c": [2.0, 0.7, 6.0], "b": [1, 0.3], "on": [True, False], "n": [None, 5]}, 24)
+    others = {"b": 1, "on": True, "n": 5}
+    assert edges(others | {"c": 2.0}, tried) == []
+    assert edges(others | {"c": 0.7}, tried) == ["c is the lowest value tried"]
+
+
+def test_a_flag_fixes_a_key_that_would_be_tuned():
+    comparison = load_comparison(["sparse"], {"explore.c": 0.3}, "standard_error,ddqn")
+    trials = plan_trials(comparison, 2, Path("out"))["SE-DQN"]
+    explores = [trial.run.config.explore for trial in trials]
+    assert {(explore.c, explore.count_bonus) for explore in explores} == {(0.3, 1), (0.3, 0.3)}
+
+
+def test_a_tune_reaches_inside_a_wrapper_and_a_class():
+    Path("inside.yaml").write_text("""
+        env.train_wrappers: [a:B, {class_path: a:C, init_args: {scale: 1, kept: 2}}]
+        optim.optimizer: torch.optim:SGD
+        tune:
+          env.train_wrappers.1.init_args.scale: [0.5, 5]
+          optim: {optimizer: {init_args: {momentum: [0.9, 0]}}}
+    """)
+    comparison = load_comparison(["cartpole"], {}, "inside.yaml,control")
+    trials = plan_trials(comparison, 2, Path("out"))["inside"][::3]
+    assert [trial.run.config.env.train_wrappers[1]["init_args"] for trial in trials] == [
+        {"scale": scale, "kept": 2} for scale in (0.5, 5)
+    ]
+    assert [t.run.config.optim.optimizer["init_args"]["momentum"] for t in trials] == [0.9, 0]
+    assert trials[0].settings == (
+        "env.train_wrappers.1.init_args.scale=0.5, optim.optimizer.init_args.momentum=0.9"
+    )
 
 
 @pytest.mark.slow
@@ -213,7 +289,7 @@ def test_untuned_runs_are_not_taken_for_tuned_ones(compare, task, made_up):
 
 @pytest.mark.slow
 def test_a_method_whose_trials_all_fail_is_not_compared(compare, task, out, made_up):
-    made_up.score = lambda config: None if config.loss.sigma == "none" else 1.0
+    made_up.score = lambda config: DIVERGED if config.loss.sigma == "none" else 1.0
     assert "Every trial of B has failed" in compare(task, *TUNED, code=1).err
     assert not (out / "runs").exists()
 
@@ -263,6 +339,9 @@ def test_a_dry_run_counts_the_runs_and_names_a_method_that_stays_untuned(compare
         ("tune: {explore.c: [1, 1.0]}", "", "a value twice"),
         (f"tune: {{optim.lr: &a {[1] * 999}, optim.eps: *a, explore.c: *a}}", "", "the limit is"),
         ("tune: {seed: [1, 2]}", "", "seed cannot be set here"),
+        ("tune: {optim.optimizer.init_args.eps: [1]}", "", "has no class to go to"),
+        ("env.wrappers: [a:B, a:C]\ntune: {env.wrappers.init_args.k: [1]}", "", "which class"),
+        ("loss.sigma: __main__:f", "", "Put it in a module's file"),
         ("loss.sigma: nowhere:f", "", "cannot import nowhere"),
     ],
     ids=lambda value: value[-30:],
@@ -325,7 +404,7 @@ def test_with_no_true_difference_at_most_one_tuned_comparison_in_20_holds_a_verd
     """A score belongs to a method, a setting and a seed, so a seed that is used twice shows."""
     studies, rng = 20_000, np.random.default_rng(0)
     comparison = load_comparison([task], {}, "vdqn,ddqn,control")
-    trials = Tuning(comparison, 6, Path("out")).trials
+    trials = plan_trials(comparison, 6, Path("out"))
     labels, seeds = [method.name for method in comparison.methods], comparison.launch.seeds
 
     @functools.cache
@@ -335,7 +414,7 @@ def test_with_no_true_difference_at_most_one_tuned_comparison_in_20_holds_a_verd
 
     def winners_scores(label):
         """`[studies, seeds]`. Each study stands in the place of a label."""
-        own = [(key[1], run.config.seed) for run, key in trials.items() if key[0] == label]
+        own = [(trial.settings, trial.run.config.seed) for trial in trials[label]]
         runs = [{"settings": s, "game": 0, "raw": scores(label, s, seed)} for s, seed in own]
         table = choose(pd.concat(map(pd.DataFrame, runs)).rename_axis("label").reset_index())
         best = table[table["chosen"]].sort_values("label")["settings"].to_numpy()[:, None]

@@ -1,11 +1,10 @@
 """The files in configs/ that `vdqn fit` takes, by name."""
 
-from vdqn_lightning.config import yaml_io
-from vdqn_lightning.config.loading import presets_folder
+from vdqn_lightning.config.presets import presets
 
-PRESETS = {
-    path.stem: yaml_io.read_mapping(path)
-    for path in sorted(presets_folder().glob("*.yaml"))
-    if path.stem != "cartpole_tabular"
+TASKS = {
+    name: path for name, path in (presets(".") | presets("tasks")).items() if "tabular" not in name
 }
-OVERLAYS = [name for name, tree in PRESETS.items() if "id" not in tree.get("env", {})]
+METHODS = presets("methods")
+OVERLAYS = METHODS | presets("modifiers")
+PRESETS = TASKS | OVERLAYS

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from vdqn_lightning.cli import main
-from vdqn_lightning.config.loading import presets_folder
+from vdqn_lightning.config.presets import presets_folder
 
 PRESETS = sorted((presets_folder() / "sweeps").glob("*.yaml"))
 FIT = ["vdqn", "fit", "--config=vdqn_cartpole"]

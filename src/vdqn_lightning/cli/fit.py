@@ -1,8 +1,8 @@
 """`vdqn fit`"""
 
 from vdqn_lightning.cli.parser import Parser, parse_settings
-from vdqn_lightning.config import Config, load_config, yaml_io
-from vdqn_lightning.config.loading import find_config, presets_folder
+from vdqn_lightning.config import Config, load_config
+from vdqn_lightning.config.presets import RUN_KINDS, find_config, presets
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.runs import stored
 from vdqn_lightning.runs.folder import RunFolder
@@ -11,7 +11,9 @@ from vdqn_lightning.system.signals import deferring_stops
 
 
 def main(arguments: list[str]) -> int:
-    parser = Parser("fit", "Train an agent, or resume a run. Counts may be written 1e6 or 1M.")
+    parser = Parser(
+        "fit", "Train an agent, or resume a run. Counts may be written 1e6 or 1M.", RUN_KINDS
+    )
     parser.add_argument("--resume", metavar="RUN_DIR", help="Go on with this run.")
     parser.add_argument("--trust", action="store_true", help="Import what the resumed run names.")
     call = parse_settings(parser, Config, arguments)
@@ -38,10 +40,11 @@ def main(arguments: list[str]) -> int:
 
 
 def _check_order(sources: list[str]) -> None:
-    """Of the shipped files, a preset names its environment and an overlay does not."""
+    """Warn of a shipped task that would undo the method or the modifier before it."""
+    kinds = {file: kind for kind in RUN_KINDS for file in presets(kind).values()}
     overlay = None
-    for file in (f for f in map(find_config, sources) if f.resolve().parent == presets_folder()):
-        if "id" not in yaml_io.read_mapping(file).get("env", {}):
+    for file in (find_config(source).resolve() for source in sources):
+        if kinds.get(file) in ("methods", "modifiers"):
             overlay = file.stem
-        elif overlay:
-            warn(f"{file.stem} overrides the overlay {overlay}. Put --config {overlay} after it.")
+        elif file in kinds and overlay:
+            warn(f"{file.stem} overrides {overlay}. Put --config {overlay} after it.")

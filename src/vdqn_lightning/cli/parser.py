@@ -5,19 +5,26 @@ from typing import Any, NamedTuple, NoReturn
 
 from jsonargparse import SUPPRESS, ArgumentParser
 
+from vdqn_lightning.config.dotted import flatten
 from vdqn_lightning.config.key import Key
-from vdqn_lightning.config.loading import flatten
+from vdqn_lightning.config.presets import listing
 from vdqn_lightning.config.scalars import Plain
 from vdqn_lightning.config.section import Section, keys
 from vdqn_lightning.core.errors import HelpShown, InputError
 
 
 class Parser(ArgumentParser):
-    def __init__(self, command: str, description: str) -> None:
+    def __init__(self, command: str, description: str, presets: tuple[str, ...] = ()) -> None:
+        """The help ends with the presets of the kinds in `presets`."""
+        self._presets = presets
         # Our own --print_config prints the checked config.
         super().__init__(
             prog=f"vdqn {command}", description=description, allow_abbrev=False, print_config=None
         )
+
+    def format_help(self) -> str:
+        text = super().format_help()
+        return f"{text}\n{listing(self._presets)}\n" if self._presets else text
 
     def exit(self, status: int = 0, message: str | None = None) -> NoReturn:
         raise HelpShown(status)

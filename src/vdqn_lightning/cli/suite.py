@@ -14,6 +14,7 @@ def main(arguments: list[str]) -> int:
         "suite",
         "Run games × methods × seeds, here or on Slurm. Run it again to go on with what has not "
         "finished. A key of `vdqn fit` applies to every run.",
+        ("suites",),
     )
     parser.add_argument("--dry_run", action="store_true", help="List the runs and what they need.")
     call = parse_settings(parser, SuiteFile, arguments)

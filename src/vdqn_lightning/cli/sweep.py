@@ -12,7 +12,7 @@ from vdqn_lightning.sweep.file import load_sweep
 
 
 def main(arguments: list[str]) -> int:
-    parser = Parser("sweep", "Check a W&B sweep file, and create the sweep.")
+    parser = Parser("sweep", "Check a W&B sweep file, and create the sweep.", ("sweeps",))
     parser.add_argument("source", metavar="FILE|PRESET", help="A sweep in W&B's format.")
     parser.add_argument("--dry_run", action="store_true", help="Only check it and print it.")
     options = parser.parse_args(arguments)

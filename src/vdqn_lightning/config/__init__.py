@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from vdqn_lightning.config.loading import Source, build, read_layers
+from vdqn_lightning.config.loading import build, read_layers
+from vdqn_lightning.config.presets import Source
 from vdqn_lightning.config.schema import Config
 
 __all__ = ["Config", "load_config", "with_overrides"]

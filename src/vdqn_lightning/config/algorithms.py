@@ -9,7 +9,6 @@ class Algorithm(NamedTuple):
 
 
 CONTROL_LABEL = "Control"  # as the preset `control` sets it
-EPSILON_KEYS = ("explore.epsilon_start", "explore.epsilon_end", "explore.epsilon_decay_steps")
 _ANY = {"novelty": "Novelty"}
 ALGORITHMS = {
     "dqn": Algorithm(

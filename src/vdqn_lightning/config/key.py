@@ -43,7 +43,7 @@ class Key:
     default: Any
     help: str
     # The part of a method that it belongs to. Without one it belongs to the learner, which all
-    # methods share. `config.methods` says what follows from that.
+    # methods share. `config.parts` says what follows from that.
     part: str | None = None
     # A key of the learner that goes back to its default when a method turns this other key off.
     chosen_for: str | None = None

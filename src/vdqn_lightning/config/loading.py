@@ -1,144 +1,130 @@
 """From presets, files and overrides to a checked config."""
 
-import functools
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from vdqn_lightning.config import migrations, yaml_io
-from vdqn_lightning.config.key import class_spec
-from vdqn_lightning.config.overlays import METHOD_OVERLAYS, resets
+from vdqn_lightning.config import migrations, parts, yaml_io
+from vdqn_lightning.config.algorithms import ALGORITHMS
+from vdqn_lightning.config.dotted import flatten, nested
+from vdqn_lightning.config.layer import Layer, merged
+from vdqn_lightning.config.presets import RUN_KINDS, Source, find_config
 from vdqn_lightning.config.scalars import Plain, is_null, shown
-from vdqn_lightning.config.section import Section, SettingError, keys, unknown_key
-from vdqn_lightning.core.errors import InputError, nearest
+from vdqn_lightning.config.schema import Config
+from vdqn_lightning.config.section import Section, SettingError, keys
+from vdqn_lightning.core.errors import InputError
 
 S = TypeVar("S", bound=Section)
-Source = str | os.PathLike[str]
-Layer = tuple[str, dict[str, Any]]  # a prefix that names it in messages, and values by dotted key
 
-
-def presets_folder() -> Path:
-    """`configs/`: inside the package in a wheel, beside `src/` in a checkout."""
-    package = Path(__file__).resolve().parents[1]
-    packaged = package / "configs"
-    return packaged if packaged.is_dir() else package.parents[1] / "configs"
-
-
-def find_config(source: Source, subfolder: str = "") -> Path:
-    """A file, or else the preset of that name."""
-    path = Path(os.path.expanduser(source))  # noqa: PTH111 - never raises
-    if os.path.exists(path) and not os.path.isdir(path):  # noqa: PTH110, PTH112 - never raise
-        return path
-    presets = {file.stem: file for file in sorted((presets_folder() / subfolder).glob("*.yaml"))}
-    name = str(source).removesuffix(".yaml").lower()
-    if name in presets:
-        return presets[name]
-    hint = nearest(path.stem, presets) or f" The presets: {', '.join(presets)}."
-    raise InputError(f"{source or 'An empty name'} is neither a config file nor a preset.{hint}")
-
-
-def is_method_overlay(path: Path) -> bool:
-    return path.stem in METHOD_OVERLAYS and path.resolve().parent == presets_folder()
-
-
-def read_layers(
-    section: type[Section],
-    sources: Iterable[Source],
-    overrides: Mapping[str, Any] | None,
-    below: Iterable[Layer] = (),
-) -> list[Layer]:
-    """The layers `below`, the keys that each source sets, and then those of the overrides."""
-    layers = list(below)
-    for path in map(find_config, sources):
-        # A failed `--print_config > file` leaves an empty file, which must not start a run.
-        tree = yaml_io.read_mapping(path, may_be_empty=False)
-        if "grid" not in keys(section) or is_method_overlay(path):  # A suite would ignore it.
-            tree.pop("tune", None)  # Only `vdqn compare` reads it.
-        try:  # The file may be a whole config that an older release wrote.
-            values = flatten(section, migrations.config_tree(tree))
-        except SettingError as error:
-            raise InputError(f"{path}: {error}") from None
-        if is_method_overlay(path):
-            task = {key: value for _, layer in layers for key, value in layer.items()}
-            values = resets(path.stem, task, functools.partial(_preset_keys, section)) | values
-        layers.append((f"{path}: ", values))
-    return [*layers, ("", flatten(section, overrides or {}))]
-
-
-def _preset_keys(section: type[Section], name: str) -> dict[str, Any]:
-    tree = yaml_io.read_mapping(presets_folder() / f"{name}.yaml")
-    return flatten(section, {key: value for key, value in tree.items() if key != "tune"})
+MAX_LAYERS = 100  # of one file, with its presets and theirs
 
 
 def build(section: type[S], layers: Iterable[Layer], base: Section | None = None) -> S:
     """Lay each layer over `base` or the defaults, and check the result."""
-    tree, origins = base.to_dict() if base else {}, {}
-    for origin, layer in layers:
-        for name, value in layer.items():
-            *parents, last = name.split(".")
-            branch = functools.reduce(lambda outer, part: outer.setdefault(part, {}), parents, tree)
-            merges = keys(section)[name].is_mapping and value
-            branch[last] = {**branch.get(last, {}), **value} if merges else value
-            origins[name] = origin
+    stack = parts.with_resets(list(layers)) if issubclass(section, Config) else list(layers)
+    settings = merged(section, [Layer(base.to_flat() if base else {}), *stack])
     try:
-        return section(**tree)
+        return section(**nested(section, settings))
     except SettingError as error:
-        raise InputError(f"{origins.get(error.key, '')}{error}") from None
+        origins = [layer.origin for layer in stack if error.key in layer.values]
+        raise InputError(f"{origins[-1] if origins else ''}{error}") from None
 
 
-def flatten(section: type[Section], tree: Mapping[str, Any]) -> dict[str, Any]:
-    """Nested or dotted keys as dotted ones. Refuses those that are unknown or given twice."""
-    flat: dict[str, Any] = {}
-    for name, value in _leaves(section, _built_in(tree), ""):
-        if name in flat and (not keys(section)[name].is_mapping or flat[name].keys() & value):
-            raise SettingError(name, "is repeated; keep one")
-        flat[name] = flat[name] | value if name in flat else value
-    return flat
+def read_layers(
+    section: type[Section], sources: Iterable[Source], overrides: Mapping[str, Any] | None
+) -> list[Layer]:
+    """The layers of each source, and last that of the overrides."""
+    layers = [layer for source in sources for layer in read_file(section, source)]
+    return [*layers, Layer(flatten(section, overrides or {}))]
 
 
-def _built_in(value: Any) -> Any:
-    """`value` with dicts and lists in place of other libraries' containers, such as OmegaConf's."""
-    if isinstance(value, Mapping):
-        return {key: _built_in(item) for key, item in value.items()}
-    if isinstance(value, tuple):
-        return tuple(map(_built_in, value))
-    if isinstance(value, Sequence) and not isinstance(value, str | bytes | range):
-        return list(map(_built_in, value))
-    return value
+def read_file(
+    section: type[Section], source: Source, readers: tuple[Path, ...] = ()
+) -> list[Layer]:
+    """The layers of a file's presets, and then its own. `readers` are the files that led to it."""
+    path = find_config(source, _kinds(section))
+    if path.resolve() in readers or len(readers) > MAX_LAYERS:
+        raise InputError(f"{path} is among its own presets.")
+    # A failed `--print_config > file` leaves an empty file, which must not start a run.
+    tree = yaml_io.read_mapping(path, may_be_empty=False)
+    try:
+        readers = (*readers, path.resolve())
+        below = read_presets(section, tree.pop("presets", None), path.parent, readers)
+        own = _own_layer(section, path, tree)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    layers = [*below, own]
+    builds_on_method = any(layer.is_method for layer in below)
+    names_task = any("env.id" in layer.values for layer in layers)
+    if own.keeps is None and (names_task or not builds_on_method):
+        return layers
+    own = replace(own, values={"run.label": path.stem} | own.values, is_method=True)
+    if own.keeps is None:
+        return [*below, own]
+    return [_as_one_method(section, below, own, algorithm) for algorithm in ALGORITHMS]
 
 
-def _leaves(
-    section: type[Section], tree: Mapping[str, Any], prefix: str
-) -> Iterator[tuple[str, Any]]:
-    known = keys(section)
-    for part, value in tree.items():
-        name = f"{prefix}{part}"
-        parent, _, last = name.rpartition(".")
-        if name == "env.id" and str(value).startswith("{"):
-            try:
-                spec = class_spec(value)
-            except ValueError as error:
-                raise SettingError(name, str(error)) from None
-            yield name, spec["class_path"]
-            if spec["init_args"]:
-                yield "env.kwargs", spec["init_args"]
-        elif name in known:
-            yield name, _mapping(name, value) if known[name].is_mapping else value
-        elif parent in known and known[parent].is_mapping:
-            is_yaml = isinstance(value, Plain) and value.startswith(("[", "{", "'", '"'))
-            yield parent, {last: yaml_io.parse(value, name) if is_yaml else value}
-        elif any(key.startswith(f"{name}.") for key in known):
-            yield from _leaves(section, _mapping(name, value), f"{name}.")
-        else:
-            raise unknown_key(section, name)
+def _own_layer(section: type[Section], path: Path, tree: dict[str, Any]) -> Layer:
+    keeps = tune = None
+    if issubclass(section, Config) and "keeps" in tree:
+        keeps = parts.kept_keys(_names(tree.pop("keeps"), "keeps", "parts or keys"))
+    # Only `vdqn compare` reads it, so it would be a mistake in a suite's file.
+    if "tune" in tree and ("grid" not in keys(section) or keeps is not None):
+        tune = tree.pop("tune")
+    # The file may be a whole config that an older release wrote.
+    return Layer(flatten(section, migrations.config_tree(tree)), path, keeps=keeps, tune=tune)
 
 
-def _mapping(name: str, value: Any) -> dict[str, Any]:
-    if isinstance(value, Plain):
-        value = yaml_io.parse(value, name)
+def _as_one_method(section: type[Section], below: list[Layer], own: Layer, algorithm: str) -> Layer:
+    """A file with `keeps:` takes the settings of its presets as its own, but not their `keeps:`."""
+    layers = [*(layer for layer in below if layer.algorithm in (None, algorithm)), own]
+    return replace(own, values=merged(section, layers), algorithm=algorithm, tune=tune_of(layers))
+
+
+def tune_of(layers: list[Layer]) -> Any:
+    """A file has the `tune:` of its presets, unless it has one of its own."""
+    return next((layer.tune for layer in reversed(layers) if layer.tune is not None), None)
+
+
+def read_presets(
+    section: type[Section], value: Any, folder: Path, readers: tuple[Path, ...] = ()
+) -> list[Layer]:
+    """The layers of a `presets:`, whose files are looked for in `folder` first."""
+    if isinstance(value, dict) and value.keys() <= ALGORITHMS.keys():
+        return [
+            replace(layer, algorithm=algorithm)
+            for algorithm, own in value.items()
+            for layer in read_presets(section, own, folder, readers)
+            if layer.algorithm in (None, algorithm)
+        ]
+    layers: list[Layer] = []
+    for name in _names(value, "presets", "presets or files"):
+        is_beside = os.path.isfile(folder / name)  # noqa: PTH113 - never raises
+        layers += read_file(section, folder / name if is_beside else name, readers)
+        if len(layers) > MAX_LAYERS:
+            raise SettingError("presets", f"lead to more than the limit of {MAX_LAYERS} files")
+    return layers
+
+
+def listed(value: Any, key: str) -> Any:
+    """`a,b` as a list; any other value as it is."""
     if is_null(value):
-        return {}
-    if not isinstance(value, Mapping):
-        raise SettingError(name, f"must hold keys and their values, not {shown(value)}")
-    return dict(value)
+        return []
+    if isinstance(value, Plain):
+        return yaml_io.parse(value if value.startswith(("[", "{")) else f"[{value}]", key)
+    if isinstance(value, tuple):
+        return list(value)
+    return [value] if isinstance(value, str) else value
+
+
+def _names(value: Any, key: str, what: str) -> list[str]:
+    items = listed(value, key)
+    if not (isinstance(items, list) and all(isinstance(item, str) for item in items)):
+        raise SettingError(key, f"must list {what}, not {shown(items)}")
+    return items
+
+
+def _kinds(section: type[Section]) -> tuple[str, ...]:
+    return ("suites", *RUN_KINDS) if "grid" in keys(section) else RUN_KINDS

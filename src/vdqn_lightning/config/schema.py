@@ -23,6 +23,7 @@ from vdqn_lightning.core.games import game_key, reference_scores
 MAX_ENVIRONMENTS = 4096
 MAX_UNITS = 16_384
 MIN_ADAPTED_C, MAX_ADAPTED_C = 0.0001, 1000
+_READABLE: set[str] = set()  # The arguments that have passed a slow check, which a suite repeats.
 
 
 def share(default: float | None, help: str, **marks: Any) -> Any:
@@ -531,11 +532,14 @@ class Config(Section):
         return lengths
 
     def check(self) -> None:
-        refuse_contradictions(self.to_flat(), keys(Config))
+        values = self.to_flat()
+        refuse_contradictions(values, keys(Config))
         self.check_shares(self.trainer.world_size)
-        if self.env.kwargs or named_code(self):
-            # These trees have no bound of their own, and a resume must be able to read them back.
+        # Arguments have no bound of their own, and a resume must be able to read them back.
+        arguments = repr([values[name] for name in ("env.kwargs", "eval.env_kwargs", *_CODE_KEYS)])
+        if arguments not in _READABLE:
             yaml_io.parse(self.to_yaml().encode(), "This run's config.yaml")
+            _READABLE.add(arguments)
 
     def check_prefill(self) -> None:
         """Refuse n-step returns that leave no time to learn."""
@@ -562,6 +566,13 @@ class Config(Section):
                     f"({value:,}) cannot be shared equally by {ranks} ranks (trainer.devices × "
                     f"trainer.num_nodes). Make it a multiple of {ranks}.",
                 )
+
+
+class UncheckedConfig(Config):
+    """Settings whose sections may contradict each other."""
+
+    def check(self) -> None:
+        pass
 
 
 _CODE_KEYS = [name for name, key in keys(Config).items() if ClassSpec in key.kinds]

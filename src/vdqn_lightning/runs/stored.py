@@ -13,8 +13,9 @@ from typing import Any
 
 from vdqn_lightning.config import Config, migrations, with_overrides, yaml_io
 from vdqn_lightning.config.key import ClassSpec, class_spec
-from vdqn_lightning.config.loading import Source, build, presets_folder, read_layers
-from vdqn_lightning.config.schema import named_code
+from vdqn_lightning.config.loading import build, read_layers
+from vdqn_lightning.config.presets import Source, presets
+from vdqn_lightning.config.schema import UncheckedConfig, named_code
 from vdqn_lightning.config.section import keys
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.games import game_key, reference_scores
@@ -81,16 +82,25 @@ def folder_for(config: Config) -> RunFolder:
     stem = re.sub(r"[^a-z0-9_]+", "-", stem.lower()).strip("-")[:80] + f"-seed{config.seed}"
     if config.run.name or config.run.if_exists != "resume":
         return RunFolder.named(config.run.root, config.run.name, stem)
-    # Only what differs from the defaults, so that a later release's new keys change no name.
-    defaults = _fixed_settings(Config())
-    chosen = {k: v for k, v in _fixed_settings(config).items() if v != defaults[k]}
+    chosen = chosen_settings(config)
     if os.environ.get("WANDB_SWEEP_ID"):  # trials with equal values are still different runs
         chosen["trial"] = os.environ.get("WANDB_RUN_ID")
     folders = []
     for settings in (chosen, *migrations.naming_settings(chosen)):
-        digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
-        folders.append(RunFolder(Path(config.run.root, f"{stem}-{digest[:10]}")))
+        folders.append(RunFolder(Path(config.run.root, f"{stem}-{digest(settings)}")))
     return next(filter(RunFolder.holds_run, folders), folders[0])
+
+
+def chosen_settings(config: Config) -> dict[str, Any]:
+    """Those that a resume may not change and that differ from the defaults, so that a later
+    release's new keys are not among them.
+    """
+    defaults = _fixed_settings(Config())
+    return {key: value for key, value in _fixed_settings(config).items() if value != defaults[key]}
+
+
+def digest(settings: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:10]
 
 
 def resolved(config: Config, stored: Config | None = None, on_cuda: bool = False) -> Config:
@@ -162,11 +172,6 @@ def _changeable() -> str:
     return ", ".join(dict.fromkeys(names))
 
 
-class _Unchecked(Config):
-    def check(self) -> None:
-        """A forbidden change is named as such, before any contradiction that it would cause."""
-
-
 def plan_resume(
     folder: RunFolder,
     sources: Iterable[Source] = (),
@@ -178,7 +183,8 @@ def plan_resume(
         raise InputError(f"{folder.path} holds no run to resume. Name the run's folder.")
     stored = stored_config(folder)
     layers = read_layers(Config, sources, overrides)
-    asked: Config = build(_Unchecked, layers, base=stored)
+    # A forbidden change is named as such, before any contradiction that it would cause.
+    asked: Config = build(UncheckedConfig, layers, base=stored)
     root, name = asked.run.root, asked.run.name or stored.run.name
     is_here = Path(root, name or "").expanduser().resolve() == folder.path.resolve()
     # Whoever names another folder expects this one to stay as it is.
@@ -188,7 +194,7 @@ def plan_resume(
             "To branch it, copy that folder and resume the copy."
         )
     wanted = build(Config, (), base=continued(stored, asked))
-    named_again = {key for _, layer in layers for key in layer}
+    named_again = {key for layer in layers for key in layer.values}
     require_trust(wanted, trust, folder.config, ignore=named_again)
     vouched = trust or tuple(key for key in _WANDB_PLACE if f"wandb.{key}" in named_again)
     return Plan(folder, wanted, stored, vouched)
@@ -204,7 +210,7 @@ def stored_config(folder: RunFolder) -> Config:
         return Checkpoint.read(folder.last).config
     try:
         layers = read_layers(Config, [folder.config], None)
-        if not any(_LAST_KEY in layer for _, layer in layers):
+        if not any(_LAST_KEY in layer.values for layer in layers):
             raise InputError(f"{folder.config} is cut short: it has no {_LAST_KEY}.")
         return build(Config, layers)
     except InputError as error:
@@ -231,7 +237,7 @@ def untrusted_code(config: Config) -> dict[str, list[str]]:
 
 @functools.cache
 def _presets_wrappers() -> list[ClassSpec]:
-    tasks = [yaml_io.read_mapping(path) for path in presets_folder().glob("*.yaml")]
+    tasks = [yaml_io.read_mapping(path) for path in presets("tasks").values()]
     named = [class_spec(item) for task in tasks for item in task.get("env", {}).get("wrappers", ())]
     # A package that is not installed would be looked for in the current folder.
     return [spec for spec in named if find_spec(re.split("[.:]", spec["class_path"])[0])]

@@ -10,6 +10,7 @@ import torch
 from tqdm import tqdm
 
 from vdqn_lightning.config import Config
+from vdqn_lightning.config.schema import named_code
 from vdqn_lightning.core.errors import InputError, RunError
 from vdqn_lightning.runs import stored
 from vdqn_lightning.suite.config import LaunchConfig
@@ -50,12 +51,38 @@ def _check_continuation(run: SuiteRun) -> None:
 
 def check_parts(runs: Sequence[SuiteRun], launch: LaunchConfig) -> Needs:
     """Build the environment and the agent of each game and method. Returns what each run needs."""
-    configs, needs = {run.title: run.config for run in runs}, {}
+    by_kind, by_title = {}, {}
+    configs = {run.title: run.config for run in runs}
     for title, config in tqdm(configs.items(), "Checking", disable=None, leave=False):
         # A simulator may change folder, and the jobs and every relative path go by this one.
         with about(f"{title}: "), chdir(Path.cwd()):
-            needs[title] = _footprint(config, launch)
-    return {run: needs[run.title] for run in runs}
+            config.check_prefill()
+            if (kind := _kind(config)) not in by_kind:
+                _require_importable(config)
+                by_kind[kind] = _footprint(config, launch)
+        by_title[title] = by_kind[kind]
+    return {run: by_title[run.title] for run in runs}
+
+
+def _kind(config: Config) -> str:
+    """Runs have the same parts if they differ only in their seed, names, rates and weights."""
+    values = config.to_flat().items()
+    return repr(
+        [
+            bool(v) if type(v) is float else v
+            for k, v in values
+            if not k.startswith(("seed", "run."))
+        ]
+    )
+
+
+def _require_importable(config: Config) -> None:
+    for key, names in named_code(config).items():
+        for name in (name for name in names if name.startswith("__main__:")):
+            raise InputError(
+                f"{key}: each run has a process of its own, which cannot import {name} from a "
+                "notebook or a script. Put it in a module's file."
+            )
 
 
 def _footprint(config: Config, launch: LaunchConfig) -> Footprint:
@@ -63,6 +90,7 @@ def _footprint(config: Config, launch: LaunchConfig) -> Footprint:
     may_use_gpu = accelerator in ("auto", "gpu") and (on_slurm or torch.cuda.is_available())
     on_gpu = accelerator == "cuda" or may_use_gpu
     cores = launch.slurm.cpus_for(config) if on_slurm else usable_cores()
+    config = stored.resolved(config, on_cuda=on_gpu)
     network = checks.check_parts(config)
     needs = functools.partial(estimate, config, network, on_gpu=on_gpu, cores=cores)
     rough = needs(probe=False)

@@ -1,22 +1,22 @@
 """The games, the methods and the grid, as a suite's file or flags give them."""
 
-import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from vdqn_lightning.config import Config, load_config, yaml_io
-from vdqn_lightning.config.loading import find_config, flatten
+from vdqn_lightning.config.dotted import Settings, by_entry, flatten
+from vdqn_lightning.config.layer import Layer
+from vdqn_lightning.config.loading import listed, read_presets
 from vdqn_lightning.config.scalars import Plain, is_null, shown
 from vdqn_lightning.config.section import SettingError, keys
 from vdqn_lightning.core.errors import InputError
 
-_RESERVED = {"seed", "env.id", "run.label", "run.game", "run.name", "run.root", "run.if_exists"}
+_RESERVED = {"seed", "env.id", *(name for name in keys(Config) if name.startswith("run."))}
 _GAME_FORMS = "an environment's id, or a mapping such as {name: deep10, env.id: vdqn/DeepSea-v0}"
 
-Settings = dict[str, Any]  # by dotted key
 Grid = dict[str, list[Any]]  # by dotted key, down to an entry such as env.kwargs.size
 
 
@@ -25,10 +25,12 @@ class Entry:
     """A game or a method. A method runs at its `point`, or else at every one of its `grid`."""
 
     name: str
-    presets: list[Path]
+    presets: list[Layer]  # These describe a task, and lie under the suite's common keys.
     settings: Settings
+    method: list[Layer] = field(default_factory=list)  # These lie over the game's keys.
     grid: Grid = field(default_factory=dict)  # Its keys go into the label.
     point: Settings = field(default_factory=dict)
+    is_tuned: bool = False  # Its point has won a tuning, and stays out of the label.
 
 
 Entries = list[Entry]
@@ -49,7 +51,8 @@ def read_games(value: Any, folder: Path, known: Entries) -> Entries:
 def _game(item: Any, folder: Path) -> Entry:
     if not isinstance(tree := {"env.id": item} if isinstance(item, str) else item, dict):
         raise InputError(f"{shown(item)} is not {_GAME_FORMS}.")
-    presets, settings = presets_and_keys({k: v for k, v in tree.items() if k != "name"}, folder)
+    presets = read_presets(Config, tree.get("presets"), folder)
+    settings = flatten(Config, {k: v for k, v in tree.items() if k not in ("name", "presets")})
     if "env.id" not in settings:
         raise SettingError("env.id", f"is missing. A game is {_GAME_FORMS}")
     refuse_reserved(settings.keys() - {"env.id"})
@@ -70,33 +73,41 @@ def read_methods(value: Any, folder: Path, known: Entries) -> Entries:
     methods = []
     for label, item in tree.items():
         with about(f"method {shown(label)}: "):
-            entry = dict(item) if isinstance(item, dict) else {"presets": item}
-            grid = read_grid(entry.pop("grid", None))
-            presets, settings = presets_and_keys(entry, folder)
-            refuse_reserved(settings)
-            methods.append(Entry(_name(label), presets, settings, grid))
+            methods.append(_method(_name(label), item, folder))
     return methods
+
+
+def _method(label: str, item: Any, folder: Path) -> Entry:
+    tree = dict(item) if isinstance(item, dict) else {"presets": item}
+    grid = read_grid(tree.pop("grid", None))
+    presets = listed(tree.pop("presets", None), "presets")
+    of_task: list[Layer] = []
+    of_method: list[Layer] = []
+    for preset in presets if isinstance(presets, list) else [presets]:
+        # A file may begin with a task. From its first method on, it describes the method.
+        layers = read_presets(Config, [preset] if isinstance(preset, str) else preset, folder)
+        first = next((i for i, layer in enumerate(layers) if _is_method(layer)), len(layers))
+        of_task += layers[:first]
+        of_method += layers[first:]
+    settings = flatten(Config, tree)
+    refuse_reserved(settings)
+    return Entry(label, of_task, settings, of_method, grid)
+
+
+def _is_method(layer: Layer) -> bool:
+    return layer.is_method or (layer.tune is not None and "env.id" not in layer.values)
 
 
 def read_grid(value: Any, name: str = "grid") -> Grid:
     tree = yaml_io.parse(value, name) if isinstance(value, Plain) else value
     if not (is_null(tree) or isinstance(tree, dict)):
         raise SettingError(name, f"must be such as {{explore.c: [0.1, 0.3]}}, not {shown(tree)}")
-    grid = {} if is_null(tree) else by_entry(flatten(Config, tree))
+    grid = {} if is_null(tree) else by_entry(Config, flatten(Config, tree))
     refuse_reserved(grid)
     for key, values in grid.items():
         if not (isinstance(values, list) and values):
             raise SettingError(name, f"needs a list of values for {key}, not {shown(values)}")
     return grid
-
-
-def by_entry(settings: Settings) -> Settings:
-    """`settings`, with each entry of a mapping such as `env.kwargs` as a key of its own."""
-    entries: Settings = {}
-    for key, value in settings.items():
-        is_mapping = keys(Config)[key].is_mapping
-        entries |= {f"{key}.{k}": v for k, v in value.items()} if is_mapping else {key: value}
-    return entries
 
 
 def refuse_reserved(names: Iterable[str]) -> None:
@@ -107,15 +118,6 @@ def refuse_reserved(names: Iterable[str]) -> None:
         )
 
 
-def listed(value: Any, key: str) -> Any:
-    """`a,b` as a list; any other value as it is."""
-    if is_null(value):
-        return []
-    if isinstance(value, Plain):
-        return yaml_io.parse(value if value.startswith(("[", "{")) else f"[{value}]", key)
-    return [value] if isinstance(value, str) else value
-
-
 @contextmanager
 def about(subject: str) -> Iterator[None]:
     """Put `subject` in front of the message of an `InputError`."""
@@ -123,14 +125,6 @@ def about(subject: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{subject}{error}") from None
-
-
-def presets_and_keys(tree: Mapping[str, Any], folder: Path) -> tuple[list[Path], Settings]:
-    names = listed(tree.get("presets"), "presets")
-    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
-        raise SettingError("presets", f"must list presets or files, not {shown(names)}")
-    paths = [folder / n if os.path.isfile(folder / n) else find_config(n) for n in names]  # noqa: PTH113 - never raises
-    return paths, flatten(Config, {key: value for key, value in tree.items() if key != "presets"})
 
 
 def _name(value: object) -> str:

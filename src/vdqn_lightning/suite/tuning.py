@@ -1,159 +1,210 @@
 """Chooses each method's setting by the same number of trials, on seeds of their own."""
 
-import itertools
 import json
-import math
-from collections import Counter
+import tempfile
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from vdqn_lightning.config import Config
 from vdqn_lightning.config.algorithms import CONTROL_LABEL
+from vdqn_lightning.config.section import keys
 from vdqn_lightning.core.errors import InputError, RunError
 from vdqn_lightning.results import Table
-from vdqn_lightning.results.stats.scores import SCORES
+from vdqn_lightning.runs import stored
+from vdqn_lightning.runs.folder import RunFolder
 from vdqn_lightning.suite import checks, driver
 from vdqn_lightning.suite.compare import Comparison
-from vdqn_lightning.suite.entries import Grid, Settings
-from vdqn_lightning.suite.plan import MAX_RUNS, Suite
-from vdqn_lightning.suite.run import JOBS_FOLDER, SuiteRun, read_notes
+from vdqn_lightning.suite.plan import Suite
+from vdqn_lightning.suite.run import JOBS_FOLDER, read_notes
+from vdqn_lightning.suite.search import choose, edges
+from vdqn_lightning.suite.trials import Trial, plan_trials
 from vdqn_lightning.system.files import replace_text
-from vdqn_lightning.system.messages import warn
+from vdqn_lightning.system.messages import say, warn
 
-FIRST_SEED = 1_000_000
-COLUMNS = ["label", "settings", "score", "chosen"]
+COLUMNS = ["label", "settings", "score", "chosen", "runs", "failed", "error", "edge"]
 
 
 class Tuning:
-    """A trial is one setting on three seeds of every game, or on fewer if they make six runs.
+    """A choice is stored beside the runs that it leads to, with its score and its tasks.
 
-    A choice is stored with the runs that it leads to, so that no later command changes it.
+    Once none of its trials is left to run again, it is final, and no later command changes it.
     """
 
-    def __init__(self, comparison: Comparison, count: int, out: Path) -> None:
-        self._comparison, self._count, self._out = comparison, count, out
-        self._root = out / ".tuning"  # Reports pass over it.
-        self._final = comparison.suite(out / "runs")
-        self._file = self._final.root / JOBS_FOLDER / "tuning.json"
-        self._points: dict[str, dict[str, Settings]] = {}  # by label, and by their text
-        self.trials: dict[SuiteRun, tuple[str, str]] = {}  # with their label and their settings
-        self._plan_trials()
-        self._chosen = read_notes(self._file)
-        self._check()
-
-    def _plan_trials(self) -> None:
-        """A method with fewer settings than trials tries them again, on further seeds."""
-        whole, grids = self._comparison, self._comparison.grids
-        seeds = min(3, math.ceil(6 / len(whole.games)))
-        if (runs := self._count * len(grids) * len(whole.games) * seeds) > MAX_RUNS:
-            raise InputError(f"The trials have {runs:,} runs; the limit is {MAX_RUNS:,}.")
-        for method in (method for method in whole.methods if method.name in grids):
-            points = spread(grids[method.name], self._count)
-            for trial, point in zip(range(self._count), itertools.cycle(points)):
-                first = FIRST_SEED + trial // len(points) * seeds
-                launch = replace(whole.launch, seeds=tuple(range(first, first + seeds)))
-                one = replace(method, grid=grids[method.name], point=point)
-                for run in replace(whole, launch=launch, methods=[one]).suite(self._root).runs:
-                    settings = run.config.label[len(method.name) + 2 : -1]
-                    self.trials[run] = method.name, settings
-                    self._points.setdefault(method.name, {})[settings] = point
-            if len(self._points[method.name]) < len(points):
-                raise InputError(f"{method.name}: tune holds a value twice; keep one.")
-
-    def _check(self) -> None:
-        if not self._points:
+    def __init__(
+        self, comparison: Comparison, untuned: Suite, count: int, out: Path, score_by: str
+    ) -> None:
+        self._comparison, self._untuned = comparison, untuned
+        self._count, self._score_by = count, score_by
+        self._out = out
+        self._root = self._out / ".tuning"  # Reports pass over it.
+        self._file = untuned.root / JOBS_FOLDER / "tuning.json"
+        self._choices: dict[str, dict[str, Any]] = read_notes(self._file)  # by label
+        self.trials = plan_trials(comparison, count, self._root)  # by label
+        if not self.trials:
             raise InputError("--tune needs a method whose file has `tune:`, with values to try.")
-        if used := {run.config.seed for run in self.trials} & set(self._comparison.launch.seeds):
-            raise InputError(f"The trials use the seed {min(used)}. Choose other --seeds.")
-        if (self._out / "tuning.csv").exists() and not (self._chosen or self._root.exists()):
+        if (self._out / "tuning.csv").exists() and not (self._choices or self._root.exists()):
             raise InputError(f"{self._out / 'tuning.csv'} would be replaced. Move it.")
-        begun = {run.config.label for run in self._final.runs if run.folder.holds_run()}
-        for label in (method.name for method in self._comparison.methods):
-            before = self._chosen.get(label, {}).get("trials")
-            now = [self._count, *self._points[label]] if label in self._points else None
-            if before != now and (before or label in begun):
-                raise InputError(
-                    f"{label} already has runs in {self._out}, which these trials did not choose. "
-                    "Give --tune and the method's `tune:` as before, or another --out."
-                )
-            if now is None and label != CONTROL_LABEL:
+        for label in (method.name for method in comparison.methods):
+            self._require_same_trials(label)
+            if label in self._choices:
+                self._keep_to_the_choice(label)
+            for key in comparison.tunes[label].keys() - comparison.grids.get(label, {}):
+                say(f"--{key} is given, so {label} does not tune it.")
+            if label not in self.trials and label != CONTROL_LABEL:
                 warn(f"{label} has no `tune:`, so it runs untuned.")
 
-    def next_runs(self) -> Suite:
-        """The trials of the methods that have no setting yet, and the runs of all the others."""
-        methods = [
-            replace(m, point=self._points[m.name][self._chosen[m.name]["best"]])
-            if m.name in self._chosen
-            else m
-            for m in self._comparison.methods
-        ]
-        final = replace(self._comparison, methods=methods).suite(self._out / "runs")
-        untried = self._points.keys() - self._chosen.keys()
-        trials = [run for run, (label, _) in self.trials.items() if label in untried]
-        others = [run for run in final.runs if run.config.label not in untried]
-        return replace(final, runs=trials + others)
+    def _described(self, label: str) -> list[Any] | None:
+        """The number of trials and their settings, as a stored choice has them."""
+        settings = dict.fromkeys(trial.settings for trial in self.trials.get(label, ()))
+        return [self._count, *settings] if settings else None
 
-    def run(self, score_by: str, said: set[str]) -> Suite:
-        """Make the trials that are missing. Returns the comparison of the winners."""
-        suite = self.next_runs()
-        if trials := [run for run in suite.runs if run in self.trials]:
-            checks.check_parts([r for r in suite.runs if r not in self.trials], suite.config)
-            driver.run_suite(Suite(suite.config, Path(trials[0].config.run.root), trials), said)
-            if any(run.outcome()[0] not in ("finished", "failed") for run in trials):
+    def _require_same_trials(self, label: str) -> None:
+        before = self._choices.get(label, {}).get("trials")
+        has_runs = any(r.folder.holds_run() for r in self._untuned.runs if r.config.label == label)
+        if before != self._described(label) and (before or has_runs):
+            raise InputError(
+                f"{label} already has runs in {self._out}, which these trials did not choose. "
+                "Give --tune and the method's `tune:` as before, or another --out."
+            )
+
+    def _keep_to_the_choice(self, label: str) -> None:
+        """Refuse another score or task. Games that are added later get no trials."""
+        choice, tasks = self._choices[label], self._tasks(label)
+        if "tasks" not in choice:  # Format 3 stored only the winner, so its trials decide again.
+            tried = {t.run.game for t in self.trials[label] if t.run.folder.holds_run()}
+            choice |= {"tasks": {game: tasks[game] for game in tried}, "is_final": False}
+        if choice.get("score_by", self._score_by) != self._score_by:
+            raise InputError(
+                f"{label} was tuned in {self._out} with --score_by {choice['score_by']}. "
+                "For another score, give another --out."
+            )
+        games = tasks.keys() & choice["tasks"].keys()
+        self.trials[label] = [trial for trial in self.trials[label] if trial.run.game in games]
+        if not games or any(tasks[game] != choice["tasks"][game] for game in games):
+            raise InputError(
+                f"{label} was tuned in {self._out} on another task, or with other settings. Give "
+                "another --out. To add games, name them beside those that it was tuned on."
+            )
+
+    def _tasks(self, label: str) -> dict[str, str]:
+        """By game, a digest of the method's settings before tuning."""
+        configs = {run.game: run.config for run in self._untuned.runs if run.config.label == label}
+        return {game: _digest(config) for game, config in configs.items()}
+
+    def _open_trials(self) -> list[Trial]:
+        """Those of the methods whose choice is not final."""
+        labels = [
+            label for label in self.trials if not self._choices.get(label, {}).get("is_final")
+        ]
+        return [trial for label in labels for trial in self.trials[label]]
+
+    def next_runs(self) -> Suite:
+        """The trials of the methods that have no final choice, and the runs of all the others."""
+        trials = self._open_trials()
+        undecided = {trial.label for trial in trials}
+        others = [run for run in self._winners().runs if run.config.label not in undecided]
+        return replace(self._untuned, runs=[trial.run for trial in trials] + others)
+
+    def _winners(self) -> Suite:
+        if not self._choices:
+            return self._untuned
+        methods = []
+        for method in self._comparison.methods:
+            if choice := self._choices.get(method.name):
+                winner = next(t for t in self.trials[method.name] if t.settings == choice["best"])
+                grid = self._comparison.grids[method.name]
+                method = replace(method, grid=grid, point=winner.point, is_tuned=True)
+            methods.append(method)
+        return replace(self._comparison, methods=methods).suite(self._untuned.root)
+
+    def run(self, said: set[str]) -> Suite:
+        """Make the trials that are missing or have failed. Returns the runs of the winners."""
+        if trials := self._open_trials():
+            suite, runs = self.next_runs(), [trial.run for trial in trials]
+            checks.check_settings(suite.runs[len(runs) :])
+            checks.check_parts(suite.runs[len(runs) :], suite.config)
+            causes = {trial: trial.mishap() for trial in trials}
+            driver.run_suite(Suite(suite.config, Path(runs[0].config.run.root), runs), said)
+            if any(run.outcome()[0] not in ("finished", "failed") for run in runs):
                 raise RunError("Some trials have not ended, so no setting is chosen yet.")
-            rows = [(*self.trials[run], run.game, _score(run, score_by)) for run in trials]
-            scored = choose(pd.DataFrame(rows, columns=["label", "settings", "game", "raw"]))
-            for label, own in scored.groupby("label", sort=False):
-                self._chosen[str(label)] = {
-                    "trials": [self._count, *own["settings"]],
-                    "best": own["settings"][own["chosen"]].item(),
-                    "rows": own.to_numpy().tolist(),
-                }
-            self._file.parent.mkdir(parents=True, exist_ok=True)
-            replace_text(self._file, json.dumps(self._chosen, indent=2))
-        frame = pd.DataFrame([r for m in self._chosen.values() for r in m["rows"]], columns=COLUMNS)
-        table = Table("Tuning", "These scores count in no verdict.", frame)
+            # A mishap counts against a setting only if it has struck twice.
+            self._choose(trials, [t for t in trials if t.mishap() not in ("", causes[t])])
+        self._show([row for choice in self._choices.values() for row in choice["rows"]])
+        return self._winners()
+
+    def _choose(self, trials: list[Trial], to_repeat: list[Trial]) -> None:
+        table = self._table()
+        labels = list(dict.fromkeys(trial.label for trial in trials))
+        hopeless = [n for n in labels if table["failed"][n].sum() == table["runs"][n].sum()]
+        if to_repeat or hopeless:
+            rows = table.loc[labels].assign(score=None, chosen=False).reset_index()
+            final = [row for c in self._choices.values() if c.get("is_final") for row in c["rows"]]
+            self._show(final + rows.to_numpy().tolist())
+            raise RunError(
+                f"Every trial of {hopeless[0]} has failed, so there is nothing to choose."
+                if hopeless
+                else "Some trials have failed, so no setting is chosen yet. Repeat the command to "
+                "run them again. One that then fails in the same way counts as the worst."
+            )
+        for label in labels:
+            self._store_choice(label, table.loc[[label]].reset_index())
+        self._file.parent.mkdir(parents=True, exist_ok=True)
+        replace_text(self._file, json.dumps(self._choices, indent=2))
+
+    def _table(self) -> pd.DataFrame:
+        """`COLUMNS` for each setting, by label. All methods' trials set the scale of a game."""
+        trials = [trial for own in self.trials.values() for trial in own]
+        runs = pd.DataFrame(
+            [(t.label, t.settings, t.run.game, t.score(self._score_by), t.error()) for t in trials],
+            columns=["label", "settings", "game", "raw", "error"],
+        )
+        settings = runs.groupby(["label", "settings"], sort=False)["error"]
+        failures = settings.agg(runs="size", failed="count", error="first").reset_index()
+        return choose(runs).merge(failures).assign(edge=None).set_index("label")
+
+    def _store_choice(self, label: str, rows: pd.DataFrame) -> None:
+        trials, best = self.trials[label], rows["settings"][rows["chosen"]].item()
+        points = {trial.settings: trial.run.config.run.point for trial in trials}
+        rows.loc[rows["chosen"], "edge"] = "; ".join(edges(points[best], list(points.values())))
+        if self._choices.get(label, {}).get("best", best) != best:
+            self._set_aside(label)
+        games = {trial.run.game for trial in trials}
+        self._choices[label] = {
+            "trials": self._described(label),
+            "score_by": self._score_by,
+            "tasks": {game: task for game, task in self._tasks(label).items() if game in games},
+            "best": best,
+            "is_final": not any(trial.mishap() for trial in trials),
+            "rows": rows[COLUMNS].to_numpy().tolist(),
+        }
+
+    def _set_aside(self, label: str) -> None:
+        """The runs of an earlier winner make way for the new one's."""
+        folders = filter(RunFolder.holds_run, map(RunFolder, self._untuned.root.iterdir()))
+        if earlier := [f.path for f in folders if stored.stored_config(f).label == label]:
+            aside = Path(tempfile.mkdtemp(prefix="replaced-", dir=self._root))
+            for path in earlier:
+                path.rename(aside / path.name)
+            warn(f"{label} has a new winner. The earlier one's runs are now in {aside}.")
+
+    def _show(self, rows: list[list[Any]]) -> None:
+        frame = pd.DataFrame(
+            [dict(zip(COLUMNS, row, strict=False)) for row in rows], columns=COLUMNS
+        )
+        caption = "These scores count in no verdict."
+        table = Table("Tuning", caption, frame, lambda whole: whole.drop(columns=["error", "edge"]))
         replace_text(self._out / "tuning.csv", table.csv())
         print(table, flush=True)
-        return self.next_runs()
+        for label, edge in frame[["label", "edge"]].dropna().to_numpy():
+            if edge:
+                say(f"The winner of {label} lies at an edge of its grid: {edge}.")
 
 
-def spread(grid: Grid, count: int) -> list[Settings]:
-    """Up to `count` points of `grid`. Each is the first whose values have been tried least."""
-    if (size := math.prod(map(len, grid.values()))) > MAX_RUNS:
-        raise InputError(f"A tune has {size:,} settings; the limit is {MAX_RUNS:,}.")
-    left = list(itertools.product(*(range(len(values)) for values in grid.values())))
-    uses: Counter[tuple[int, int]] = Counter()
-    points = []
-    for _ in range(min(count, len(left))):
-        left.remove(places := min(left, key=lambda own: sum(uses[i] ** 2 for i in enumerate(own))))
-        uses.update(enumerate(places))
-        points.append({key: grid[key][place] for key, place in zip(grid, places, strict=True)})
-    return points
-
-
-def choose(runs: pd.DataFrame) -> pd.DataFrame:
-    """From each run's `label`, `settings`, `game` and `raw` score, `COLUMNS` for each setting.
-
-    A run that failed has NaN, and counts as the worst on its game. Several games weigh the same,
-    as each is scaled from its worst run, 0, to its best, 1.
-    """
-    for label, count in runs.groupby("label")["raw"].count().items():
-        if not count:
-            raise RunError(f"Every trial of {label} has failed, so there is nothing to choose.")
-    worst, best = (runs.groupby("game")["raw"].transform(end) for end in ("min", "max"))
-    score = runs["raw"].fillna(worst)
-    if runs["game"].nunique() > 1:
-        score = ((score - worst) / (best - worst)).fillna(0)
-    runs = runs.assign(score=score, succeeded=runs["raw"].notna())
-    table = runs.groupby(COLUMNS[:2], sort=False)[["score", "succeeded"]].mean().reset_index()
-    ranked = table.sort_values(["score", "succeeded"], ascending=False)
-    return table.assign(chosen=~ranked.duplicated("label"))[COLUMNS]
-
-
-def _score(run: SuiteRun, score_by: str) -> float:
-    returns = driver.evaluations(run)
-    if not (run.is_finished() and len(returns) and returns.map(math.isfinite).all()):
-        return math.nan
-    return float(returns.groupby(lambda _: 0).agg(SCORES[score_by][1]).item())
+def _digest(config: Config) -> str:
+    chosen = stored.chosen_settings(config).items()
+    return stored.digest(
+        {k: v for k, v in chosen if k != "seed" and keys(Config)[k].affects_results}
+    )

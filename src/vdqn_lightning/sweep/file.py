@@ -8,7 +8,8 @@ from pathlib import PurePath
 from typing import Any
 
 from vdqn_lightning.config import Config, load_config, yaml_io
-from vdqn_lightning.config.loading import Source, find_config, flatten
+from vdqn_lightning.config.dotted import flatten
+from vdqn_lightning.config.presets import Source, find_config
 from vdqn_lightning.config.scalars import Plain, infer, shown
 from vdqn_lightning.config.section import keys
 from vdqn_lightning.core.errors import InputError
@@ -20,7 +21,7 @@ _TEXT = {"config", *(name for name, key in keys(Config).items() if key.choices o
 
 def load_sweep(source: Source, parse_fit: Callable[[list[str]], Any]) -> dict[str, Any]:
     """`parse_fit` gives the `sources` and `overrides` in arguments of `vdqn fit`."""
-    sweep = yaml_io.read_mapping(path := find_config(source, "sweeps"))
+    sweep = yaml_io.read_mapping(path := find_config(source, ["sweeps"]))
     try:
         sweep |= {field: infer(value) for field, value in sweep.items() if field not in _AS_WRITTEN}
         sweep["parameters"] = parameters = _parameters(sweep.get("parameters"))

@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, PositiveInt
 
-from vdqn_lightning.config.loading import Source, build, read_layers
+from vdqn_lightning.config.loading import build, read_layers
+from vdqn_lightning.config.presets import Source
 from vdqn_lightning.config.schema import FolderConfig, share
 from vdqn_lightning.config.section import Section, SettingError, setting
 

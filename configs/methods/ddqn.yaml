@@ -1,0 +1,15 @@
+# DDQN: the ε-greedy baseline, which has no σ.
+keeps: [epsilon]  # of a task that has no σ either
+algorithm: dqn
+run:
+  label: null  # It follows loss.sigma.
+loss:
+  sigma: none
+explore:
+  c: 0.0
+  epsilon_start: 1.0
+  epsilon_end: 0.01
+  epsilon_decay_steps: null  # a fifth of the run, and at most 250,000 steps
+tune:
+  explore.epsilon_end: [0.01, 0.05, 0.2]
+  explore.epsilon_decay_steps: [null, 20K, 250K]

@@ -1,0 +1,9 @@
+# TD-DQN: σ learns the absolute TD error. The task's c and counts stay.
+keeps: [sigma, acting, epsilon, explore.bonus]
+run:
+  label: null  # TD-DQN or TD-SAC, by the algorithm
+loss:
+  sigma: td
+tune:
+  explore.c: [0.1, 0.3, 1.0, 0.03, 3.0, 0.01]
+  explore.rule: [ucb, thompson]
