@@ -22,8 +22,8 @@ class Parser(ArgumentParser):
             prog=f"vdqn {command}", description=description, allow_abbrev=False, print_config=None
         )
 
-    def format_help(self) -> str:
-        text = super().format_help()
+    def format_help(self, *formatter: Any, **named: Any) -> str:
+        text = super().format_help(*formatter, **named)
         return f"{text}\n{listing(self._presets)}\n" if self._presets else text
 
     def exit(self, status: int = 0, message: str | None = None) -> NoReturn:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, NewType, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import Field
 from typing_extensions import TypedDict  # Before Python 3.12, pydantic takes only this one.
@@ -26,7 +26,6 @@ class ClassSpec(TypedDict):
 
 
 Code = Annotated[str, Field(pattern=_MODULE_AND_NAME)] | ClassSpec  # text, if it has no arguments
-KeyName = NewType("KeyName", str)  # a dotted name, such as explore.c
 
 
 def code_name(value: str | ClassSpec | None) -> str | None:
@@ -50,6 +49,7 @@ class Key:
     algorithm: str | None = None  # Any other algorithm needs the key at its default.
     affects_results: bool = True  # If not, runs that differ in it are seeds of one method.
     resume_may_change: bool = False
+    holds_keys: bool = False  # It maps keys such as `explore.c` to values, and not arguments.
 
     def __post_init__(self) -> None:
         hint = self.hint
@@ -71,7 +71,7 @@ class Key:
     def read(self, value: Any) -> Any:
         if self.is_list:
             return [self._read_one(item) for item in _items(value, self.kinds[0] in (int, float))]
-        if self.hint == dict[KeyName, Any]:
+        if self.holds_keys:
             return infer(value)
         return _arguments(value) if self.is_mapping else self._read_one(value)
 

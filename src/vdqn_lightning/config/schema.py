@@ -15,7 +15,7 @@ from pydantic import Field
 from vdqn_lightning.config import yaml_io
 from vdqn_lightning.config.algorithms import ALGORITHMS
 from vdqn_lightning.config.contradictions import refuse_contradictions
-from vdqn_lightning.config.key import ClassSpec, Code, KeyName, code_name
+from vdqn_lightning.config.key import ClassSpec, Code, code_name
 from vdqn_lightning.config.section import Section, SettingError, keys, setting
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.games import game_key, reference_scores
@@ -62,8 +62,11 @@ class RunConfig(FolderConfig):
     method: str | None = operating(
         None, "The label without a grid's values. A suite sets it.", part="identity"
     )
-    point: dict[KeyName, Any] = operating(
-        {}, "The values that a grid or a tuning chose. A suite sets it.", part="identity"
+    point: dict[str, Any] = operating(
+        {},
+        "The values that a grid or a tuning chose. A suite sets it.",
+        part="identity",
+        holds_keys=True,
     )
     game: str | None = operating(None, "The environment's name in reports; null follows `env.id`.")
     if_exists: Literal["refuse", "resume"] = setting(

@@ -26,11 +26,11 @@ def default_methods(task: Config) -> Entries:
     return [Entry(task.label, [], {}, [own]), *four]
 
 
-def named_methods(names: str | Iterable[Source], algorithm: str) -> Entries:
+def named_methods(given: str | Iterable[Source], algorithm: str) -> Entries:
     """`all` stands for every preset that suits the algorithm and is not named beside it."""
-    if isinstance(names, str):
-        names = [name.strip() for name in names.split(",") if name.strip()]
-    names = list(map(str, names))
+    if isinstance(given, str):
+        given = [name.strip() for name in given.split(",") if name.strip()]
+    names = list(map(str, given))
     named = {find_config(name).resolve() for name in names if name.lower() != "all"}
     files = presets("methods")
     methods = []

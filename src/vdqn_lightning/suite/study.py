@@ -53,7 +53,7 @@ class Study:
         if type(tune) is not int or tune < 0:
             raise InputError(f"tune must be a number of trials, or 0 for none, not {tune!r}.")
         self._comparison, self._out = comparison, Path(out).expanduser()
-        self._scoring = scoring | {"score_by": scoring["score_by"] or "final"}
+        self._scoring: dict[str, Any] = scoring | {"score_by": scoring["score_by"] or "final"}
         self._suite = comparison.suite(self._out / "runs")
         check_request(self._out, **self._scoring)
         self._tuning = None

@@ -168,7 +168,8 @@ class Tuning:
     def _store_choice(self, label: str, rows: pd.DataFrame) -> None:
         trials, best = self.trials[label], rows["settings"][rows["chosen"]].item()
         points = {trial.settings: trial.run.config.run.point for trial in trials}
-        rows.loc[rows["chosen"], "edge"] = "; ".join(edges(points[best], list(points.values())))
+        edge = "; ".join(edges(points[best], list(points.values())))
+        rows["edge"] = [edge if is_winner else "" for is_winner in rows["chosen"]]
         if self._choices.get(label, {}).get("best", best) != best:
             self._set_aside(label)
         games = {trial.run.game for trial in trials}
