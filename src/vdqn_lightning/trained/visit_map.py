@@ -27,23 +27,28 @@ def draw_map(run: RunFolder, axes: list[int], path: Path, trust: bool) -> None:
     if not run.last.is_file():
         raise InputError(f"{run.path} is not a run's folder with a checkpoints/last.ckpt.")
     checkpoint = Checkpoint.read(run.last)
-    edges, tables, labels = map_tables(run, checkpoint, axes, trust)
+    edges, tables, is_grid = map_tables(run, checkpoint, axes, trust)
+    across, up = (f"observation[{axis}]" for axis in axes)
+    if is_grid:
+        side = len(tables["Visits"])
+        across, up = f"column: one-hot index % {side}", f"row: one-hot index // {side}"
     figure = Figure(figsize=(4.2 * len(tables), 3.6), layout="constrained")
     for panel, (name, table) in zip(figure.subplots(1, len(tables)), tables.items(), strict=True):
         norm = LogNorm(1, max(np.nanmax(table), 10)) if name == "Visits" else None
         figure.colorbar(panel.pcolormesh(*edges, table.T, norm=norm))
-        panel.yaxis.set_inverted(labels[1].startswith("row"))
-        panel.set(title=name, xlabel=labels[0], ylabel=labels[1])
+        panel.yaxis.set_inverted(is_grid)
+        panel.set(title=name, xlabel=across, ylabel=up)
     cells = np.isfinite(tables["Visits"]).sum()
-    figure.suptitle(f"Cells visited: {cells:,}. The axes end where the visits do.")
+    ends = "" if is_grid else " The axes end where the visits do."
+    figure.suptitle(f"Cells visited: {cells:,}.{ends}")
     with replacing(path) as file:
         figure.savefig(file, format=path.suffix[1:].lower())
 
 
 def map_tables(
     run: RunFolder, checkpoint: Checkpoint, axes: list[int], trust: bool
-) -> tuple[list[Array], dict[str, Array], list[str]]:
-    """The cells' edges, tables [x, y] that are NaN where there is no data, and the axes' labels."""
+) -> tuple[list[Array], dict[str, Array], bool]:
+    """The cells' edges, tables [x, y] that are NaN without data, and if cells are one-hot ones."""
     if len(checkpoint.spec.frame_shape) > 1:
         raise InputError(f"A map needs vectors, but {checkpoint.config.env.id} shows images.")
     if max(axes) >= (size := checkpoint.spec.frame_shape[0]):
@@ -68,21 +73,20 @@ def map_tables(
     if not rows:
         raise InputError(f"{run.path} has no stored replay. It needs checkpoint.save_replay.")
     points, acted_at = np.concatenate(visited), np.concatenate(rows)
-    if size > 2 and np.isin(points[:, :2], (0, 1)).all():  # Two bits would say nothing.
+    is_grid = size > 2 and bool(np.isin(points[:, :2], (0, 1)).all())  # Two bits say nothing.
+    if is_grid:
         side = _side_of_grid(points[:, 2], size, axes)
         points, acted_at = _on_grid(points, side), _on_grid(acted_at, side)
         edges = [np.arange(side + 1) - 0.5] * 2
-        labels = [f"column: one-hot index % {side}", f"row: one-hot index // {side}"]
     else:
         edges = [_edges(axis) for axis in points.T[:2]]
-        labels = [f"observation[{axis}]" for axis in axes]
     x, y, _, *values = acted_at.T
     visits, acted = (np.histogramdd(at[:, :2], edges)[0] for at in (points, acted_at))
     tables = {"Visits": np.where(visits, visits, np.nan)}
     for name, value in zip(("Q", "σ"), values, strict=False):
         sums = np.histogramdd([x, y], edges, weights=value)[0]
         tables[name] = sums / np.where(acted, acted, np.nan)
-    return edges, tables, labels
+    return edges, tables, is_grid
 
 
 def _places(observations: Array, axes: list[int]) -> Array:
