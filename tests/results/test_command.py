@@ -90,7 +90,7 @@ def test_a_report_replaces_the_last_and_spares_other_files(root, make_run, capsy
         ("--paper --out out --smooth 0", "--smooth must be at least 1"),
         ("--paper --out out --at_steps 0", "at least 1"),
         ("--paper --out out --baseline DDQN", "DDQN (published)"),
-        ("--paper --out out --methods V-DQN,TDDQN", "TDDQN is not a method"),
+        ("--paper --out out --methods V-DQN,XDQN", "XDQN is not a method"),
     ],
 )
 def test_bad_input_is_named_and_nothing_is_written(tmp_path, monkeypatch, capsys, arguments, words):

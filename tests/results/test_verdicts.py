@@ -106,7 +106,7 @@ def test_settings_are_ranked_and_the_best_meets_the_baselines_best(
     for label, settings, scores in (("V-DQN", {}, (10, 30, 20)), ("DDQN", NO_SIGMA, (49, 13, 5))):
         for rate, score in zip((0.001, 0.01, 0.1), scores, strict=True):
             name = f"{label} (optim.lr={rate})" if by_grid else label
-            make_seeds(name, [score - 1, score + 1], optim__lr=rate, **settings)
+            make_seeds(name, [score - 1, score + 1], optim__lr=rate, run__method=label, **settings)
     report = build_report(root)
     rows = records(report, "ranking")[3:]
     assert [(row["rank"], row["label"], row["mean"]) for row in rows] == [
@@ -185,7 +185,7 @@ def test_a_method_that_explores_in_another_way_is_a_control_only_of_its_like(roo
 def test_the_first_of_the_chosen_methods_is_judged_against_each_other(root, make_seeds, records):
     grid = "RND (optim.lr=0.1, explore.c=0.5)"
     for label, score in (("DDQN", 0), ("V-DQN", 50), ("Counts", 100), (grid, 50.5)):
-        make_seeds(label, score + NOISE)
+        make_seeds(label, score + NOISE, run__method="RND" if label == grid else None)
     make_seeds("Control", NOISE, explore__c=0)
     report = build_report(root, methods=f"V-DQN, {grid},Counts,Control")
     assert verdicts(report) == [

@@ -17,8 +17,11 @@ SCORING = {
     "smooth": ("N", "Smooth curves over N evaluations; by default a twentieth of all, up to 10."),
 }
 _OPTIONS = SCORING | {
-    "baseline": ("LABEL", "The method to compare with, in place of DDQN."),
-    "methods": ("A,B,C", "Only these, in this order. The first is judged against each other one."),
+    "baseline": ("METHOD", "The method to compare with, in place of DDQN."),
+    "methods": (
+        "A,B,C",
+        "Only these labels, presets, files and `all`. The first is judged against each other one.",
+    ),
     "at_steps": ("N", "Report each run as it stood at N steps. One that fell short has failed."),
 }
 

@@ -15,7 +15,8 @@ _SIGN_OF_A_SECRET = re.compile(
     r"(?i:pass|pw|secret|token|key|auth|cred|cookie|login|bearer|jwt|hook|licen[cs]e|signature)"
     r"|(?<![A-Za-z])(?i:pin|sig|otp|salt)(?![a-z])|(Pin|PIN|Sig|Otp|OTP|Salt)(?![a-z])"
 )
-_SHORT_WORD = re.compile(r"[^\W\d]{0,16}\d{0,3}|\d{1,3}x\d{1,3}|-?\d{1,9}(\.\d+)?")  # or 8x8
+# Such as rgb_array or level2; 8x8 or 50K; and a number that is still text.
+_SHORT_WORD = re.compile(r"[^\W\d]{0,16}\d{0,3}|\d{1,3}[^\W\d]{1,3}\d{0,3}|-?\d{1,9}(\.\d+)?")
 _WORDS = re.compile(r"[^\W_]+")
 
 

@@ -16,6 +16,7 @@ from vdqn_lightning.results.draw.output import require_writable, write_files
 from vdqn_lightning.results.draw.table import Table
 from vdqn_lightning.results.draw.tables import make_tables
 from vdqn_lightning.results.options import checked
+from vdqn_lightning.results.read.folders import TUNING_FILE
 from vdqn_lightning.results.read.references import read_references
 from vdqn_lightning.results.stats.caveats import find_warnings
 from vdqn_lightning.results.stats.conclusions import conclude
@@ -26,9 +27,9 @@ Folder = str | os.PathLike[str]
 
 _PRINTED = (
     *("summary", "table1_as_printed", "videopinball", "comparisons", "other_environments"),
-    *("ranking", "verdicts"),
+    *("tuning", "ranking", "verdicts"),
 )
-_WITHOUT_LATEX = ("settings", "scores", "curves", "runs", "left_out")
+_WITHOUT_LATEX = ("settings", "scores", "curves", "runs", "left_out", "tuning")
 _MAX_PRINTED = 30  # Of the verdicts, and of what was left out.
 
 
@@ -63,6 +64,8 @@ class Report:
                 "left of the runs. Choose another --out."
             )
         files = {f"{name}.csv": table.csv().encode() for name, table in self.tables.items()}
+        if out.resolve() / TUNING_FILE in set(self._study.trials["file"]):
+            del files[TUNING_FILE]  # It is the comparison's own record.
         for name in sorted(self._filled.keys() - _WITHOUT_LATEX):
             files[f"{name}.tex"] = self.tables[name].latex().encode()
         require_writable(out, {*files, "index.html"})  # Refuse before the slow drawing.
@@ -79,6 +82,7 @@ class Report:
             leading={k: details.pop(k) for k in ("differences", "method_ranking") if k in details},
             conclusions=self.conclusions,
             warnings=self.warnings,
+            tuning=details.pop("tuning", None),
             details=details,
             base64=base64.b64encode,
         )
@@ -119,6 +123,8 @@ def build_report(
     smooth: int | str | None = None,
 ) -> Report:
     """Read the runs at any depth under `folders`. The options are those of `vdqn report`.
+
+    `methods` and `baseline` take labels, and the presets and files that `compare` takes.
 
     `reference` defaults to `paper` and `score_by` to `final`. Where the folders hold no run but the
     tables of a report, every option defaults to what it was in that report.

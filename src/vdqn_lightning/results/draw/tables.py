@@ -6,6 +6,7 @@ import pandas as pd
 
 from vdqn_lightning.results.draw import published
 from vdqn_lightning.results.draw.table import Show, Table, in_words
+from vdqn_lightning.results.draw.tuning import tuning_table
 from vdqn_lightning.results.read.saved import curves_frame
 from vdqn_lightning.results.stats import bootstrap
 from vdqn_lightning.results.stats.study import Study
@@ -69,7 +70,7 @@ def make_tables(study: Study) -> dict[str, Table]:
     for name, content in _contents(study).items():
         title, caption = _TEXTS[name]
         tables[name] = Table(title, caption.format(**phrases), *content)
-    return tables
+    return tables | {"tuning": tuning_table(study.trials)}
 
 
 def _contents(study: Study) -> dict[str, tuple[pd.DataFrame, Show]]:

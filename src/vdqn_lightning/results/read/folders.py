@@ -13,6 +13,7 @@ from vdqn_lightning.results.wording import listed
 
 MAX_FOLDERS = 100_000
 MANIFEST = ".vdqn-report"  # It lists the files that a report wrote, one a line.
+TUNING_FILE = "tuning.csv"
 _RUN_FILES = {"run.json", "evaluations.jsonl", "metrics.jsonl"}
 _INSIDE_A_RUN = {"checkpoints", "wandb"}
 _BESIDE_RUNS = {".suite", ".tuning"}  # A suite's job files, and trials that count in no verdict.
@@ -35,7 +36,7 @@ def find_runs(
                 left_out.append((str(folder), plain_words(why)))
         elif "scores.csv" in files and ("curves.csv" in files or folder in roots):
             reports.append(folder)
-        elif files and MANIFEST not in files:
+        elif set(files) - {TUNING_FILE} and MANIFEST not in files:
             left_out.append((str(folder), f"Not part of a run: {listed(sorted(files))}."))
     for folder, name in run_folders.items():
         if name != folder.name:

@@ -1,17 +1,19 @@
 """Which runs are seeds of one method on one game. Names alone do not decide it."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 
 import pandas as pd
 
 from vdqn_lightning.config.algorithms import ALGORITHMS, CONTROL_LABEL
+from vdqn_lightning.config.methods import method_labels
+from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.games import atari_name
 from vdqn_lightning.results.read.folders import LeftOut
 from vdqn_lightning.results.read.settings import CONTROL, RIVAL, SOURCE, WITH_SIGMA, spelled
 from vdqn_lightning.results.wording import listed
 
 _FIRST_LABELS = [a.labels[kind] for a in ALGORITHMS.values() for kind in ("none", "variance", "td")]
-_WITH_SETTINGS = r"(?<=.) \([\w.]+=.*\)'*$"  # A grid labels its runs in this form too.
 
 
 def name_games(runs: pd.DataFrame, with_published: bool) -> pd.DataFrame:
@@ -28,10 +30,10 @@ def name_games(runs: pd.DataFrame, with_published: bool) -> pd.DataFrame:
 
 
 def name_methods(runs: pd.DataFrame, aggregated: Collection[str], notes: list[str]) -> pd.DataFrame:
-    """The runs in the report's order, with a `label` for each method and its `family`.
+    """The runs in the report's order, with a `label` for each setting of each method.
 
-    A family is a label without the settings in parentheses. A label is split alike on all
-    `aggregated` games, and any other environment stands alone. Warnings go to `notes`.
+    A label is split alike on all `aggregated` games, and any other environment stands alone.
+    Warnings go to `notes`.
     """
     labels = []
     scope = runs["game"].mask(runs["game"].isin(aggregated), "")
@@ -52,9 +54,8 @@ def name_methods(runs: pd.DataFrame, aggregated: Collection[str], notes: list[st
             if (across := _differing(own))
         ]
         labels.append(names)
-    family = runs["label"].str.replace(_WITH_SETTINGS, "", regex=True)
-    place = family.map(lambda name: (*_FIRST_LABELS, name).index(name))
-    runs = runs.assign(label=pd.concat(labels), family=family, place=place)
+    place = runs["family"].map(lambda name: (*_FIRST_LABELS, name).index(name))
+    runs = runs.assign(label=pd.concat(labels), place=place)
     return runs.assign(role=_roles(runs)).sort_values(["place", "label", "game", "seed"])
 
 
@@ -73,6 +74,27 @@ def chosen(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
     places = {name: place for place, name in enumerate(names)}
     place = frame["label"].map(places).fillna(frame["family"].map(places))
     return frame.loc[place.dropna().sort_values(kind="stable").index] if names else frame
+
+
+def resolve(names: Sequence[str], frame: pd.DataFrame) -> list[str]:
+    """The labels and families of `frame` that these labels, presets, files and `all` stand for.
+
+    A name that stands for none stays as it is.
+    """
+    known = {*frame["label"], *frame["family"]}
+
+    def meant_by(name: str) -> list[str]:
+        with suppress(InputError):
+            if name not in known and (labels := [m for m in method_labels(name) if m in known]):
+                return labels
+        return [name]
+
+    found = list(dict.fromkeys(label for name in names for label in meant_by(name)))
+    if "all" in found and "all" not in known:
+        others = frame["family"][~frame["label"].isin(found) & ~frame["family"].isin(found)]
+        place = found.index("all")
+        found[place : place + 1] = others.unique()
+    return found
 
 
 def _roles(runs: pd.DataFrame) -> pd.Series:

@@ -33,13 +33,14 @@ _FEWEST_METRIC_POINTS = 20
 
 @dataclass
 class Run:
-    """`curves.csv` keeps the fields from `environment` to `warnings`."""
+    """`curves.csv` keeps the fields from `family` to `warnings`."""
 
     folder: str
     label: str
     game: str  # The name that a suite gave the environment, or else `environment`.
     seed: int
     points: pd.DataFrame  # `POINT_COLUMNS`
+    family: str = ""  # The method's name, which the labels of all its settings share.
     environment: str = ""
     role: str = settings.WITH_SIGMA
     status: str = "finished"
@@ -107,6 +108,7 @@ def read_run(path: Path, name: str, at_steps: int | None) -> Run:
         game=public_name(game, flat) if is_named else environment,
         seed=config.seed,
         points=_with_metrics(evaluations[is_finite], metrics),
+        family=public_name(config.method, flat),
         environment=environment,
         role=settings.role(config),
         status=status,
@@ -118,7 +120,7 @@ def read_run(path: Path, name: str, at_steps: int | None) -> Run:
         is_atari=bool(atari_name(config.env.id)) or config.env.id.startswith("ALE/"),
         cuda_graphs=engine == "graph",
         speed=_speed(metrics["speed"]),
-        other_exploration=settings.other_exploration(whole),
+        other_exploration=settings.other_exploration(config, whole),
         warnings=list(dict.fromkeys(map(public, recorded("warnings", [])))),
         settings=settings.learning_settings(config, cut_from) | method_sources,
         changes=settings.spelled(whole, settings.changed_keys(whole)) or "none",

@@ -5,13 +5,14 @@ need to know and the two tables do not show.
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from vdqn_lightning.config.migrations import split_label
 from vdqn_lightning.core.errors import InputError, describe
 from vdqn_lightning.core.games import TABLES, Reference
 from vdqn_lightning.results.read.logs import MAX_BYTES, MAX_MAGNITUDE
@@ -20,7 +21,7 @@ from vdqn_lightning.results.read.runs import METRICS, POINT_COLUMNS, RARE_METRIC
 _KEYS = ["label", "game", "seed"]
 _COLUMNS = [*_KEYS, *POINT_COLUMNS, "about"]
 _OF_THE_RUN = {
-    **dict.fromkeys(("environment", "role", "status", "other_exploration"), str),
+    **dict.fromkeys(("family", "environment", "role", "status", "other_exploration"), str),
     **dict.fromkeys(("steps", "planned_steps", "env_count", "diverged_at", "nonfinite_at"), int),
     **dict.fromkeys(("is_atari", "cuda_graphs"), bool),
     "speed": float,
@@ -52,11 +53,13 @@ def curves_frame(
 
 def read_saved(folder: Path) -> tuple[list[Run], dict[str, Any], dict[str, Reference]]:
     """The runs, the report's options and its reference scores. `scores.csv` may stand alone."""
-    scores = _read(folder / "scores.csv", [*_KEYS, "raw", "normalized", "reference", "score_by"])
+    scores = read_texts(
+        folder / "scores.csv", [*_KEYS, "raw", "normalized", "reference", "score_by"]
+    )
     is_published = scores["score_by"] == "published"
     curves = scores.reindex(columns=_COLUMNS, fill_value="")
     if (folder / "curves.csv").exists():
-        curves = _read(folder / "curves.csv", _COLUMNS)
+        curves = read_texts(folder / "curves.csv", _COLUMNS, METRICS)
     by_run = dict(iter(curves.groupby(_KEYS)))
     runs, references = [], {}
     options: dict[str, Any] = {"paper": bool(is_published.any())}
@@ -69,8 +72,17 @@ def read_saved(folder: Path) -> tuple[list[Run], dict[str, Any], dict[str, Refer
                 json.loads(text) if text else {"is_atari": bool(percent) and reference in TABLES}
             )
             points = pd.DataFrame(_numbers(rows[POINT_COLUMNS]), columns=POINT_COLUMNS)
-            run = Run(str(folder), label, game, int(seed), points, game, raw=float(_numbers(raw)))
+            run = Run(
+                str(folder),
+                label,
+                game,
+                int(seed),
+                points,
+                environment=game,
+                raw=float(_numbers(raw)),
+            )
             vars(run).update(_typed(about, _OF_THE_RUN))
+            run.family = run.family or split_label(label)[0]  # Earlier formats have none.
             runs.append(run)
             options |= _typed(about, _OF_THE_REPORT) | {
                 "reference": reference,
@@ -102,13 +114,13 @@ def _typed(about: Any, types: Mapping[str, type]) -> dict[str, Any]:
     return {k: list(map(str, value)) if types[k] is list else value for k, value in given.items()}
 
 
-def _read(path: Path, columns: list[str]) -> pd.DataFrame:
+def read_texts(path: Path, columns: list[str], optional: Iterable[str] = ()) -> pd.DataFrame:
     """The columns as text, without the apostrophes that keep a spreadsheet from running it."""
     try:
         if not path.is_file() or path.stat().st_size > MAX_BYTES:
             raise ValueError(f"it must be a file of at most {MAX_BYTES >> 20} MiB")
         frame = pd.read_csv(path, dtype=str, keep_default_na=False)
-        frame = frame.assign(**{name: "" for name in METRICS if name not in frame})[columns]
+        frame = frame.assign(**{name: "" for name in optional if name not in frame})[columns]
     except (OSError, ValueError, KeyError) as error:
         raise InputError(f"Cannot read {path} ({describe(error)}).") from None
     return frame.replace(r"^'(\s*[=+\-@])", r"\1", regex=True)

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from vdqn_lightning.config import Config
-from vdqn_lightning.config.key import code_name
 from vdqn_lightning.config.schema import named_code
+from vdqn_lightning.config.section import keys
 from vdqn_lightning.core.secrets import redacted
 
 Settings = dict[str, Any]
@@ -17,22 +17,7 @@ Settings = dict[str, Any]
 WITH_SIGMA, NO_SIGMA, CONTROL, RIVAL = "sigma", "no_sigma", "control", "rival"
 SOURCE = "source."  # With a module's name, this is the key of the hash of its source.
 
-# Sections and keys that change neither what is learned nor how it is scored.
-_IGNORED_KEYS = {
-    *("seed", "run", "log", "checkpoint", "wandb", "env.id", "env.workers", "eval.env_count"),
-    *("trainer.accelerator", "trainer.threads", "trainer.devices", "trainer.num_nodes"),
-    *("trainer.cuda_graphs", "trainer.compile", "trainer.loggers"),
-}
-_EXPLORING_WITHOUT_SIGMA = (
-    *(
-        "explore.epsilon_start",
-        "explore.epsilon_end",
-        "explore.reward_bonus",
-        "network.noisy",
-        "network.heads",
-    ),
-    *("replay.bonus_weight", "loss.target", "env.wrappers", "env.train_wrappers"),
-)
+_PARTS_OF_SIGMA = ("identity", "sigma", "acting")  # Any other part of a method explores without σ.
 
 
 def learning_settings(config: Config, cut_from: int | None = None) -> Settings:
@@ -40,7 +25,8 @@ def learning_settings(config: Config, cut_from: int | None = None) -> Settings:
 
     For a run that is cut, `cut_from` is the length for which its schedules were then laid out.
     """
-    flat = config.to_flat()
+    flat = {k: value for k, value in config.to_flat().items() if keys(Config)[k].affects_results}
+    del flat["seed"], flat["env.id"]  # They tell runs and games apart, and not methods.
     flat["env.count"] = config.env.count or config.trainer.world_size
     flat["explore.epsilon_decay_steps"] = config.epsilon_decay_steps
     flat["env.atari.sticky_prob"] = config.env.sticky_prob
@@ -49,8 +35,9 @@ def learning_settings(config: Config, cut_from: int | None = None) -> Settings:
     for key, steps in config.schedule_lengths.items():
         if steps in (None, config.train.total_steps):
             flat[key] = cut_from  # None for a whole run, whose length is already a setting.
-    ignored = _IGNORED_KEYS | ({"train.total_steps"} if cut_from else set())
-    return {k: v for k, v in flat.items() if ignored.isdisjoint({k, k.partition(".")[0]})}
+    if cut_from:
+        del flat["train.total_steps"]
+    return flat
 
 
 def sources(
@@ -74,10 +61,16 @@ def role(config: Config) -> str:
     return WITH_SIGMA if explore.c or explore.c_end or explore.target_rate else CONTROL
 
 
-def other_exploration(settings: Settings) -> str:
-    """The settings by which a run may explore even with c = 0."""
-    keys = [key for key in changed_keys(settings) if key in _EXPLORING_WITHOUT_SIGMA]
-    return spelled(settings, keys + ["explore.rule"] * bool(code_name(settings["explore.rule"])))
+def other_exploration(config: Config, settings: Settings) -> str:
+    """The settings by which a run may explore even with c = 0. The user's own code may."""
+    code, parts = named_code(config), {name: key.part for name, key in keys(Config).items()}
+
+    def explores(name: str) -> bool:
+        if name in code:
+            return parts[name] != "identity"
+        return parts.get(name) not in (None, *_PARTS_OF_SIGMA)
+
+    return spelled(settings, filter(explores, changed_keys(settings)))
 
 
 def changed_keys(settings: Settings) -> list[str]:
@@ -89,9 +82,9 @@ def _defaults() -> Settings:
     return learning_settings(Config())
 
 
-def spelled(settings: Settings, keys: Iterable[str]) -> str:
+def spelled(settings: Settings, names: Iterable[str]) -> str:
     """Those settings as `key=value`, without their secrets."""
-    shown = redacted({key: settings.get(key, "unset") for key in keys})
+    shown = redacted({key: settings.get(key, "unset") for key in names})
     return ", ".join(
         f"{key}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
         for key, value in shown.items()

@@ -19,6 +19,7 @@ from vdqn_lightning.results.read.folders import LeftOut, find_runs
 from vdqn_lightning.results.read.references import match_references, read_references
 from vdqn_lightning.results.read.runs import METRICS, POINT_COLUMNS, Run
 from vdqn_lightning.results.read.saved import read_saved
+from vdqn_lightning.results.read.tuning import read_tuning
 from vdqn_lightning.results.stats import bootstrap, scores
 from vdqn_lightning.results.stats.curves import MAX_WINDOW
 from vdqn_lightning.results.stats.intervals import Floats, half_width
@@ -46,30 +47,15 @@ class Study:
     references: dict[str, Reference]  # by the game's name
     notes: list[str]  # Warnings about the runs' settings.
     left_out: LeftOut
+    trials: pd.DataFrame  # The rows of `read_tuning` for these methods.
     saved: Path | None  # The folder of the tables that the runs were read from, if they were.
 
     @cached_property
     def scores(self) -> pd.DataFrame:
         """A row for each run and each published score, with its `normalized` score."""
-        rows = self.runs.to_dict("records") + (self._published() if self.options.paper else [])
-        frame = pd.DataFrame(rows, columns=self.runs.columns)
+        frame = _with_published(self.runs) if self.options.paper else self.runs
         frame = methods.chosen(frame, self.options.methods).reset_index(drop=True)
         return frame.assign(normalized=self.normalize(frame["game"], frame["raw"]))
-
-    def _published(self) -> list[dict[Any, Any]]:
-        """Table 4's raw scores on the runs' games; on all its games if it has none of them."""
-        table, games = read_table("paper"), set(self.runs["game"])
-        rows = []
-        for family, column in PAPER_COLUMNS.items():
-            label = f"{family} (published)"
-            while (self.runs["label"] == label).any():
-                label += "'"
-            rows += [
-                {"label": label, "family": family, "game": row["game"], "raw": float(row[column])}
-                | {"role": PUBLISHED, "planned_steps": _PUBLISHED_STEPS, "failure": ""}
-                for row in [row for row in table if row["game"] in games] or table
-            ]
-        return rows
 
     def reference_scores(self, games: Iterable[str]) -> pd.DataFrame:
         """`random` and `human`, which are NaN for a game without them."""
@@ -228,17 +214,43 @@ def read_study(folders: Sequence[Path], **given: Any) -> Study:
             f"Name the folder that `vdqn fit` or `vdqn suite` wrote to.{reasons}"
         )
     if runs.empty:
-        runs = runs.assign(family="", failure="", state="", unfinished=False, evaluations=0)
+        runs = runs.assign(failure="", state="", unfinished=False, evaluations=0)
     points = points.assign(**{key: scores.rounded(points[key], n) for key, n in _DIGITS.items()})
     options = dataclasses.replace(options, reference=Path(options.reference).name)
+    options = _with_labels(options, _with_published(runs) if options.paper else runs)
     kept = methods.chosen(runs, options.methods)
+    trials = read_tuning([saved] if saved else folders, left_out)
+    trials = trials[trials["label"].isin(kept["family"])]
     points = points.join(kept[["label", "game", "is_atari"]], on="run", how="inner")
     points = points.assign(frames=points["frames"].where(points["is_atari"])).reset_index(drop=True)
     left_out += kept[["folder", "remarks"]].explode("remarks").dropna().itertuples(index=False)
-    study = Study(options, kept, points, table, notes, left_out, saved and saved.resolve())
+    study = Study(options, kept, points, table, notes, left_out, trials, saved and saved.resolve())
     labels = dict.fromkeys([*runs["label"], *study.scores["label"]])
     known = {*study.scores["label"], *(study.scores if options.methods else kept)["family"]}
     for name in filter(None, [*options.methods, options.baseline]):
         if name not in known:
             raise InputError(f"{name} is not a method of this report. It has {listed(labels, 20)}.")
     return study
+
+
+def _with_labels(options: Options, rows: pd.DataFrame) -> Options:
+    """With labels in the place of the presets and files that name methods."""
+    baseline = options.baseline and next(iter(methods.resolve([options.baseline], rows)), None)
+    labels = methods.resolve(options.methods, rows)
+    return dataclasses.replace(options, methods=labels, baseline=baseline)
+
+
+def _with_published(runs: pd.DataFrame) -> pd.DataFrame:
+    """Adds Table 4's raw scores on the runs' games; on all its games if it has none of them."""
+    table, games = read_table("paper"), set(runs["game"])
+    rows = runs.to_dict("records")
+    for family, column in PAPER_COLUMNS.items():
+        label = f"{family} (published)"
+        while (runs["label"] == label).any():
+            label += "'"
+        rows += [
+            {"label": label, "family": family, "game": row["game"], "raw": float(row[column])}
+            | {"role": PUBLISHED, "planned_steps": _PUBLISHED_STEPS, "failure": ""}
+            for row in [row for row in table if row["game"] in games] or table
+        ]
+    return pd.DataFrame(rows, columns=runs.columns)
