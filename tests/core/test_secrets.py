@@ -30,6 +30,8 @@ def test_only_numbers_truth_values_and_short_words_are_shown(place):
         "level": "maps/a.txt",
         "who": "a1b2c3d4",
         "phrase": "correcthorsebatterystaple",
+        "prizes": {(0, 1): 5},
+        "more_prizes": [{(0, 1): 5}],
         "roles": {"a1b2c3d4e5f6": "admin"},
     }
     settings = place(harmless | others)

@@ -63,7 +63,7 @@ def _redacted(value: Any, names: tuple[str, ...], hidden: list[Any]) -> Any:
     """`names` lead from the config's root to `value`. What is hidden is added to `hidden`."""
     start = next((place for place, name in enumerate(names) if name in _ARGUMENTS), None)
     own_names = () if start is None else names[start + 1 :]
-    if isinstance(value, Mapping) and (not own_names or all(_is_plain(str(k)) for k in value)):
+    if isinstance(value, Mapping) and (not own_names or all(map(_is_name, value))):
         return {k: _redacted(v, (*names, *str(k).split(".")), hidden) for k, v in value.items()}
     if not own_names:
         is_list = isinstance(value, list | tuple)
@@ -81,8 +81,10 @@ def _redacted(value: Any, names: tuple[str, ...], hidden: list[Any]) -> Any:
 
 def _leaves(value: Any) -> Iterator[Any]:
     if isinstance(value, Mapping | list | tuple):
-        for item in value.items() if isinstance(value, Mapping) else value:
+        for item in value.values() if isinstance(value, Mapping) else value:
             yield from _leaves(item)
+        if isinstance(value, Mapping):  # A tuple as a key, which JSON cannot hold, counts as text.
+            yield from map(str, value)
     else:
         yield value
 
@@ -102,6 +104,10 @@ def _traces(settings: Any) -> set[str]:
 
 def _letters(text: str) -> str:
     return "".join(_WORDS.findall(text)).casefold()
+
+
+def _is_name(key: object) -> bool:
+    return not isinstance(key, tuple) and _is_plain(str(key))
 
 
 def _is_plain(word: str) -> bool:

@@ -64,7 +64,7 @@ class Report:
                 "left of the runs. Choose another --out."
             )
         files = {f"{name}.csv": table.csv().encode() for name, table in self.tables.items()}
-        if out.resolve() / TUNING_FILE in set(self._study.trials["file"]):
+        if str(out.resolve() / TUNING_FILE) in set(self._study.trials["file"]):
             del files[TUNING_FILE]  # It is the comparison's own record.
         for name in sorted(self._filled.keys() - _WITHOUT_LATEX):
             files[f"{name}.tex"] = self.tables[name].latex().encode()

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from vdqn_lightning.config import Config, load_config, migrations, yaml_io
-from vdqn_lightning.config.loading import flatten
+from vdqn_lightning.config.dotted import flatten
 from vdqn_lightning.config.schema import EnvConfig
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.games import atari_name

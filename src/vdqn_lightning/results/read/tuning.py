@@ -22,7 +22,11 @@ def read_tuning(folders: Sequence[Path], left_out: LeftOut) -> pd.DataFrame:
     rows = []
     for file in filter(Path.is_file, dict.fromkeys(home / TUNING_FILE for home in homes)):
         try:
-            rows += read_texts(file, _COLUMNS, _SINCE_FORMAT_4).assign(file=file).to_dict("records")
+            rows += (
+                read_texts(file, _COLUMNS, _SINCE_FORMAT_4)
+                .assign(file=str(file))
+                .to_dict("records")
+            )
         except InputError as error:
             left_out.append((str(file), str(error)))
     texts = pd.DataFrame(rows, columns=[*_COLUMNS, "file"], dtype=object)
