@@ -19,12 +19,15 @@ import cloudpickle
 from vdqn_lightning.core.errors import InputError, RunError, describe, locate
 from vdqn_lightning.envs import generators
 from vdqn_lightning.envs.base import USERS_ERRORS, Traits
-from vdqn_lightning.system.signals import JOB_SIGNALS
+from vdqn_lightning.system.signals import JOB_SIGNALS, ignore
 
 ANSWER_SECONDS = 600.0  # Some simulators take minutes to start, or to reset.
 _ABANDONED_SECONDS = 2.0  # for a step that nobody waits for, as the run has failed
 # Else NumPy and OpenCV would each start a thread a core, in every worker.
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
+# Kills a worker's process group once its own input closes, as it does if the run is killed.
+# A thread of the worker's could not, while a simulator holds Python's lock in a call of C.
+_WATCHDOG = 'trap "" INT TERM HUP USR1 USR2; read line; kill -s KILL -- "-$0" 2>/dev/null'
 
 Calls = Sequence[tuple[Any, tuple[Any, ...]]]  # simulators, each with its arguments
 
@@ -73,14 +76,22 @@ class Worker:
             # Not multiprocessing's spawn, which would run the user's script again, and load torch.
             self._process = subprocess.Popen(
                 [sys.executable, "-Pum", __name__, str(theirs.fileno())],
-                stdin=subprocess.PIPE,
+                stdin=subprocess.DEVNULL,
                 stdout=2,  # what an environment prints is no result
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
                 env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
             )
-        assert self._process.stdin is not None
-        weakref.finalize(self, self._process.stdin.close)  # which ends one that nobody has closed
+            watchdog = subprocess.Popen(
+                ["/bin/sh", "-c", _WATCHDOG, str(self._process.pid)],
+                stdin=subprocess.PIPE,
+                start_new_session=True,
+            )
+        arguments = self._process, watchdog, self._socket
+        self._cleaner = threading.Thread(target=_clean_up_after, args=arguments, daemon=True)
+        self._cleaner.start()
+        self._has_ended = False
+        weakref.finalize(self, self._process.kill)  # in case nobody calls `end`
         self._traits = self._request("__init__", recipe)
 
     def simulators(self) -> list["Remote"]:
@@ -92,15 +103,14 @@ class Worker:
 
     def end(self) -> None:
         """End the process, and any that its simulators started."""
-        if self._process.returncode is None:
-            with suppress(OSError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-            self._process.communicate()
-            self._replies.close()
-            self._socket.close()
+        self._has_ended = True
+        self._process.kill()
+        self._cleaner.join()
+        self._replies.close()
+        self._socket.close()
 
     def _request(self, method: str, content: Any) -> Callable[[], list[Any]]:
-        if self._process.returncode is not None:
+        if self._has_ended:
             if method == "close":  # The run has already been told why.
                 return lambda: [None]
             raise RunError(f"A worker of {self._name} has ended.")
@@ -130,10 +140,20 @@ class Worker:
         return list(reply[0])
 
 
+def _clean_up_after(
+    worker: subprocess.Popen[bytes], watchdog: subprocess.Popen[bytes], connection: socket.socket
+) -> None:
+    """When the worker ends, for whatever reason, end its children and any wait for its reply."""
+    worker.wait()
+    watchdog.communicate()
+    with suppress(OSError):  # A child of the worker's may still hold the other end open.
+        connection.shutdown(socket.SHUT_RDWR)
+
+
 class Remote:
     """Stands for one of a worker's simulators, and has its methods."""
 
-    generators = None  # They are the worker's affair.
+    generators = None  # The worker swaps them, not this process.
 
     def __init__(self, worker: Worker, index: int, traits: Traits) -> None:
         self.worker, self.index, self.traits = worker, index, traits
@@ -160,17 +180,9 @@ def _serve(connection: socket.socket) -> None:
         connection.sendall(reply)
 
 
-def _end_with_the_run() -> None:
-    os.read(0, 1)  # returns when the run's end of the pipe closes, even if the run was killed
-    os.killpg(0, signal.SIGKILL)
-
-
 if __name__ == "__main__":
-    for number in JOB_SIGNALS:  # Unlike a mask, a handler is not passed on to a simulator's child.
-        signal.signal(number, lambda *_: None)
+    ignore(*JOB_SIGNALS)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, JOB_SIGNALS)
     os.set_inheritable(int(sys.argv[1]), False)
-    threading.Thread(target=_end_with_the_run, daemon=True).start()
     with suppress(EOFError, ConnectionError):
         _serve(socket.socket(fileno=int(sys.argv[1])))
-    _end_with_the_run()

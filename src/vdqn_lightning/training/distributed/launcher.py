@@ -22,7 +22,7 @@ from torch.multiprocessing import ProcessExitedException, start_processes
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.errors import InputError, RunError, Stopped
 from vdqn_lightning.system.messages import say
-from vdqn_lightning.system.signals import JOB_SIGNALS, STOP_SIGNALS, note_stops, stop_signal
+from vdqn_lightning.system.signals import JOB_SIGNALS, ignore, note_stops, stop_signal
 from vdqn_lightning.training.session import train
 
 _POLL_SECONDS = 0.05
@@ -74,8 +74,8 @@ def _run_rank(
     lock: Connection | None,
 ) -> None:
     note_stops()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the launcher answers Ctrl-C for all
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+    ignore(signal.SIGINT, signal.SIGUSR2)  # The launcher answers these for all ranks.
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, JOB_SIGNALS)
     threading.Thread(target=_exit_with_launcher, daemon=True).start()
     rank = int(env["RANK"]) + index
     os.environ.update(env, RANK=str(rank))
@@ -88,7 +88,7 @@ def _run_rank(
         say(f"vdqn: error on rank {rank}: {error if expected else traceback.format_exc()}")
         sys.exit(1)
     finally:
-        for number in STOP_SIGNALS:  # a late one would kill the rank as Python exits
+        for number in JOB_SIGNALS:  # a late one would kill the rank as Python exits
             signal.signal(number, signal.SIG_IGN)
 
 
