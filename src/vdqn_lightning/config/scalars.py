@@ -1,5 +1,6 @@
 """Counts and numbers as people type them."""
 
+import ast
 import numbers
 import re
 import sys
@@ -52,15 +53,26 @@ def infer(value: object) -> Any:
     """Give types to a tree whose keys declare none, such as `env.kwargs`."""
     if isinstance(value, dict):
         return {infer(key): infer(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, list):
         return [infer(item) for item in value]
+    if isinstance(value, tuple):
+        return tuple(infer(item) for item in value)
     if isinstance(value, Plain):
         return _infer_plain(value)
     if isinstance(value, numbers.Real) and not isinstance(value, bool):
         return int(value) if isinstance(value, numbers.Integral) else to_number(value)
     if value is None or type(value) in (bool, str):
         return value
-    raise ValueError(f"can hold only numbers, text, lists and mappings, not {shown(value)}")
+    raise ValueError(f"can hold only numbers, text, lists, tuples and mappings, not {shown(value)}")
+
+
+def _to_tuple(text: str) -> object:
+    try:
+        return infer(ast.literal_eval(text))
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        raise ValueError(
+            f"holds {shown(text)}, which is no tuple such as (2, 'a'). If it is text, quote it"
+        ) from None
 
 
 def _infer_plain(text: Plain) -> object:
@@ -68,6 +80,8 @@ def _infer_plain(text: Plain) -> object:
         return None
     if text.lower() in _TRUTH:  # as text, "no" would pass for true
         return _TRUTH[text.lower()]
+    if text.startswith("(") and ("," in text or text == "()" or ")" not in text):
+        return _to_tuple(text)
     if _NOT_FINITE.fullmatch(text):
         raise ValueError(f"must hold finite numbers, not {text}")
     if "/" in text or not (match := _NUMBER.fullmatch(text)):

@@ -15,6 +15,8 @@ MAX_ALIASES = 200
 MAX_VALUES = 20_000  # with every alias written out
 _TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
 _TAG = re.compile(r"!plain|tag:yaml\.org,2002:(str|int|float|bool|seq|map)")
+# A tuple, with any tuples inside it, as an item within [] or {}.
+_TUPLE = re.compile(r"\((?:[^()\n]|\([^()\n]*\))*\)(?=\s*[,:\]}])")
 # Text that we could read back as something else, such as 1e6, 5K or None.
 _AMBIGUOUS = r"(?![A-Za-z_/][\w./:-]*\Z)|(?i:none|null|true|false|yes|no|on|off|nan|inf|infinity)\Z"
 
@@ -63,6 +65,14 @@ def _require(condition: object, node: Any, problem: str) -> None:
 class _Loader(yaml.BaseLoader):
     aliases = values = 0
 
+    def scan_plain(self) -> Any:
+        """Within [] or {}, YAML would end `(2, 2)` at its comma."""
+        if not (self.flow_level and (found := _TUPLE.match(self.buffer, self.pointer))):
+            return super().scan_plain()
+        start = self.get_mark()
+        self.forward(len(found[0]))
+        return yaml.ScalarToken(found[0], True, start, start)
+
     def compose_node(self, parent: Any, index: Any) -> Any:
         self.aliases += self.check_event(yaml.AliasEvent)
         node = super().compose_node(parent, index)
@@ -101,6 +111,7 @@ class _Dumper(yaml.SafeDumper):
 _Loader.add_implicit_resolver("!plain", re.compile(""), None)
 _Dumper.add_implicit_resolver("!plain", re.compile(_AMBIGUOUS), None)
 _Dumper.add_representer(Plain, _Dumper.represent_str)
+_Dumper.add_representer(tuple, lambda dumper, value: dumper.represent_scalar("!plain", repr(value)))
 
 
 def dump(tree: object, **style: Any) -> str:
