@@ -42,6 +42,18 @@ def test_small_conv_is_sixteen_filters_of_three_by_three():
     torch.testing.assert_close(small(x), expected)
 
 
+@pytest.mark.parametrize("sides", [(36, 37), (42, 42), (43, 64), (84, 84)])
+def test_nature_sees_every_pixel(sides):
+    nature = torso("nature", EnvSpec((1, *sides), "float32", 2))
+    for weight in nature.parameters():
+        torch.nn.init.constant_(weight, 0.01)  # so that no unit is off
+    x = torch.ones(1, 1, *sides, requires_grad=True)
+    features = nature(x)
+    features.sum().backward()
+    assert x.grad.all()
+    assert features.shape == (1, nature.features)
+
+
 def test_auto_leaves_a_small_image_on_its_own_to_the_mlp():
     assert type(torso("auto", PLANES)) is MlpTorso
 

@@ -76,6 +76,7 @@ class EnvSpec:
     images: tuple[Image, ...] = ()
     binary: bool = False  # every value of a frame is 0 or 1
     box: ActionBox | None = None
+    pads_images: bool = True  # so that the torso `nature` sees every pixel; not in older networks
     # The environment's own observation space as plain data, and `env.channels`.
     raw: dict[str, Any] | None = field(default=None, compare=False, repr=False)
 

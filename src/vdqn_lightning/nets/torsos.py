@@ -4,6 +4,7 @@ import math
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from vdqn_lightning.config.key import ClassSpec, code_name
 from vdqn_lightning.config.schema import NetworkConfig
@@ -13,6 +14,7 @@ from vdqn_lightning.nets.layers import Conv, Dense, norm_if
 from vdqn_lightning.system.plugins import import_callable
 
 NATURE_MIN_PIXELS = 36
+NATURE_STRIDE = 8  # of its three convolutions together
 SMALL_CONV_MIN_PIXELS = 3
 
 
@@ -29,21 +31,29 @@ class Torso(nn.Module):
 
 
 class NatureTorso(Torso):
-    """The convolutions of Mnih et al. (2015)."""
+    """The convolutions of Mnih et al. (2015).
+
+    They reach the last pixels only of a side of 36, 44, … 84, …, so other sides are padded.
+    """
 
     convolutional = True
 
-    def __init__(self, shape: tuple[int, ...], scale: float, layer_norm: bool) -> None:
+    def __init__(
+        self, shape: tuple[int, ...], scale: float, layer_norm: bool, pads: bool = True
+    ) -> None:
         super().__init__(scale)
         self.layers = nn.ModuleList(
             [Conv(shape[0], 32, 8, 4), Conv(32, 64, 4, 2), Conv(64, 64, 3, 1)]
         )
         self.norms = nn.ModuleList(norm_if(layer_norm, channels) for channels in (32, 64, 64))
-        self.features = 64 * math.prod(
-            (pixels - NATURE_MIN_PIXELS) // 8 + 1 for pixels in shape[1:]
-        )
+        below, right = ((NATURE_MIN_PIXELS - side) % NATURE_STRIDE * pads for side in shape[1:])
+        self._padding = (0, right, 0, below)
+        sides = shape[1] + below, shape[2] + right
+        self.features = 64 * math.prod((n - NATURE_MIN_PIXELS) // NATURE_STRIDE + 1 for n in sides)
 
     def forward(self, x: Tensor) -> Tensor:
+        if any(self._padding):
+            x = functional.pad(x, self._padding)
         x = x.contiguous(memory_format=torch.channels_last)
         for layer, norm, scale in zip(self.layers, self.norms, (self._scale, 1, 1), strict=True):
             x = norm(layer(x, scale)).relu_()
@@ -72,7 +82,7 @@ class ImagesTorso(Torso):
         super().__init__(1.0)
         self._images = spec.images
         self._rest = spans_between([image.span for image in spec.images], spec.frame_shape[0])
-        torsos = [_convolutions(config, image.planes, image.scale) for image in spec.images]
+        torsos = [_convolutions(config, i.planes, i.scale, spec.pads_images) for i in spec.images]
         self.torsos = nn.ModuleList(torsos)
         self.features = sum(t.features for t in torsos) + sum(s.stop - s.start for s in self._rest)
         self.convolutional = any(torso.convolutional for torso in torsos)
@@ -141,10 +151,10 @@ def make_torso(config: NetworkConfig, spec: EnvSpec) -> Torso:
         return ImagesTorso(spec, config)
     if kind == "mlp" or (kind == "auto" and not _fits(shape, NATURE_MIN_PIXELS)):
         return MlpTorso(spec, config)
-    return _convolutions(config, shape, spec.input_scale)
+    return _convolutions(config, shape, spec.input_scale, spec.pads_images)
 
 
-def _convolutions(config: NetworkConfig, shape: tuple[int, ...], scale: float) -> Torso:
+def _convolutions(config: NetworkConfig, shape: tuple[int, ...], scale: float, pads: bool) -> Torso:
     kind = config.torso
     if kind == "auto":
         kind = "nature" if _fits(shape, NATURE_MIN_PIXELS) else "small_conv"
@@ -154,7 +164,9 @@ def _convolutions(config: NetworkConfig, shape: tuple[int, ...], scale: float) -
             f"network.torso {kind} needs images of at least {pixels} pixels a side, "
             f"but observations have shape {shape}. Use mlp or auto."
         )
-    return (NatureTorso if kind == "nature" else SmallConvTorso)(shape, scale, config.layer_norm)
+    if kind == "nature":
+        return NatureTorso(shape, scale, config.layer_norm, pads)
+    return SmallConvTorso(shape, scale, config.layer_norm)
 
 
 def _fits(shape: tuple[int, ...], pixels: int) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 
 from vdqn_lightning.config.migrations import Tree, config_tree
 from vdqn_lightning.core.errors import InputError
+from vdqn_lightning.core.spec import EnvSpec
 
 FORMAT_VERSION = 4
 
@@ -43,6 +44,15 @@ def checkpoint(content: Tree, origin: object = "The checkpoint") -> None:
     ours |= {"format_version": FORMAT_VERSION, "config": config_tree(ours["config"])}
     if version < 3:
         _checkpoint_to_3(content)
+    _checkpoint_to_4(content)
+
+
+def _checkpoint_to_4(content: Tree) -> None:
+    """The torso `nature` padded no image, which differs unless each side is 36 plus some 8s."""
+    stored = content["vdqn"]["spec"]
+    spec = EnvSpec.from_dict(stored)
+    shapes = [spec.frame_shape, *(image.planes for image in spec.images)]
+    stored["pads_images"] = all(side < 36 or side % 8 == 4 for s in shapes for side in s[1:])
 
 
 def _checkpoint_to_3(content: Tree) -> None:
@@ -65,6 +75,22 @@ def rank_state(state: Tree, config: Tree) -> None:
     """In place. `config` is that of the run."""
     if state.get("format_version", 1) < 3:
         _rank_state_to_3(state, config)
+    if state.get("format_version", 1) < 4:
+        for env in state["dataset"]["envs"] or ():
+            _simulator_to_4(env["simulator"], env["episode_steps"])
+
+
+def _simulator_to_4(simulator: Tree, episode_steps: int) -> None:
+    simulator["success"] = None
+    if "generators" in simulator:
+        simulator["generators"]["spaces"] = []
+    if "layers" in simulator:
+        # A TimeLimit was saved among the wrappers, or else the episode's steps took its place.
+        *wrappers, innermost = simulator["layers"]
+        limits = [state for state in wrappers if state.keys() == {"_elapsed_steps"}]
+        simulator["layers"] = [*(state for state in wrappers if state not in limits), innermost]
+        counts = [limit["_elapsed_steps"] for limit in reversed(limits)]
+        simulator["elapsed"] = [*counts, episode_steps]
 
 
 def _rank_state_to_3(state: Tree, config: Tree) -> None:
