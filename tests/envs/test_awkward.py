@@ -23,8 +23,24 @@ def test_make_env_takes_the_environments_own_multi_discrete_actions():
     cue = env.reset()[0].argmax()
     assert env.action_space == Levers.action_space
     assert env.step([cue, 1 - 2 * cue])[1] == 1
-    with pytest.raises(ValueError, match="is not in MultiDiscrete"):
-        env.step([0, 2])
+    for action in [0, 2], [0.5, 1]:
+        with pytest.raises(ValueError, match="is not in MultiDiscrete"):
+            env.step(action)
+
+
+def test_make_env_passes_on_the_options_of_a_reset():
+    ours, theirs = make_env(load_config("cartpole")), gym.make("CartPole-v1")
+    arguments = {"seed": 1, "options": {"low": 0.1, "high": 0.2}}
+    np.testing.assert_equal(ours.reset(**arguments), theirs.reset(**arguments))
+
+
+@pytest.mark.parametrize(
+    "given", [lambda: gym.make_vec("CartPole-v1", 2), gym.make_vec("CartPole-v1", 2, "sync")]
+)
+def test_a_vector_environment_is_refused_with_the_key_that_runs_several(given):
+    with pytest.raises(InputError, match=r"Give one environment.*env\.count") as refusal:
+        environment_from(given)
+    assert "Shimmy" not in str(refusal.value)
 
 
 def test_too_many_combinations_are_refused():

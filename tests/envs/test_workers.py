@@ -10,6 +10,7 @@ from contextlib import closing
 import av
 import gymnasium as gym
 import numpy as np
+import plain_envs
 import psutil
 import pytest
 import torch
@@ -18,8 +19,9 @@ from runs import record
 from tiny import assert_same_weights, read_lines, tiny_config, weights
 
 from vdqn_lightning import InputError, RunError, evaluate, fit, resume
-from vdqn_lightning.envs import workers
+from vdqn_lightning.envs import factory, workers
 from vdqn_lightning.envs.factory import training_envs
+from vdqn_lightning.system.signals import deferring_stops
 
 
 def opened(env_id, count, settings=None):
@@ -65,7 +67,7 @@ def test_workers_play_and_save_as_this_process_does_through_a_jobs_signals(env_i
         assert set(psutil.Process().children()) == others
         with opened(env_id, 3, settings | {"env.workers": 2}) as remote:
             started = set(psutil.Process().children()) - others
-            assert len(started) == 2
+            assert len(started) == 2 * 2  # Each worker has a watchdog.
             for process in started:
                 for number in (signal.SIGTERM, signal.SIGUSR2, signal.SIGHUP):
                     process.send_signal(number)
@@ -128,25 +130,27 @@ def test_a_workers_failure_fails_the_run(tmp_path):
 
 
 SCRIPT = """
-import os, gymnasium as gym
-from simulators import Slow
+import ctypes, os, gymnasium as gym
+from cue_envs import Cue
 from vdqn_lightning import load_config
 from vdqn_lightning.envs.factory import training_envs
 
-class Mine(Slow):
-    pass
+class Mine(Cue):
+    def step(self, action):
+        library = ctypes.PyDLL(None)  # whose calls keep Python's lock
+        library.kill(os.getppid(), 9)
+        library.sleep(60)
 
-gym.register("Mine-v0", Mine, kwargs={"seconds": 300})
+gym.register("Mine-v0", Mine)
 envs = training_envs(load_config(overrides={"env.id": "Mine-v0", "env.workers": 1}), 1)
 envs.reset([0], [0])
-envs.start([0])
 print(envs.workers[0]._process.pid, flush=True)
-os.kill(os.getpid(), 9)
+envs.start([0])()
 """
 
 
 @pytest.mark.slow
-def test_a_scripts_own_class_reaches_a_worker_which_ends_when_the_script_is_killed():
+def test_a_scripts_class_reaches_a_worker_which_ends_with_the_script_even_in_a_call_of_c():
     variables = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     script = subprocess.run([sys.executable, "-c", SCRIPT], env=variables, stdout=subprocess.PIPE)
     assert script.returncode == -signal.SIGKILL
@@ -161,16 +165,38 @@ def test_workers_hold_a_simulator_of_which_a_process_may_have_one():
         opened("cue_envs:Licensed-v0", 2, {"env.workers": 1})
 
 
-@pytest.mark.parametrize(
-    ("env_id", "kwargs", "processes"),
-    [
-        ("CartPole-v1", {}, 0),
-        pytest.param("simulators:Slow", {"seconds": 0.02}, 2, marks=pytest.mark.slow),
-    ],
-)
-def test_by_default_only_a_slow_step_gets_workers(env_id, kwargs, processes):
-    with opened(env_id, 3, {"env.kwargs": kwargs}) as envs:
-        assert len(envs.workers) == processes
+def test_by_default_a_slow_environment_keeps_what_a_script_has_set(monkeypatch):
+    monkeypatch.setattr(plain_envs, "TARIFF", 5)
+    with opened("plain_envs:Tariff", 4) as envs:
+        assert envs.step(np.zeros(4, int)).rewards.tolist() == [5] * 4
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("device", "expected"), [("cpu", 0), ("cuda", 1)])
+def test_atari_trains_with_workers_on_cuda_and_says_so(device, expected, monkeypatch, capsys):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    monkeypatch.setattr(factory, "usable_cores", lambda: 2)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    with opened("Pong", 2, {"trainer.accelerator": device}) as envs:
+        assert len(envs.workers) == expected
+    assert capsys.readouterr().err.count("Worker processes for training: 1.") == expected
+
+
+@pytest.mark.parametrize("count", [0, pytest.param(1, marks=pytest.mark.slow)])
+def test_an_environment_can_end_its_forked_child_at_once(count):
+    with deferring_stops(), opened("plain_envs:Parent", 1, {"env.workers": count}) as envs:
+        assert envs.step(np.zeros(1, int)).rewards.tolist() == [-signal.SIGTERM]
+
+
+@pytest.mark.slow
+def test_a_workers_death_is_seen_though_its_forked_child_lives(monkeypatch):
+    monkeypatch.setattr(workers, "ANSWER_SECONDS", 20)
+    with opened("plain_envs:Orphans", 1, {"env.workers": 1}) as envs:
+        (child,) = envs.step(np.zeros(1, int)).rewards
+        with pytest.raises(RunError, match=r"died \(Killed"):
+            envs.step(np.zeros(1, int))
+    assert_gone([int(child)])
 
 
 @pytest.mark.parametrize("count", [0, pytest.param(1, marks=pytest.mark.slow)])

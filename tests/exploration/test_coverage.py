@@ -2,6 +2,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from playing import random_play
 from runs import untimed_metrics
 from tiny import assert_same_weights, tiny_config, weights
 
@@ -72,6 +73,15 @@ def test_any_kind_of_observation_is_counted(env):
         frame = opened.reset(0)
     counter.observe(np.array([frame, frame, 1 - frame]))
     assert counter.count() == 2
+
+
+@pytest.mark.parametrize("above", [[], ["gymnasium.wrappers:FlattenObservation"]])
+def test_of_stacked_observations_only_the_newest_is_a_state(above):
+    stack = {"class_path": "gymnasium.wrappers:FrameStackObservation"}
+    wrappers = [stack | {"init_args": {"stack_size": 3}}, *above]
+    settings = {"env.id": "plain_envs:Ring-v0", "env.wrappers": wrappers, "log.coverage": True}
+    actor, _ = random_play(tiny_config(settings), 100)
+    assert actor.coverage.count() == 5
 
 
 @pytest.mark.slow

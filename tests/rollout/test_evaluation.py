@@ -58,7 +58,7 @@ def test_workers_play_the_games_that_one_environment_plays(set_threads):
     for count, cores in ((1, 1), (2, 2), (5, 3)):
         set_threads(cores)
         with opened_envs(config, count) as envs:
-            assert len(psutil.Process().children()) - others == cores - 1
+            assert len(psutil.Process().children()) - others == 2 * (cores - 1)  # and watchdogs
             assert torch.get_num_threads() == 1
             scores.append(play_evaluation(ByPixels(), envs, config.eval, seed=0, evaluation=1))
         assert torch.get_num_threads() == cores

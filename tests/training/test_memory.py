@@ -75,6 +75,13 @@ def test_candidates_that_cannot_fit_are_refused_with_their_memory(refusal):
     assert 3 * one_copy < gigabytes(message) < 10 * one_copy
 
 
+def test_too_many_workers_are_refused_by_name(refusal, monkeypatch):
+    monkeypatch.setattr(checks, "_check_second_instances", lambda _: None)  # It would start some.
+    message = refusal({"env.id": "CartPole-v1", "env.count": 4096, "env.workers": 4096})
+    assert message.startswith("env.workers 4,096 would take")
+    assert message.endswith("Lower env.workers.")
+
+
 def test_checking_many_actions_takes_memory_in_proportion():
     lamp = {"env.id": "export_parts:Lamp-v0", "env.kwargs.actions": 4000}
     rule = "vdqn_lightning.exploration.action_rules:thompson"

@@ -65,7 +65,7 @@ def test_ranks_pool_their_episodes_and_states_and_the_earliest_success_is_the_fi
     finish(start_ranks(2, *command(tmp_path / "run", SCRIPTED | settings)))
     last = untimed_metrics(tmp_path / "run")[-1]
     assert (last[FIRST], last["train/recent_success_rate"]) == (60, 1 / 4)
-    assert last["eval/success_rate"] == 3 / 14
+    assert last["eval/success_rate"] == 8 / 14  # Its episodes come in order, so rank 0 plays all.
     assert last["explore/distinct_states"] == 2 * (6 * 6 + 1)
 
 
@@ -81,6 +81,16 @@ def test_an_older_run_can_still_have_its_first_success_only_if_it_had_none(succe
     metrics["whole_run"]["train/success_rate"][0] = successes
     migrations.checkpoint(content)
     assert metrics["first_steps"][0] == first
+
+
+def test_success_at_any_step_counts_and_a_dictionary_gives_a_metric_for_each_number(tmp_path):
+    settings = {"env.id": "plain_envs:Trophies", "log.info_keys": ["won", "huge"]}
+    lines(tmp_path / "run", settings | {"train.total_steps": 42})  # It stops after a success.
+    last = untimed_metrics(resume(tmp_path / "run", {"train.total_steps": 64}, trust=True).dir)[-1]
+    assert last["train/success_rate"] == 8 / 16
+    expected = {"success_rate": 1 / 2, "won/cup": 1 / 2, "won/medals/gold": 3, "huge": 1e308}
+    assert {name: last[f"eval/{name}"] for name in expected} == expected
+    assert (last["train/won/medals/gold"], "train/won/motto" in last) == (3, False)
 
 
 def test_an_entry_that_is_no_number_is_named(tmp_path):

@@ -5,6 +5,7 @@ import sys
 from contextlib import redirect_stdout
 
 from vdqn_lightning.cli.parser import Parser
+from vdqn_lightning.config.scalars import Plain
 
 _ASKED = ("episodes", "epsilon", "seed", "video", "trust", "show_values")
 
@@ -15,6 +16,9 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--episodes", default="10", metavar="N", help="How many to play.")
     parser.add_argument("--epsilon", metavar="E", help="ε, in place of the run's eval.epsilon.")
     parser.add_argument("--seed", metavar="S", help="In place of the run's seed.")
+    parser.add_argument(
+        "--env_kwargs", metavar="YAML", help="Laid over the run's arguments, as in '{level: 3}'."
+    )
     parser.add_argument("--video", metavar="FILE", help="Film the first: .mp4, .webm or .gif.")
     parser.add_argument("--show_values", action="store_true", help="Draw Q ± σ in the video.")
     parser.add_argument("--json", action="store_true", help="Print the result as JSON.")
@@ -27,8 +31,11 @@ def main(arguments: list[str]) -> int:
     from vdqn_lightning.trained.agent import evaluate
 
     checkpoint = Checkpoint.find(options.source)
+    asked = {name: options[name] for name in _ASKED}
+    if options.env_kwargs is not None:
+        asked["env_kwargs"] = Plain(options.env_kwargs)
     with redirect_stdout(sys.stderr):  # what an environment prints is no part of the result
-        scores = evaluate(checkpoint, **{name: options[name] for name in _ASKED})
+        scores = evaluate(checkpoint, **asked)
     if options.json:
         result = {
             "checkpoint": str(checkpoint.path),

@@ -1,7 +1,9 @@
 """Environments stepped together, in this process or in workers: arrays in, arrays out."""
 
+import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,21 +19,29 @@ class Episode(NamedTuple):
     place: int  # of its environment in the batch
     score: float
     steps: int
-    success: bool | None  # its last `is_success`
+    success: bool | None  # None if the environment did not report on it
     info: dict[str, Any]  # the chosen entries of its last `info`
 
     def outcome(self) -> dict[str, float]:
-        """Its finite `log.info_keys`, and `success_rate`, 0 or 1, if it reports `is_success`."""
+        """Its finite `log.info_keys` and, if it reports success, `success_rate`, 0 or 1."""
         numbers = {} if self.success is None else {"success_rate": float(self.success)}
         for key, value in self.info.items():
-            try:
-                number = np.nan if value is None else float(np.asarray(value).item())
-            except (TypeError, ValueError):
-                found = f"info[{key!r}] is {value!r:.60}"
-                raise RunError(f"log.info_keys names {key}, but {found}, not one number.") from None
-            if np.isfinite(number):
-                numbers[key] = number
+            found = dict(_numbers_in(key, value))
+            if not (found or value is None or isinstance(value, Mapping)):
+                problem = f"info[{key!r}] is {value!r:.60}, not one number or a dictionary"
+                raise RunError(f"log.info_keys names {key}, but {problem}.")
+            numbers |= {name: number for name, number in found.items() if math.isfinite(number)}
         return numbers
+
+
+def _numbers_in(name: str, value: Any) -> Iterator[tuple[str, float]]:
+    """The value if it is one number, or a dictionary's numbers, each as `name/entry`."""
+    if isinstance(value, Mapping):
+        for entry, inner in value.items():
+            yield from _numbers_in(f"{name}/{entry}", inner)
+    else:
+        with suppress(TypeError, ValueError, OverflowError):
+            yield name, float(np.asarray(value).item())
 
 
 class Steps(NamedTuple):
@@ -50,10 +60,15 @@ class EnvBatch(list[Environment]):
     def __init__(self, envs: Sequence[Environment], workers: Sequence[Worker] = ()) -> None:
         super().__init__(envs)
         self.workers = workers
+        self.must_play_alone = False  # An episode depends on those before it.
         self._is_plain = not (workers or getattr(self[0].simulator, "generators", None))
 
     def observations(self, places: Sequence[int] | None = None) -> Array:
         return np.array([env.observation for env in self._at(places)])
+
+    def states(self, places: Sequence[int] | None = None) -> Array:
+        """What `log.coverage` counts of the latest frames."""
+        return np.array([env.state for env in self._at(places)])
 
     def masks(self, places: Sequence[int] | None = None) -> Array | None:
         """[environments, actions], or None without `env.action_mask`."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from vdqn_lightning.config.schema import Config
-from vdqn_lightning.core.errors import RunError
+from vdqn_lightning.core.errors import InputError, RunError
 from vdqn_lightning.core.spec import Array, EnvSpec
 from vdqn_lightning.envs.base import ATARI_EPISODE_STEPS, Step
 from vdqn_lightning.envs.workers import call_all
@@ -32,8 +32,12 @@ class Environment:
         self.action_mask = np.ones(self.spec.actions, bool) if config.env.action_mask else None
         self.episode_steps = 0
         self.episode_return = 0.0  # the whole game's score
-        limit = chosen_limit(config, training) or simulator.traits.max_episode_steps
-        self._limit = limit or (math.inf if training else ATARI_EPISODE_STEPS)  # evaluations end
+        self.state: Array = self.observation  # what `log.coverage` counts of the latest frame
+        self._limit: float = math.inf  # A Gymnasium environment has its time limit inside.
+        if self.spec.game:
+            self._limit = chosen_limit(config, training) or ATARI_EPISODE_STEPS
+        elif not (training or simulator.traits.max_episode_steps):
+            self._limit = ATARI_EPISODE_STEPS  # An evaluation must end.
         self._config = config
         self._state_when_lent: list[dict[str, Any] | None] = []
 
@@ -48,6 +52,7 @@ class Environment:
         stack = self.spec.stack
         self.observation = np.concatenate([start.frame] * stack) if stack > 1 else start.frame
         self.episode_steps, self.episode_return = 0, 0.0
+        self.state = start.frame if start.state is None else start.state
         if self.action_mask is not None:
             self.action_mask = self._mask(start, start.frame)
         return start.frame
@@ -64,6 +69,7 @@ class Environment:
         if self.action_mask is not None:
             self.action_mask = self._mask(step, observation)
         self.observation = observation
+        self.state = step.frame if step.state is None else step.state
         return step
 
     def _mask(self, step: Step, observation: Array) -> Array | None:
@@ -92,12 +98,26 @@ class Environment:
         for name in _SAVED:
             setattr(self, name, state[name])
 
+    def require_lendable(self) -> None:
+        """Refuse an evaluation whose settings this instance, made for training, cannot have."""
+        settings, own_limit = self._config.eval, self.simulator.traits.max_episode_steps
+        needs_longer = (settings.max_episode_steps or 0) > (own_limit or math.inf)
+        if settings.env_kwargs or needs_longer:
+            key = "eval.env_kwargs" if settings.env_kwargs else "eval.max_episode_steps"
+            raise InputError(
+                f"{key} needs a second instance of {self.name} beside training's, and none could "
+                "be made. If a process can hold only one, set env.workers to 1."
+            )
+
     @contextmanager
     def lent(self) -> Iterator["Environment"]:
         """For an evaluation. Afterwards this episode goes on, if it could be saved."""
+        self.require_lendable()
+        borrowed = Environment(self.simulator, self._config, training=False)
+        borrowed._limit = self._config.eval.max_episode_steps or borrowed._limit
         self._state_when_lent.append(state := self.state_dict())
         try:
-            yield Environment(self.simulator, self._config, training=False)
+            yield borrowed
         finally:
             self._state_when_lent.clear()
         if state is not None:

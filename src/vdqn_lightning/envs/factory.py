@@ -1,31 +1,27 @@
 """From a config to environments, and how many workers step them."""
 
+import dataclasses
 import functools
 import math
 import os
-import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.errors import InputError, RunError
 from vdqn_lightning.core.games import game_key
-from vdqn_lightning.core.spec import EnvSpec
+from vdqn_lightning.core.spec import EnvSpec, describe_change
 from vdqn_lightning.envs.atari.emulator import Atari, games
 from vdqn_lightning.envs.batch import EnvBatch
 from vdqn_lightning.envs.environment import Environment
 from vdqn_lightning.envs.gym.making import Recipe
 from vdqn_lightning.envs.workers import Worker, make_all
 from vdqn_lightning.system.cores import usable_cores
-from vdqn_lightning.system.messages import warn
-
-_SLOW_STEP_SECONDS = 0.001  # from here on, a worker saves far more than its messages cost
-_TIMED_STEPS = 5
-_MOST_CHOSEN = 16  # processes, where `env.workers` is null
+from vdqn_lightning.system.devices import choose_accelerator
+from vdqn_lightning.system.messages import say, warn
 
 Maker = Callable[[int, bool], Any]  # a simulator, of its number and whether it draws
 
@@ -38,7 +34,9 @@ def training_env(config: Config) -> Environment:
 def evaluation_env(
     config: Config, *, render: bool = False, like: EnvSpec | None = None
 ) -> Environment:
-    return Environment(_maker(config, False, like)(0, render), config, training=False)
+    """In this process, whatever `env.workers` says."""
+    in_process = dataclasses.replace(config, env=dataclasses.replace(config.env, workers=0))
+    return evaluation_envs(in_process, 1, render=render, like=like)[0]
 
 
 def env_spec(config: Config) -> EnvSpec:
@@ -53,6 +51,9 @@ def training_envs(
     cores = usable_cores() // config.trainer.devices
     with suppress(KeyError, ValueError):  # a suite gives each run its share in this way
         cores = min(cores, int(os.environ["OMP_NUM_THREADS"]))
+    # The updates of a run on the CPU have a better use for the cores than emulators have.
+    if not (_game(config) and choose_accelerator(config.trainer) == "cuda"):
+        cores = 1
     return _batch(config, range(first, first + count), True, like, max(cores, 1), False)
 
 
@@ -60,17 +61,29 @@ def evaluation_envs(
     config: Config, count: int, *, cores: int = 1, render: bool = False, like: EnvSpec | None = None
 ) -> EnvBatch:
     """`cores` count where `env.workers` is null. `render` is for the first."""
-    return _batch(config, range(count), False, like, cores, render)
+    if not config.eval.env_kwargs:
+        return _batch(config, range(count), False, like, cores, render)
+    try:
+        env = dataclasses.replace(config.env, kwargs=config.env.kwargs | config.eval.env_kwargs)
+        config = dataclasses.replace(config, env=env)
+        envs = _batch(config, range(count), False, like, cores, render)
+    except InputError as error:
+        raise InputError(f"With eval.env_kwargs: {error}") from error
+    if like and (change := describe_change(like, envs[0].spec)):
+        envs.close()
+        raise InputError(f"With eval.env_kwargs, {env.id} no longer fits the agent: {change}.")
+    return envs
 
 
-def most_workers(config: Config, count: int, cores: int, training: bool) -> int:
-    """Of one rank's batch. Those that only wait for a slow simulator may be more."""
+def worker_count(config: Config, count: int, cores: int) -> int:
+    """Of one rank's batch of `count` environments, which may use `cores`.
+
+    Unasked, only Atari gets workers. A worker imports its modules afresh, so any other environment
+    would lose what a script has set in them.
+    """
     if config.env.workers is not None:
         return min(config.env.workers, count)
-    # The updates of a run on the CPU have a better use for the cores than emulators have.
-    if training and _game(config) and not config.trainer.cuda_graphs:
-        return 0
-    return min(cores, count) - 1
+    return min(cores, count) - 1 if _game(config) else 0
 
 
 def warn_of_guesses(env: Environment) -> None:
@@ -127,31 +140,17 @@ def _batch(
             stack.pop_all()
         return EnvBatch([Environment(s, config, training) for s in simulators], started)
 
-    workers = most_workers(config, count, cores, training)
+    workers = worker_count(config, count, cores)
+    if not workers:
+        return deal(count, 0)
     if config.env.workers is not None:
-        return deal(0 if workers else count, workers)
-    with suppress(InputError, RunError):  # nobody asked for workers, so go without
-        if count > 1 and not _game(config):
-            workers = min(_useful_processes(make, config, cores), count, _MOST_CHOSEN) - 1
-        if workers:
-            # In an Atari evaluation the network keeps this process busy. Else it takes a share.
-            own = 1 if _game(config) and not training else math.ceil(count / (workers + 1))
-            return deal(own, min(workers, count - own))
-    return deal(count, 0)
-
-
-def _useful_processes(make: Maker, config: Config, cores: int) -> int:
-    """By the quickest of a few steps: as many as would keep the cores busy."""
-    laps, rng = [], np.random.default_rng(0)
-    with closing(Environment(make(0, False), config, training=False)) as env:
-        env.reset(0)
-        for action in env.spec.random_actions(_TIMED_STEPS, rng).tolist():
-            wall, busy = time.perf_counter(), time.thread_time()
-            step = env.step(action if env.action_mask is None else int(env.action_mask.argmax()))
-            laps.append((time.perf_counter() - wall, time.thread_time() - busy))
-            if laps[-1][0] < _SLOW_STEP_SECONDS:
-                return 1
-            if step.terminated or step.truncated:
-                env.reset()
-    wall, busy = min(laps)
-    return cores * max(int(wall / max(busy, 1e-6)), 1)
+        return deal(0, workers)
+    # In an evaluation the network keeps this process busy. In training it takes a share.
+    own = math.ceil(count / (workers + 1)) if training else 1
+    try:
+        envs = deal(own, min(workers, count - own))
+    except (InputError, RunError):  # Nobody asked for workers, so go without.
+        return deal(count, 0)
+    purpose = "training" if training else "evaluation"
+    say(f"Worker processes for {purpose}: {len(envs.workers)}. env.workers sets their number.")
+    return envs

@@ -1,10 +1,11 @@
 """Playing whole episodes with a network that does not learn from them."""
 
 import statistics
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -16,18 +17,17 @@ from vdqn_lightning.core.spec import EnvSpec
 from vdqn_lightning.envs.batch import EnvBatch, Steps
 from vdqn_lightning.envs.environment import Environment
 from vdqn_lightning.envs.factory import evaluation_envs
+from vdqn_lightning.envs.repeatability import seed_fixes_episode
 from vdqn_lightning.system.ranks import Ranks
 
 _ROUND_STEPS = 16  # of each environment, between two exchanges among the ranks
-# An episode's steps so far and, once it has ended, its return and its outcome.
-_Report = tuple[int, tuple[float, dict[str, float]] | None]
 
 
 @dataclass(frozen=True)
 class Scores:
     """What `evaluate` returns: the unclipped `returns` and the `lengths` of its whole episodes,
     with their `return_mean` and `return_std`. `info_means` has the mean of each of
-    `log.info_keys`, and `success_rate` where the environment reports `is_success`.
+    `log.info_keys`, and `success_rate` where the environment reports success.
     """
 
     returns: list[float]
@@ -44,70 +44,146 @@ class Scores:
 
     @property
     def info_means(self) -> dict[str, float]:
-        names = sorted({name for one in self.outcomes for name in one})
-        outcomes = [{"success_rate": 0.0} | one for one in self.outcomes]
-        return {n: statistics.fmean(one[n] for one in outcomes if n in one) for n in names}
+        names = sorted({name for outcome in self.outcomes for name in outcome})
+        # An episode that says nothing of success, where others do, has failed.
+        outcomes = [{"success_rate": 0.0} | outcome for outcome in self.outcomes]
+        # `fmean` would overflow on the largest floats.
+        return {n: statistics.mean(one[n] for one in outcomes if n in one) for n in names}
+
+
+class _Report(NamedTuple):
+    """How far an episode has come. It has a score and an outcome once it has ended."""
+
+    steps: int
+    score: float = 0.0
+    outcome: dict[str, float] | None = None
 
 
 class _EpisodeCounter:
-    """Decides which episodes count: 0…k, in their own order, whichever finished first.
+    """Counts episodes in the order of their numbers, until `eval.episodes` or `eval.steps` is met.
 
-    Counting the first to finish would favour short episodes.
+    Counting them in the order in which they end would favour the short ones.
     """
 
     def __init__(self, config: EvalConfig) -> None:
         self._config = config
         self.scores = Scores([], [])
-        self.steps = 0
-        self.is_complete = False
-        self._pending: dict[int, _Report] = {}
+        self._counted_steps = 0
+        self._pending: dict[int, _Report] = {}  # by number, the episodes that are not counted yet
 
     def add(self, reports: dict[int, _Report]) -> None:
         self._pending |= reports
-        while not self.is_complete and (episode := len(self.scores.returns)) in self._pending:
-            steps, ending = self._pending[episode]
-            if not self._config.episodes and episode and self.steps + steps > self._config.steps:
-                self.is_complete = True
-            elif ending is None:
+        cutoff = self.cutoff()
+        while (episode := len(self.scores.returns)) < cutoff:
+            report = self._pending.get(episode)
+            if report is None or report.outcome is None:
                 return
-            else:
-                del self._pending[episode]
-                self.scores.returns.append(ending[0])
-                self.scores.outcomes.append(ending[1])
-                self.scores.lengths.append(steps)
-                self.steps += steps
-                self.is_complete = episode + 1 == self._config.episodes
+            del self._pending[episode]
+            self.scores.returns.append(report.score)
+            self.scores.lengths.append(report.steps)
+            self.scores.outcomes.append(report.outcome)
+            self._counted_steps += report.steps
 
-    def first_uncounted(self) -> float:
-        """The first episode that is already known not to count."""
+    def cutoff(self) -> float:
+        """The first episode that is already known not to count. Episode 0 always counts."""
         if self._config.episodes:
             return self._config.episodes
-        steps = self.steps
+        steps = self._counted_steps
         for episode in sorted(self._pending):
-            steps += self._pending[episode][0]
-            if episode and steps > self._config.steps:
+            steps += self._pending[episode].steps
+            if episode > 0 and steps > self._config.steps:
                 return episode
         return np.inf
+
+    def is_complete(self) -> bool:
+        return len(self.scores.returns) >= self.cutoff()
 
     def progress(self) -> float:
         if self._config.episodes:
             return len(self.scores.returns) / self._config.episodes
-        played = self.steps + sum(steps for steps, _ in self._pending.values())
+        played = self._counted_steps + sum(report.steps for report in self._pending.values())
         return min(played / self._config.steps, 1.0)
+
+
+@dataclass
+class _Player:
+    """Plays one rank's episodes, in rounds of a few steps."""
+
+    policy: Policy
+    envs: EnvBatch
+    config: EvalConfig
+    episode_generator: Callable[[int], np.random.Generator]
+    on_step: Callable[[Environment, int], None]
+    episodes: list[int]  # the number of the one that each environment is playing
+    stride: int  # from an environment's episode to its next
+
+    def __post_init__(self) -> None:
+        self._generators: dict[int, np.random.Generator] = {}  # by the environment's index
+        indices = range(len(self.episodes))
+        # The network chooses for one half while the workers step the other.
+        half = len(indices) // 2 if self.envs.workers else 0
+        self._groups = indices[half:], indices[:half]
+        self._begin_episodes(indices)
+
+    def play_round(self, cutoff: float) -> dict[int, _Report]:
+        """Step the environments whose episodes lie before `cutoff`, and report on those."""
+        reports: dict[int, _Report] = {}
+        under_way = [self._start_step(group, cutoff) for group in self._groups]
+        for steps_left in reversed(range(_ROUND_STEPS)):
+            for number, group in enumerate(self._groups):
+                if step := under_way[number]:
+                    reports |= self._finish_step(*step)
+                if steps_left:
+                    under_way[number] = self._start_step(group, cutoff)
+        return reports
+
+    def _start_step(
+        self, group: range, cutoff: float
+    ) -> tuple[list[int], Callable[[], Steps]] | None:
+        """The indices of the environments that step, if any, and what waits for them."""
+        if not (indices := [i for i in group if self.episodes[i] < cutoff]):
+            return None
+        observations, masks = self.envs.observations(indices), self.envs.masks(indices)
+        generators = [self._generators[i] for i in indices]
+        actions = self.policy.evaluation_actions(observations, masks, self.config, generators)
+        return indices, self.envs.start(actions, indices)
+
+    def _finish_step(self, indices: list[int], wait: Callable[[], Steps]) -> dict[int, _Report]:
+        ended, reports = wait().episodes, {}
+        for i in indices:
+            self.on_step(self.envs[i], self.episodes[i])
+            reports[self.episodes[i]] = _Report(self.envs[i].episode_steps)
+        for end in ended:
+            reports[self.episodes[end.place]] = _Report(end.steps, end.score, end.outcome())
+            self.episodes[end.place] += self.stride
+        if ended:
+            self._begin_episodes([end.place for end in ended])
+        return reports
+
+    def _begin_episodes(self, indices: Sequence[int]) -> None:
+        for i in indices:
+            self._generators[i] = self.episode_generator(self.episodes[i])
+        self.envs.reset(indices, [int(self._generators[i].integers(2**32)) for i in indices])
 
 
 @contextmanager
 def opened_envs(
     config: Config, count: int, render: bool = False, like: EnvSpec | None = None
 ) -> Iterator[EnvBatch]:
-    """Where they have workers, torch gives up its other threads, which spin as they wait."""
+    """`count` environments for an evaluation, or only one if the seed does not fix an episode."""
     threads = torch.get_num_threads()
-    with closing(evaluation_envs(config, count, cores=threads, render=render, like=like)) as envs:
-        torch.set_num_threads(1 if envs.workers else threads)
-        try:
-            yield envs
-        finally:
-            torch.set_num_threads(threads)
+    make = partial(evaluation_envs, config, cores=threads, render=render, like=like)
+    has_ranks = torch.distributed.is_available() and torch.distributed.is_initialized()
+    with ExitStack() as stack:
+        envs = stack.enter_context(closing(make(count)))
+        if (count > 1 or has_ranks) and not seed_fixes_episode(envs[0]):
+            stack.close()  # The test has used up some of the first one's episodes.
+            envs = stack.enter_context(closing(make(1)))
+            envs.must_play_alone = True
+        stack.callback(torch.set_num_threads, threads)
+        if envs.workers:  # Torch's idle threads spin, on the cores that the workers need.
+            torch.set_num_threads(1)
+        yield envs
 
 
 def play_evaluation(
@@ -121,51 +197,21 @@ def play_evaluation(
     on_progress: Callable[[float], None] = lambda fraction: None,
     on_step: Callable[[Environment, int], None] = lambda env, episode: None,
 ) -> Scores:
-    """Play on this rank's `envs`. Episode i depends on (seed, evaluation, i) alone.
+    """Play on this rank's `envs`. Episode i gets its seed from (seed, evaluation, i) alone.
 
     Every rank returns the same scores, and calls `on_progress` equally often.
     """
     batch = envs if isinstance(envs, EnvBatch) else EnvBatch(envs)
-    stride, everyone = len(batch) * ranks.size, range(len(batch))
-    episodes = [first - stride for first in ranks.share(stride)]  # the one that each is playing
-    rngs: dict[int, np.random.Generator] = {}
-
-    def begin_next(places: Sequence[int]) -> None:
-        for place in places:
-            episodes[place] += stride
-            rngs[place] = generator(seed, Purpose.EVALUATION, evaluation, episodes[place])
-        batch.reset(places, [int(rngs[place].integers(2**32)) for place in places])
-
-    def start(group: range) -> tuple[list[int], Callable[[], Steps]] | None:
-        if not (places := [place for place in group if episodes[place] < first_uncounted]):
-            return None
-        seen = batch.observations(places), batch.masks(places)
-        actions = policy.evaluation_actions(*seen, config, [rngs[place] for place in places])
-        return places, batch.start(actions, places)
-
-    def finish(places: list[int], wait: Callable[[], Steps]) -> None:
-        ended = wait().episodes
-        for place in places:
-            on_step(batch[place], episodes[place])
-            reports[episodes[place]] = batch[place].episode_steps, None
-        if ended:
-            reports.update({episodes[e.place]: (e.steps, (e.score, e.outcome())) for e in ended})
-            begin_next([end.place for end in ended])
-
-    # The network chooses for one group while the workers play the other's step.
-    half = len(batch) // 2 if batch.workers else 0
-    groups = [everyone[half:], everyone[:half]]
+    if any(ranks.gather(batch.must_play_alone)):
+        stride, first_episodes = 1, [0] if ranks.rank == 0 else []
+    else:  # The episodes are dealt in turn to the environments of all ranks.
+        stride = len(batch) * ranks.size
+        first_episodes = list(ranks.share(stride))
+    episode_generator = partial(generator, seed, Purpose.EVALUATION, evaluation)
+    player = _Player(policy, batch, config, episode_generator, on_step, first_episodes, stride)
     counter = _EpisodeCounter(config)
-    begin_next(everyone)
-    while not counter.is_complete:
-        reports: dict[int, _Report] = {}
-        first_uncounted = counter.first_uncounted()
-        under_way = deque(map(start, groups))
-        for group in [*groups * (_ROUND_STEPS - 1), range(0), range(0)]:
-            if started := under_way.popleft():
-                finish(*started)
-            under_way.append(start(group))
-        for theirs in ranks.gather(reports):
-            counter.add(theirs)
+    while not counter.is_complete():
+        for reports in ranks.gather(player.play_round(counter.cutoff())):
+            counter.add(reports)
         on_progress(counter.progress())
     return counter.scores

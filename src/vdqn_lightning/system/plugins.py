@@ -1,5 +1,6 @@
 """Users' own code, named in a config as `module:name`."""
 
+import copy
 import functools
 import importlib
 import sys
@@ -27,10 +28,10 @@ def import_module(key: str, module: str) -> ModuleType:
 
 
 def import_callable(key: str, reference: str | ClassSpec) -> Any:
-    """The function or class that `key` names, with any `init_args` bound as keywords."""
+    """The function or class that `key` names, with its own copy of any `init_args` bound."""
     if isinstance(reference, dict):
         found = import_callable(key, reference["class_path"])
-        arguments = reference["init_args"]
+        arguments = copy.deepcopy(reference["init_args"])
         return functools.partial(found, **arguments) if arguments else found
     module_name, _, name = reference.partition(":")
     module = import_module(key, module_name)

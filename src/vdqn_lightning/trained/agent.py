@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+from collections.abc import Mapping
 from contextlib import ExitStack, chdir
 from functools import partial
 from pathlib import Path
@@ -29,9 +30,9 @@ _TRAINING_ONLY = (
 
 
 def load_policy(source: Source, *, trust: bool = False) -> Policy:
-    """The agent in a checkpoint, or in a run folder's `best.ckpt`, else its `last.ckpt`.
+    """The agent in a checkpoint, or in a run's `best.ckpt`, else its `last.ckpt`.
 
-    `trust` allows importing a torso that the file names.
+    `source` is a path, or what `fit` returns. `trust` allows importing a torso that the file names.
     """
     return _policy(Checkpoint.find(source), trust)
 
@@ -46,18 +47,21 @@ def evaluate(
     show_values: bool = False,
     trust: bool = False,
     env: EnvFunction | None = None,
+    env_kwargs: Mapping[str, Any] | None = None,
 ) -> Scores:
     """Play whole episodes with the agent of `load_policy(source)`, as the run's evaluations do.
 
     `epsilon` and `seed` default to the run's; the episodes are none of those that chose
     `best.ckpt`. `video` films the first one, as .mp4, .webm or .gif, and `show_values` draws
-    Q ± σ beside it. `env` is the function that `fit` was given, if any.
+    Q ± σ beside it. `env` is the function that `fit` was given, if any. `env_kwargs` are laid
+    over the run's `eval.env_kwargs`, and `{}` plays with training's arguments.
     """
     if show_values and not video:
         raise InputError("show_values needs video, the file to draw in.")
     checkpoint = source if isinstance(source, Checkpoint) else Checkpoint.find(source)
     require_trust(checkpoint.config, trust, checkpoint.path, ignore=_TRAINING_ONLY)
-    given = {"eval.episodes": episodes, "eval.epsilon": epsilon, "seed": seed}
+    given: dict[str, Any] = {"eval.episodes": episodes, "eval.epsilon": epsilon, "seed": seed}
+    given["eval.env_kwargs"] = env_kwargs
     asked = with_overrides(checkpoint.config, {k: v for k, v in given.items() if v is not None})
     # The run's own seed still builds the environment, whose map may follow it.
     config, seed = dataclasses.replace(checkpoint.config, eval=asked.eval), asked.seed

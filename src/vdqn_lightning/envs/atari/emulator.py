@@ -12,7 +12,7 @@ from vdqn_lightning.config.schema import EnvConfig
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.games import game_key
 from vdqn_lightning.core.spec import Array, EnvSpec
-from vdqn_lightning.envs.base import ATARI_EPISODE_STEPS, Step, Traits
+from vdqn_lightning.envs.base import Step, Traits
 
 SCREEN_SIZE = 84
 _FRAMES_PER_SECOND = 60
@@ -52,7 +52,7 @@ class Atari:
             game=game,
         )
         pace, names = _FRAMES_PER_SECOND / config.frame_skip, tuple(a.name for a in self._actions)
-        self.traits = Traits(spec, ATARI_EPISODE_STEPS, pace, names)
+        self.traits = Traits(spec, None, pace, names)
 
     def reset(self, seed: int | None, training: bool) -> Step:
         if seed is not None:

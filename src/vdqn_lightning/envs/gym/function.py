@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import gymnasium as gym
@@ -13,7 +14,9 @@ from vdqn_lightning.core.errors import InputError
 
 EnvFunction = Callable[..., gym.Env[Any, Any]]
 
-_given: list[EnvFunction | None] = [None]  # by the calls of `using` that are under way
+NO_VECTOR_ENV = "Give one environment, not a vector of them, and set env.count to run several."
+
+_given: ContextVar[EnvFunction | None] = ContextVar("env", default=None)  # one for each thread
 
 
 def with_function(config: Config, function: EnvFunction | None) -> Config:
@@ -31,21 +34,23 @@ def is_function_id(env_id: str) -> bool:
 @contextmanager
 def using(function: EnvFunction | None, env_id: str) -> Iterator[None]:
     """Meanwhile, `function` makes the environments of a config from `with_function`."""
+    if isinstance(function, gym.vector.VectorEnv):
+        raise InputError(f"env must be a function that makes environments. {NO_VECTOR_ENV}")
     if function is not None and not callable(function):
         raise InputError(f"env must be a function that makes environments, not {shown(function)}.")
     if function is not None and not is_function_id(env_id):
         raise InputError(f"This run's environment is env.id {env_id}, so it takes no env=.")
-    _given.append(_given[-1] if function is None else function)
+    token = _given.set(_given.get() if function is None else function)
     try:
         yield
     finally:
-        _given.pop()
+        _given.reset(token)
 
 
 def given_function(env_id: str) -> EnvFunction:
-    if _given[-1] is None:
+    if (function := _given.get()) is None:
         raise InputError(
             f"This run's environment came from a function, {env_id.removeprefix('python/')}. "
             "Pass it again from Python, as env= of resume(), evaluate() or make_env()."
         )
-    return _given[-1]
+    return function

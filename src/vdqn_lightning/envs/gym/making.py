@@ -1,5 +1,6 @@
 """Finding and creating a Gymnasium environment, with its wrappers."""
 
+import copy
 import dataclasses
 import importlib
 import inspect
@@ -20,15 +21,16 @@ from vdqn_lightning.core.spec import EnvSpec
 from vdqn_lightning.envs import generators
 from vdqn_lightning.envs.base import USERS_ERRORS
 from vdqn_lightning.envs.environment import chosen_limit
-from vdqn_lightning.envs.gym.function import given_function, is_function_id
+from vdqn_lightning.envs.gym.function import NO_VECTOR_ENV, given_function, is_function_id
 from vdqn_lightning.envs.gym.simulator import GymSimulator
 from vdqn_lightning.envs.gym.state import GymState
 from vdqn_lightning.system.plugins import import_callable, import_module
 
 # The start of an id, in lower case, and the module that registers it.
 _EXTRAS = {"minatar/": "minatar.gym", "minigrid-": "minigrid", "babyai-": "minigrid"}
-_ADVICE = {  # by a word of the error
+_ADVICE = {  # by the first of these words that the error holds
     "box2d": 'Install Box2D with: pip install "gymnasium[box2d]"',
+    "vectorenv": NO_VECTOR_ENV,
     "gymnasium.env": "Shimmy (https://shimmy.farama.org) converts the old Gym API.",
 }
 
@@ -69,49 +71,58 @@ class Recipe:
     def __call__(self, number: int, render: bool) -> GymSimulator:
         seed = derive_seed(self._config.seed, Purpose.GLOBAL, number, 2 + self._training)
         with generators.kept(), (own := generators.OwnGenerators(seed)):
-            env, own_limit = self._create(render)
+            env, limit = self._create(render)
             try:
                 for wrapper in self._wrappers:
                     env = _wrap(env, *wrapper)
                 env = saved = GymState(env)
                 for wrapper in self._train_wrappers:
                     env = _wrap(env, *wrapper)
-                return GymSimulator(env, saved, self._config, own_limit, self._like, own)
+                return GymSimulator(env, saved, self._config, limit, self._like, own)
             except BaseException:
                 with suppress(*USERS_ERRORS):  # the first error is the one to report
                     env.close()
                 raise
 
     def _create(self, render: bool) -> tuple[gym.Env[Any, Any], int | None]:
-        """The environment, and its own time limit."""
-        env_id, config, kwargs = self._id, self._config, dict(self._config.env.kwargs)
+        """The environment, and the time limit that it has, if that is known."""
+        kwargs = copy.deepcopy(self._config.env.kwargs)  # which the environment may change
+        limit = chosen_limit(self._config, self._training)
         if render:
             with suppress(TypeError, ValueError):  # A function need not take it.
                 inspect.signature(self._function or gym.make).bind_partial(render_mode=None)
                 kwargs["render_mode"] = "rgb_array"
         try:
-            if self._function:
-                env = self._function(**kwargs)
-                if not isinstance(env, gym.Env):
-                    raise TypeError(f"it returned {shown(env)}, which is no gymnasium.Env")
-                return env, env.spec.max_episode_steps if env.spec else None
-            spec = gym.spec(env_id)
-            all_kwargs = {"map_name": "4x4", "desc": None} | spec.kwargs | kwargs
-            if "FrozenLakeEnv" in str(spec.entry_point) and not (
-                all_kwargs["map_name"] or all_kwargs["desc"]
-            ):  # Each instance would draw another map, from no seed.
-                kwargs["desc"] = generate_random_map(seed=config.seed)
-            # -1 drops Gymnasium's time limit, as we keep our own. Wrappers expect to find it.
-            wrapped = self._wrappers or self._train_wrappers
-            steps = chosen_limit(config, self._training) if wrapped else -1
-            # By its id, MinAtar's -v0 would be called out of date, though it has other actions.
-            name = spec if env_id.startswith("MinAtar/") else env_id
-            env = gym.make(name, max_episode_steps=steps, disable_env_checker=True, **kwargs)
-            return env, spec.max_episode_steps
+            if not self._function:
+                env = _make_registered(self._id, kwargs, limit, self._config.seed)
+                return env, limit or gym.spec(self._id).max_episode_steps
+            env = self._function(**kwargs)
+            if isinstance(env, gym.vector.VectorEnv):
+                env.close()
+                raise TypeError("it returned a VectorEnv")
+            if not isinstance(env, gym.Env):
+                raise TypeError(f"it returned {shown(env)}, which is no gymnasium.Env")
+            if limit:
+                return gym.wrappers.TimeLimit(env, limit), limit
+            return env, env.spec.max_episode_steps if env.spec else None
         except USERS_ERRORS as error:
             advice = [text for sign, text in _ADVICE.items() if sign in str(error).lower()]
-            message = f"Cannot create env.id {env_id} with env.kwargs {shown(kwargs)}"
-            raise InputError(" ".join([message, f"({describe(error)}).", *advice])) from error
+            given = shown(self._config.env.kwargs)
+            message = f"Cannot create env.id {self._id} with env.kwargs {given}"
+            raise InputError(" ".join([message, f"({describe(error)}).", *advice[:1]])) from error
+
+
+def _make_registered(
+    env_id: str, kwargs: dict[str, Any], limit: int | None, seed: int
+) -> gym.Env[Any, Any]:
+    spec = gym.spec(env_id)
+    if "FrozenLakeEnv" in str(spec.entry_point):
+        lake = {"map_name": "4x4", "desc": None} | spec.kwargs | kwargs
+        if not (lake["map_name"] or lake["desc"]):  # Each instance would draw another map.
+            kwargs["desc"] = generate_random_map(seed=seed)
+    # By its id, MinAtar's -v0 would be called out of date, though it has other actions.
+    name = spec if env_id.startswith("MinAtar/") else env_id
+    return gym.make(name, max_episode_steps=limit, disable_env_checker=True, **kwargs)
 
 
 def _others() -> list[str]:
@@ -148,9 +159,9 @@ def _registered_id(name: str) -> str:
 
 
 def _wrap(env: gym.Env[Any, Any], key: str, entry: Any, wrapper: Any) -> gym.Env[Any, Any]:
-    name, arguments = entry["class_path"], dict(entry["init_args"])
-    if isinstance(arguments.get("shape"), list):  # YAML has no tuple, and Gymnasium insists on one
-        arguments["shape"] = tuple(arguments["shape"])
+    name, arguments = entry["class_path"], copy.deepcopy(entry["init_args"])
+    if name.startswith("gymnasium.") and isinstance(arguments.get("shape"), list):
+        arguments["shape"] = tuple(arguments["shape"])  # Gymnasium refuses a list.
     try:
         wrapped = wrapper(env, **arguments)
     except USERS_ERRORS as error:

@@ -11,8 +11,9 @@ from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.errors import InputError, RunError, locate
 from vdqn_lightning.core.spec import Array, EnvSpec
 from vdqn_lightning.envs.base import USERS_ERRORS, Step, Traits
-from vdqn_lightning.envs.generators import OwnGenerators
+from vdqn_lightning.envs.generators import OwnGenerators, spaces_of
 from vdqn_lightning.envs.gym.actions import action_fields
+from vdqn_lightning.envs.gym.counted_states import StateReader
 from vdqn_lightning.envs.gym.encoding import FLOAT32_MAX, Encoder, OutputError
 from vdqn_lightning.envs.gym.state import GymState, Meter, class_name, is_repeatable, layers
 from vdqn_lightning.envs.raw_observations import describe_space, in_stored_order
@@ -50,6 +51,7 @@ class GymSimulator:
         self.env = self._playing = env
         self._saved = saved
         self.info: Mapping[str, Any] = {}  # from the latest reset or step
+        self._success: bool | None = None
         spaces = saved.observation_space, saved.action_space
         if env is not saved and (env.observation_space, env.action_space) != spaces:
             raise InputError(
@@ -79,35 +81,38 @@ class GymSimulator:
             isinstance(layer, gym.wrappers.NormalizeObservation) and layer.update_running_mean
             for layer in layers(env)
         )
-        pace, guessed = float(env.metadata.get("render_fps") or 30), {*encoder.guessed_shapes}
-        self.traits = Traits(self._spec, limit, pace, (), tuple(guessed), normalizes)
-        if config.log.coverage and isinstance(
-            box := gym.spaces.flatten_space(space), gym.spaces.Box
-        ):
-            bounds = (
-                (box.low.min(), box.high.max()) if len(encoder.shape) > 1 else (box.low, box.high)
-            )
-            self.traits = self.traits._replace(bounds=bounds)
         self._takes_any_seed = all(name.startswith(_OURS_OR_GYMNASIUMS) for name in names)
         # Gymnasium's Transform wrappers call a function of the user's.
         known = is_repeatable(env) and not any(".Transform" in class_name(p) for p in layers(env))
         self.generators = None if known else generators
+        self._states = StateReader(saved, space, channels) if config.log.coverage else None
+        self.traits = Traits(
+            self._spec,
+            limit,
+            steps_per_second=float(env.metadata.get("render_fps") or 30),
+            guessed_shapes=tuple({*encoder.guessed_shapes}),
+            normalizes_observations=normalizes,
+            bounds=self._states.bounds if self._states else (0, 0),
+            is_repeatable=known,
+        )
         if known and isinstance(own := env.unwrapped.action_space, gym.spaces.Discrete):
             # CartPole and its like check each action, and would spend a quarter of a step on it.
             own.contains = range(own.start, own.start + own.n).__contains__  # type: ignore[assignment]
 
     @_names_its_failures
-    def reset(self, seed: int | None, training: bool) -> Step:
-        self._playing = self.env if training else self._saved
+    def reset(self, seed: int | None, training: bool, options: Any = None) -> Step:
+        self._playing, self._success = self.env if training else self._saved, None
         if seed is not None:
             seed = seed if self._takes_any_seed else seed % _C_INT_SEEDS
-            self.generators = self.generators and OwnGenerators(seed)
+            self.generators = self.generators and OwnGenerators(seed, spaces_of(layers(self.env)))
         with self.generators or nullcontext():
-            result = self._playing.reset(seed=seed)
+            result = self._playing.reset(seed=seed, **({"options": options} if options else {}))
         if not isinstance(result, tuple | list) or len(result) != 2:
             raise TypeError("it did not return (observation, info), as Gymnasium's API asks.")
         self.info = result[1] if isinstance(result[1], Mapping) else {}
-        return Step(self._encode(result[0]), mask=self._mask() if self._masked else None)
+        mask = self._mask() if self._masked else None
+        state = self._states.read() if self._states else None
+        return Step(self._encode(result[0]), mask=mask, state=state)
 
     @_names_its_failures
     def step(self, action: Any) -> Step:
@@ -119,7 +124,9 @@ class GymSimulator:
         else:
             result = self._playing.step(self.env_action(action))
         observation, reward, terminated, truncated, info = result
-        self.info, success = info, info.get("is_success")
+        self.info = info
+        if info:
+            self._success = _success(info, self._success)
         reward = _number(reward)
         return Step(
             self._encode(observation),
@@ -128,9 +135,10 @@ class GymSimulator:
             bool(terminated),
             bool(truncated),
             False,
-            None if success is None else bool(success),
+            self._success,
             self._mask() if self._masked else None,
             {key: info[key] for key in self._info_keys if key in info} if self._info_keys else None,
+            self._states.read() if self._states else None,
         )
 
     def _mask(self) -> Array | None:
@@ -153,14 +161,17 @@ class GymSimulator:
 
     @_names_its_failures
     def state_dict(self) -> dict[str, Any] | None:
-        state = self._saved.save(self.env)
-        if state is not None and self.generators:
+        if (state := self._saved.save(self.env)) is None:
+            return None
+        state["success"] = self._success
+        if self.generators:
             state["generators"] = self.generators.state_dict()
         return state
 
     @_names_its_failures
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._saved.restore(self.env, state)
+        self._success = state["success"]
         if self.generators and "generators" in state:
             self.generators.load_state_dict(state["generators"])
 
@@ -174,6 +185,16 @@ def _number(reward: Any) -> float:
     if not abs(number) <= FLOAT32_MAX:
         raise OutputError(f"a reward that is NaN or infinite: {number}.")
     return number
+
+
+def _success(info: Mapping[str, Any], so_far: bool | None) -> bool | None:
+    """Each by its own convention: the last `is_success` decides, and `success` at any step."""
+    if (verdict := info.get("is_success")) is not None:
+        return bool(verdict)
+    flag = info.get("success")
+    if isinstance(flag, int | float | np.generic | np.ndarray) and np.size(flag) == 1:
+        return bool(so_far or flag)
+    return so_far
 
 
 def _shows_codes(names: list[str]) -> bool:

@@ -106,9 +106,12 @@ class GymState(Meter):
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         super().__init__(env)
+        # Their counts are saved apart, as a wrapper that saves itself may not know of them.
+        self._time_limits = [x for x in reversed(layers(env)) if type(x) is gym.wrappers.TimeLimit]
         self._copied: list[Any] = []
         for layer in layers(env):
-            self._copied.append(layer)
+            if type(layer) is not gym.wrappers.TimeLimit:
+                self._copied.append(layer)
             if _saves_itself(layer):  # it answers for all that it wraps
                 break
         self._copies = all(
@@ -148,13 +151,16 @@ class GymState(Meter):
         state = {"above": above} if above else {}
         if self._records:
             return {**state, **self._start, "actions": np.array(self._actions)}
-        return {**state, "layers": _copy(self._copied), "rng": self._bits.state}
+        elapsed = [limit._elapsed_steps for limit in self._time_limits]
+        return {**state, "layers": _copy(self._copied), "elapsed": elapsed, "rng": self._bits.state}
 
     def restore(self, top: gym.Env[Any, Any], state: dict[str, Any]) -> None:
         """The environment must have been reset once, with a seed."""
         if top is not self:
             _put_back(layers(top)[: -len(layers(self))], state["above"])
         if not self._records:
+            for limit, steps in zip(self._time_limits, state["elapsed"], strict=False):
+                limit._elapsed_steps = steps
             _put_back(self._copied, state["layers"])
             self._bits.state = state["rng"]
             return

@@ -12,6 +12,7 @@ from vdqn_lightning.core.spec import Array
 from vdqn_lightning.envs.environment import Environment
 from vdqn_lightning.envs.factory import evaluation_env
 from vdqn_lightning.envs.gym.function import EnvFunction, using, with_function
+from vdqn_lightning.envs.workers import call_all
 from vdqn_lightning.runs.checkpoint import Checkpoint
 from vdqn_lightning.runs.folder import RunFolder
 
@@ -58,15 +59,21 @@ class _GymView(gym.Env[Array, Any]):
     ) -> tuple[Array, dict[str, Any]]:
         seed, self._first_seed = self._first_seed if seed is None else seed, None
         super().reset(seed=seed)
-        self._env.reset(seed)
+        if not options:
+            self._env.reset(seed)
+        elif self._env.spec.game:
+            raise ValueError("An Atari game takes no options.")
+        else:
+            self._env.begin(*call_all("reset", [(self._env.simulator, (seed, False, options))]))
         return self._env.observation.copy(), self._info()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        space = self.action_space
+        space, given = self.action_space, action
         is_single = isinstance(space, gym.spaces.Discrete)
-        action = int(action) if is_single else np.array(action, space.dtype)
-        if not space.contains(action):
-            raise ValueError(f"{action} is not in {space}")
+        action = int(given) if is_single else np.array(given, space.dtype)
+        lost_a_fraction = np.dtype(space.dtype).kind != "f" and np.any(action != np.asarray(given))
+        if lost_a_fraction or not space.contains(action):
+            raise ValueError(f"{given} is not in {space}")
         step = self._env.step(action)
         info = self._info()
         return self._env.observation.copy(), step.score, step.terminated, step.truncated, info

@@ -12,6 +12,7 @@ from vdqn_lightning.core.errors import InputError, RunError, locate
 from vdqn_lightning.core.spec import EnvSpec
 from vdqn_lightning.envs.base import USERS_ERRORS
 from vdqn_lightning.envs.factory import (
+    evaluation_env,
     evaluation_envs,
     object_to_running_statistics,
     training_env,
@@ -52,6 +53,9 @@ def check_parts(config: Config, resumes: bool = False) -> Network:
         except USERS_ERRORS as error:
             cause = error if isinstance(error, RunError) else f"state_dict() raised {locate(error)}"
             raise InputError(f"{config.env.id}: {cause}") from error
+    if config.eval.env_kwargs:
+        with closing(evaluation_env(config, like=env.spec)) as tested:
+            tested.reset(0)
     if env.spec.game is None:
         _check_second_instances(config)
     try_plugins(config, env.spec)
@@ -121,6 +125,12 @@ def _check_second_instances(config: Config) -> None:
     for count, make in (config.env.count, training_envs), (config.eval.env_count, evaluation_envs):
         if (count or 0) > config.trainer.world_size:
             make(config, 2).close()
+    if config.eval.every_steps and (config.eval.env_kwargs or config.eval.max_episode_steps):
+        with closing(training_envs(config, 1)) as training:
+            try:
+                evaluation_envs(config, 1).close()
+            except InputError:
+                training[0].require_lendable()
 
 
 def _check_memory(config: Config, network: Network, on_gpu: bool) -> None:

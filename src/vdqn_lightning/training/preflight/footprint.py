@@ -10,7 +10,7 @@ import numpy as np
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.spec import EnvSpec
-from vdqn_lightning.envs.factory import most_workers, training_env
+from vdqn_lightning.envs.factory import training_env, worker_count
 from vdqn_lightning.nets.network import Network
 from vdqn_lightning.replay.buffer import row_bytes
 from vdqn_lightning.replay.frames import FrameCodec
@@ -22,9 +22,7 @@ _PRIORITY_BYTES = 16  # with its share of the sums
 _PROCESS_BYTES = 600_000_000  # Python with torch and Lightning loaded
 _CUDA_HOST_BYTES = 3_000_000_000  # an allowance for CUDA's context, cuDNN, cuBLAS and pinned memory
 _WORKER_BYTES = 80_000_000  # Python with NumPy, OpenCV and the emulator loaded
-_EMULATOR_BYTES = 1_000_000
 _SIZE_KEYS = ("network.heads", "network.quantiles", "network.hidden_units", "network.mlp_units")
-_BATCH_KEYS = ("train.batch_size", "env.atari.frame_stack")
 
 
 class Need(NamedTuple):
@@ -61,24 +59,15 @@ def estimate(
     stored += spec.actions * config.env.action_mask
     replay = int(config.replay.capacity * (stored + _FRAME_OVERHEAD_BYTES))
     weights = 4 * sum(weight.numel() for weight in network.parameters())
-    counts = config.explore.count_states * (4 * spec.actions + 100)
-    processes = _PROCESS_BYTES + on_gpu * _CUDA_HOST_BYTES + _environment_bytes(config, spec, cores)
-    batch = config.train.batch_size // ranks
-    pair_bytes = 2 * spec.stack * spec.frame_bytes  # an observation and the next
-    learning = [
-        # These are the weights, the target, the gradient, Adam's two moments and the bf16 copies.
-        Need(6 * weights, _SIZE_KEYS),
-        # Both observations become float32, and the torso makes about three more of that size.
-        Need(batch * (pair_bytes + 5 * 4 * math.prod(spec.observation_shape)), _BATCH_KEYS),
-        Need(batch * _activation_bytes(config, network), ("train.batch_size", *_SIZE_KEYS)),
-    ]
-    if spec.box:  # Each candidate action is passed through both critics.
-        candidates = (config.env.count or ranks) // ranks * config.explore.candidates
-        each = 6 * 4 * spec.box.size + _activation_bytes(config, network) // 3
-        learning.append(Need(candidates * each, ("explore.candidates", "env.count")))
+    # These are the weights, the target, the gradient, Adam's two moments and the bf16 copies.
+    learning = [Need(6 * weights, _SIZE_KEYS), *_largest_tensors(config, spec)]
+    workers = worker_count(config, (config.env.count or ranks) // ranks, cores if on_gpu else 1)
+    workers += worker_count(config, (config.eval.env_count or ranks) // ranks, cores)
+    counts = config.explore.count_states * (4 * spec.actions + 100) * config.explore.uses_novelty
     each_rank = [
-        Need(processes, ("trainer.devices",)),
-        Need(counts * config.explore.uses_novelty, ("explore.count_states",)),
+        Need(_PROCESS_BYTES + on_gpu * _CUDA_HOST_BYTES, ("trainer.devices",)),
+        Need(workers * _WORKER_BYTES, ("env.workers",)),
+        Need(counts, ("explore.count_states",)),
         # For a GPU, the host still holds a checkpoint while it is written.
         *(learning[:1] if on_gpu else learning),
     ]
@@ -107,22 +96,18 @@ def require_room(config: Config, needs: list[Need], available: int, where: str =
     )
 
 
-def _activation_bytes(config: Config, network: Network) -> int:
-    """What the layers and the loss hold for one transition of an update."""
-    outputs = sum(bias.numel() for bias in network.parameters() if bias.ndim == 1)
-    # The quantile loss compares every quantile with every target, in several tensors of that size.
-    pairs = config.network.heads * config.network.quantiles**2
-    return 4 * (3 * outputs + 6 * pairs)
-
-
-def _environment_bytes(config: Config, spec: EnvSpec, cores: int) -> int:
-    """One rank's Atari games and worker processes, while training's and evaluation's are open."""
-    ranks, is_atari = config.trainer.world_size, spec.game is not None
-    training = (config.env.count or ranks) // ranks
-    evaluation = (config.eval.env_count or (8 if is_atari else 1) * ranks) // ranks
-    workers = most_workers(config, training, cores, training=True)
-    workers += most_workers(config, evaluation, cores, training=False)
-    return workers * _WORKER_BYTES + is_atari * (training + evaluation) * _EMULATOR_BYTES
+def _largest_tensors(config: Config, spec: EnvSpec) -> list[Need]:
+    """Those whose size is a product of settings. About six of each exist at once, in float32."""
+    ranks, network = config.trainer.world_size, config.network
+    batch, envs = config.train.batch_size // ranks, (config.env.count or ranks) // ranks
+    observations = batch * math.prod(spec.observation_shape)
+    quantile_pairs = batch * network.heads * network.quantiles**2
+    candidates = envs * config.explore.candidates * (spec.box.size if spec.box else 0)
+    return [
+        Need(6 * 4 * observations, ("train.batch_size", "env.atari.frame_stack")),
+        Need(6 * 4 * quantile_pairs, ("train.batch_size", "network.heads", "network.quantiles")),
+        Need(6 * 4 * candidates, ("explore.candidates", "env.count")),
+    ]
 
 
 def _stored_frame_bytes(config: Config, spec: EnvSpec) -> float:
