@@ -88,6 +88,7 @@ def test_a_hidden_value_is_taken_out_of_messages_in_whatever_form_they_quote_it(
 def test_a_name_loses_its_values_only_if_they_are_hidden():
     settings = {"env.kwargs": {"cmd": "grid --key hunter2"}}
     assert public_name("Grid (optim.lr=0.1)", settings) == "Grid (optim.lr=0.1)"
+    assert public_name("Grid (cmd=grid --key hunter2)", settings) == "Grid (cmd=(hidden))"
     assert public_name("grid-cmd=grid-key-hunter2-seed0", settings) == "grid-cmd=(hidden)"
 
 

@@ -43,7 +43,9 @@ def without_secrets(message: str, settings: Any) -> str:
 def public_name(name: str, settings: Any) -> str:
     """A label or a folder's name, into which a grid may have written values after an `=`."""
     start, _, values = name.partition("=")
-    return name if without_secrets(values, settings) == values else f"{start}={HIDDEN}"
+    if without_secrets(values, settings) == values:
+        return name
+    return f"{start}={HIDDEN})" if name.endswith(")") else f"{start}={HIDDEN}"
 
 
 def plain_words(message: str) -> str:
