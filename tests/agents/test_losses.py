@@ -3,6 +3,7 @@
 import pytest
 import torch
 from tiny import tiny_config
+from updates import step_inputs
 
 from vdqn_lightning.agents.dqn.losses import Loss, quantile_loss
 from vdqn_lightning.agents.dqn.network import Values
@@ -11,10 +12,12 @@ from vdqn_lightning.core.batch import Batch
 HERE, NEXT = torch.zeros(1, 1), torch.ones(1, 1)
 
 
+def loss_of(config):
+    return lambda *given: Loss(config)(*given, step_inputs(config.explore.c))
+
+
 class Table:
     """A network with given outputs, [heads, actions(, quantiles)], in two states."""
-
-    observation_dtype = torch.float32
 
     def __init__(self, q, next_q, sigma=None, next_sigma=None):
         self.q, self.next_q = (self._leaf(x, 4) for x in (q, next_q))
@@ -27,7 +30,10 @@ class Table:
         tensor = torch.tensor([values], dtype=torch.float32)
         return (tensor if tensor.ndim == axes else tensor[..., None]).requires_grad_()
 
-    def __call__(self, observation, with_sigma=True, with_value=True):
+    def prepare(self, observation):
+        return observation
+
+    def __call__(self, observation, with_sigma=True, with_value=True, noise=None):
         q, sigma = (self.next_q, self.next_sigma) if observation.any() else (self.q, self.sigma)
         return Values(q, sigma if with_sigma else None)
 
@@ -38,6 +44,7 @@ def batch(discount=0.5, weight=1.0, mask=(1.0,), bonus=0.0, next_bonus=(0.0, 0.0
         action=torch.tensor([1]),
         reward=torch.tensor([1.0]),
         discount=torch.tensor([discount]),
+        horizon=torch.tensor([1.0]),
         next_observation=NEXT,
         mask=torch.tensor([mask]),
         weight=torch.tensor([weight]),
@@ -75,7 +82,7 @@ def networks(sigma=2.0):
 )
 def test_loss_and_gradients(settings, sigma, total, q_gradient, sigma_gradient):
     online, target = networks(sigma)
-    output = Loss(tiny_config(settings))(online, target, batch())
+    output = loss_of(tiny_config(settings))(online, target, batch())
     output.total.backward()
     assert output.total.item() == total
     assert online.q.grad.flatten().tolist() == [0, q_gradient, 0]
@@ -86,7 +93,7 @@ def test_loss_and_gradients(settings, sigma, total, q_gradient, sigma_gradient):
 
 
 def test_importance_weight_scales_both_terms_but_not_the_priority():
-    output = Loss(tiny_config())(*networks(), batch(weight=0.25))
+    output = loss_of(tiny_config())(*networks(), batch(weight=0.25))
     assert output.metrics["loss/q"].item() == 9 / 4
     assert output.metrics["loss/sigma"].item() == 25 / 4
     assert output.priority.tolist() == [3]
@@ -94,7 +101,7 @@ def test_importance_weight_scales_both_terms_but_not_the_priority():
 
 def test_a_priority_can_take_on_the_square_of_the_bonus():
     config = tiny_config({"explore.count_bonus": 1.0, "replay.bonus_weight": 0.5})
-    output = Loss(config)(*networks(), batch(bonus=4.0))
+    output = loss_of(config)(*networks(), batch(bonus=4.0))
     assert output.priority.tolist() == [3 + 8]
     assert output.metrics["value/td_abs_mean"].item() == 3
 
@@ -105,12 +112,12 @@ def test_a_transition_drawn_twice_counts_twice():
     online, target = networks(sigma=None)
     for table in (online, target):
         table.q, table.next_q = (x.expand(3, -1, -1, -1) for x in (table.q, table.next_q))
-    loss = Loss(tiny_config({"loss.sigma": "none"}))(online, target, joined)
+    loss = loss_of(tiny_config({"loss.sigma": "none"}))(online, target, joined)
     assert loss.total.item() == pytest.approx((9 + 9 + 1) / 3)
 
 
 def test_a_true_end_drops_the_bootstrap():
-    assert Loss(tiny_config())(*networks(), batch(discount=0.0)).priority.tolist() == [1]
+    assert loss_of(tiny_config())(*networks(), batch(discount=0.0)).priority.tolist() == [1]
 
 
 @pytest.mark.parametrize(
@@ -125,13 +132,13 @@ def test_a_true_end_drops_the_bootstrap():
 )
 def test_sigma_takes_on_the_bonus_and_the_next_sigma(kind, next_bonus, residual):
     config = tiny_config({"loss.sigma": kind, "loss.sigma_discount": 0.5})
-    output = Loss(config)(*networks(), batch(bonus=4.0, next_bonus=next_bonus))
+    output = loss_of(config)(*networks(), batch(bonus=4.0, next_bonus=next_bonus))
     assert output.metrics["loss/sigma"].item() == residual**2
 
 
 def test_the_target_takes_the_best_of_the_allowed_actions():
     # Action 2 is masked out, so the online network selects action 1: G = 1 + 0.5 × 4.
-    output = Loss(tiny_config({"env.action_mask": True}))(*networks(), batch())
+    output = loss_of(tiny_config({"env.action_mask": True}))(*networks(), batch())
     assert output.priority.tolist() == [1]
 
 
@@ -139,7 +146,7 @@ def test_each_head_has_its_own_target_and_learns_only_under_its_mask():
     online = Table([[0, 2, 0]] * 3, [[1, 0, 0], [0, 1, 0], [0, 0, 1]])
     target = Table([[0, 0, 0]] * 3, [[4, 99, 99], [99, 8, 99], [99, 99, 14]])  # δ = 1, 3, 6
     config = tiny_config({"loss.sigma": "none", "network.heads": 3})
-    output = Loss(config)(online, target, batch(mask=(1.0, 0.0, 1.0)))
+    output = loss_of(config)(online, target, batch(mask=(1.0, 0.0, 1.0)))
     output.total.backward()
     assert output.total.item() == pytest.approx((1 + 36) / 3)
     assert online.q.grad[0, :, 1, 0].tolist() == pytest.approx([-2 / 3, 0, -4])
@@ -154,6 +161,6 @@ def test_quantile_loss_by_hand():
 def test_quantiles_give_sigma_the_td_error_of_their_means():
     online = Table([[[9, 9], [1, 3], [9, 9]]], [[[5, -5], [0, 0], [1, 1]]], [[9, 2, 9]])
     target = Table([[[0, 0]] * 3], [[[99, 99], [99, 99], [6, 10]]])
-    output = Loss(tiny_config({"network.quantiles": 2}))(online, target, batch())
+    output = loss_of(tiny_config({"network.quantiles": 2}))(online, target, batch())
     assert output.priority.tolist() == [3]
     assert output.metrics["loss/sigma"].item() == 25

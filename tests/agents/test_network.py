@@ -122,19 +122,23 @@ def test_grouped_layer_equals_separate_layers():
 
 
 def test_noisy_layer_equals_weights_perturbed_by_the_outer_product():
-    layer, x = NoisyDense(4, 3, noise=Noise(np.random.default_rng(1))), torch.randn(5, 4)
+    layer, x = NoisyDense(4, 3, noise=(noise := Noise())), torch.randn(5, 4)
     normal = torch.from_numpy(np.random.default_rng(1).standard_normal(7, np.float32))
     inward, outward = (normal.sign() * normal.abs().sqrt()).split([4, 3])
     weight = layer.weight + 0.25 * torch.outer(outward, inward)  # 0.5 / √inputs
-    torch.testing.assert_close(layer(x), x @ weight.T + layer.bias + 0.25 * outward)
+    with noise.given(torch.from_numpy(Noise.draw(7, np.random.default_rng(1)))):
+        torch.testing.assert_close(layer(x), x @ weight.T + layer.bias + 0.25 * outward)
 
 
 def test_noise_is_on_for_the_actor_and_off_for_the_policy():
     network, batch = QNetwork(tiny_config({"network.noisy": True}), VECTOR), observations(VECTOR)
-    assert (network.predict(batch)[0] != network.predict(batch)[0]).all()
-    state, policy = network.noise.rng.bit_generator.state, QPolicy(network, tiny_config())
+    first, second = (
+        network.acting_outputs(torch.from_numpy(batch), torch.randn(network.acting_noise_size))
+        for _ in range(2)
+    )
+    assert (first[0] != second[0]).all()
+    policy = QPolicy(network, tiny_config())
     assert (policy.values(batch[0])[0] == policy.values(batch[0])[0]).all()
-    assert network.noise.rng.bit_generator.state == state
 
 
 def test_prior_adds_a_fixed_function_that_differs_by_head():

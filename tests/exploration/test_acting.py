@@ -10,12 +10,17 @@ from vdqn_lightning import VDQNModule
 from vdqn_lightning.core.clock import Clock
 from vdqn_lightning.exploration.action_rules import Scoring
 from vdqn_lightning.exploration.sigma_weight import SigmaWeight
+from vdqn_lightning.rollout.engine import Engine
 from vdqn_lightning.system.ranks import Ranks
 
 
 def explorer(settings, environments=1):
     learner = VDQNModule(tiny_config(settings)).learner
     return learner, learner.explorer(environments, Ranks(), Clock(0, 1))
+
+
+def outputs_for(learner, acting, observations):
+    return Engine(learner.online, None).start_acting(observations, acting.acting_noise())()
 
 
 def test_thompson_takes_the_worse_action_as_often_as_its_draw_is_larger():
@@ -29,7 +34,7 @@ def test_thompson_takes_the_worse_action_as_often_as_its_draw_is_larger():
 def test_a_users_rule_sees_the_policys_values_and_may_write_to_them():
     learner, acting = explorer({"explore.rule": "odd_rules:watched"})
     seen = np.ones((1, 4), np.float32)
-    actions, nongreedy = acting.choose(seen, None, learner.online.acting_outputs_on_host(seen), 0)
+    actions, nongreedy = acting.choose(seen, None, outputs_for(learner, acting, seen), 0)
     q, sigma = learner.policy().values(seen[0])
     np.testing.assert_allclose(np.concatenate(odd_rules.SEEN[-1]), [q, sigma], rtol=1e-6)
     assert (actions.tolist(), nongreedy) == ([q.argmin()], 1)
@@ -68,7 +73,7 @@ def test_the_exploration_rate_is_measured_against_the_policy_that_evaluation_pla
     for environment in range(200):
         acting.begin_episode(environment)
     seen = 5 * np.random.default_rng(0).standard_normal((200, 6), np.float32)
-    actions, nongreedy = acting.choose(seen, None, learner.online.acting_outputs_on_host(seen), 0)
+    actions, nongreedy = acting.choose(seen, None, outputs_for(learner, acting, seen), 0)
     assert nongreedy == np.count_nonzero(actions != learner.policy().act(seen)) > 0
 
 

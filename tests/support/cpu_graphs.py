@@ -7,7 +7,7 @@ from torch.utils._pytree import tree_leaves
 
 from vdqn_lightning.accel.cuda import Cuda
 from vdqn_lightning.agents.learner import in_turn
-from vdqn_lightning.training.callbacks.fast_paths import FastPaths
+from vdqn_lightning.training import engines
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 
@@ -70,5 +70,5 @@ def graph_device(name):
 
 
 def use_cpu_graphs(monkeypatch):
-    """From now on, `trainer.cuda_graphs` works without a GPU."""
-    monkeypatch.setattr(FastPaths, "graph_device", lambda _: CpuGraphs())
+    """From now on, a CPU is taken for a device that can replay graphs."""
+    monkeypatch.setattr(engines, "graph_device", lambda _: CpuGraphs())

@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 import torch
+from updates import coming_inputs
 
 from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.envs.batch import EnvBatch
@@ -22,8 +23,8 @@ class Spy(RunCallback):
     def on_train_batch_start(self, trainer, module, batch, _):
         if not isinstance(batch, Batch):
             return
-        with torch.no_grad(), module.online.noise.off():
-            loss = module.learner.loss(batch)
+        with torch.no_grad():
+            loss = module.learner.loss(batch, coming_inputs(module))
         self._seen["losses"][module.clock.steps] = float(loss.total)
         if module.clock.updates == UPDATE:
             replay = module.dataset.replay

@@ -1,7 +1,9 @@
 """Each private part of torch against its public counterpart."""
 
 import copy
+import sys
 
+import psutil
 import pytest
 import torch
 
@@ -22,10 +24,10 @@ def test_the_adam_kernel_is_that_of_torchs_fused_adam(options):
     weight.grad = weight.detach().cos()
     optimizer.step()
     ours, state = copy.deepcopy((weight, optimizer.state[weight]))
-    ours.grad = weight.grad
     optimizer.step()
     with torch.no_grad():
-        torch_private.adam_step([ours], [state], optimizer.param_groups[0])
+        one, zero, (group,) = torch.ones(()), torch.zeros(()), optimizer.param_groups
+        torch_private.adam_step([ours], [weight.grad], [state], group, one, zero)
     assert ours.equal(weight)
     assert state["step"] == 2
 
@@ -34,13 +36,23 @@ def test_operations_on_lists_and_the_version_counter():
     tensors = [torch.tensor([3.0, 4.0]), torch.tensor([[-2.0]])]
     assert torch_private.norms(tensors).tolist() == [5, 2]
     before = torch_private.version(tensors[0])
-    torch_private.multiply_all(tensors, 2.0)
+    torch_private.lerp_all(tensors, [3 * tensor for tensor in tensors], 0.5)
     assert torch_private.version(tensors[0]) > before
     copies = [torch.zeros_like(tensor, dtype=torch.bfloat16) for tensor in tensors]
     torch_private.copy_all(copies, tensors)
     assert [tensor.tolist() for tensor in copies] == [[6, 8], [[-4]]]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Only there does psutil list the libraries.")
 def test_openmps_entry_is_found_where_torch_uses_gnu_openmp():
-    with open("/proc/self/maps") as maps:  # noqa: PTH123
-        assert (torch_private.openmp is not None) == ("libgomp" in maps.read())
+    has_gnus = any("libgomp" in mapped.path for mapped in psutil.Process().memory_maps())
+    assert (torch_private.openmp is not None) == has_gnus
+
+
+@pytest.mark.parametrize("register", ["register_forward_hook", "register_full_backward_hook"])
+def test_hooks_on_layers_and_on_weights_are_seen(register):
+    network = torch.nn.Sequential(layer := torch.nn.Linear(1, 1))
+    for add_hook in getattr(layer, register), layer.weight.register_hook:
+        assert not torch_private.has_hooks(network)
+        with add_hook(print):
+            assert torch_private.has_hooks(network)

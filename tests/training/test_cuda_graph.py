@@ -10,24 +10,29 @@ from box_envs import SAC
 from cpu_graphs import DEVICES, CpuGraphs, use_cpu_graphs
 from faults import TRIPPED
 from lightning import Callback
+from lightning.pytorch.callbacks import LambdaCallback
 from runs import assert_same_run, record
 from tiny import assert_same_weights, tiny_config, weights
 from training import train
 
 from vdqn_lightning import RunError, fit, resume
 from vdqn_lightning.accel.cuda import WARM_UP_CALLS, Cuda, Graph
-from vdqn_lightning.accel.graphed_update import LAG_UPDATES
+from vdqn_lightning.accel.eager_engine import EagerEngine
+from vdqn_lightning.accel.graph_engine import GraphEngine
 from vdqn_lightning.core.errors import Stopped
 
-GRAPHS = {"trainer.cuda_graphs": True}
-# Neither late priorities nor old weights change such a run, so the plain one is the answer.
-BLIND = {"replay.alpha": 0, "explore.epsilon_start": 1, "explore.epsilon_end": 1}
+GRAPHS, EAGER = {"trainer.cuda_graphs": True}, {"trainer.cuda_graphs": False}
+LAG_UPDATES = GraphEngine.lag_updates
 ALL_PARTS = {
     "env.id": "vdqn/Catch-v0",
     "network": {"quantiles": 3, "heads": 2, "prior_scale": 1.0},
     "loss.sigma_discount": 0.5,
     "explore.count_bonus": 0.1,
 }
+BF16 = {"trainer.precision": "bf16", "env.count": 8}
+NOISY = {"network.noisy": True, "loss.sigma_discount": 0.5, "explore.c_end": 2}
+OWN_LOSS = {"loss.sigma": "own_losses:upside", "loss.target": "own_losses:soft_target"}
+RMSPROP = {"optim.optimizer": "torch.optim:RMSprop"}
 # Six updates a step: more than are drawn together, and more than the lag.
 CROWD = {"env.count": 3, "train.update_every_steps": 0.5, "train.total_steps": 102}
 BREAKOUT = {"env.id": "Breakout", "env.count": 8, "env.workers": 2, "loss.n_step": 2}
@@ -42,29 +47,34 @@ def device(request, monkeypatch):
     return request.param
 
 
-@pytest.mark.parametrize("settings", [{}, {"trainer.precision": "bf16", "env.count": 8}, ALL_PARTS])
-def test_replayed_kernels_learn_what_plain_updates_learn(device, settings):
-    # Without clipping, which the two paths round differently, they are equal bit for bit.
-    common = BLIND | {"train.total_steps": 120, "optim.max_grad_norm": None if settings else 1.0}
+@pytest.mark.parametrize("settings", [{}, BF16, ALL_PARTS, NOISY, OWN_LOSS, SAC | CROWD])
+def test_replayed_kernels_learn_what_eager_updates_learn_in_the_same_order(
+    device, settings, monkeypatch
+):
+    for name in ("acts_ahead", "batches_per_draw", "lag_updates"):
+        monkeypatch.setattr(EagerEngine, name, getattr(GraphEngine, name))
+    common = {"train.total_steps": 120, "optim.max_grad_norm": 1.0, "optim.lr_end": 0} | settings
+    engines = []
+    note = LambdaCallback(on_train_end=lambda _, module: engines.append(module.engine.name))
     graphed, plain = (
-        train(tiny_config(common | settings | graphs), accelerator=device)
-        for graphs in (GRAPHS, {})
+        train(tiny_config(common | choice), note, accelerator=device) for choice in (GRAPHS, EAGER)
     )
-    tolerance = 0 if settings else 1e-6
-    torch.testing.assert_close(graphed.state_dict(), plain.state_dict(), rtol=0, atol=tolerance)
-    assert graphed.trainer.global_step == plain.trainer.global_step == 20
-    assert graphed.dataset.actor.state_dict()["ahead"]
-    assert not plain.dataset.actor.state_dict()["ahead"]
-    assert graphed.dataset.build_batches is graphed.dataset.actor.prefetch is None  # freed
-
-
-def test_a_graph_gets_new_noise_for_each_update_of_sac(device):
-    # The actor's weights reach the actions only with the next step, which this run never takes.
-    settings = SAC | {"env.count": 8, "train.total_steps": 48, "train.update_every_steps": 1}
-    settings |= {"replay.alpha": 0, "optim.max_grad_norm": None}
-    graphed, plain = (train(tiny_config(settings | g), accelerator=device) for g in (GRAPHS, {}))
+    assert engines == ["graph", "eager"]
     assert_same_weights(graphed.state_dict(), plain.state_dict())
-    assert graphed.trainer.global_step == 8
+    assert graphed.trainer.global_step == plain.trainer.global_step >= 20
+    assert graphed.engine.name == "eager"  # The graphs are freed.
+
+
+@pytest.mark.parametrize(
+    ("settings", "engine"),
+    [({}, "graph"), (NOISY, "graph"), (EAGER, "eager"), (OWN_LOSS, "eager"), (RMSPROP, "eager")],
+)
+def test_graphs_are_the_default_unless_users_code_is_in_the_update(
+    device, settings, engine, tmp_path, capsys
+):
+    short = {"trainer.accelerator": device, "train.total_steps": 64}
+    assert record(fit(tiny_config(settings | short, tmp_path / "run")).dir)["engine"] == engine
+    assert ("set trainer.cuda_graphs to true" in capsys.readouterr().err) == (settings is OWN_LOSS)
 
 
 def test_actions_come_from_the_weights_before_the_last_steps_updates(device):

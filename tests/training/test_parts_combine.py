@@ -8,6 +8,7 @@ import torch
 from lightning import Callback
 from tiny import tiny_config
 from training import train
+from updates import coming_inputs
 
 PARTS = {
     "n_step": {"loss.n_step": 3},
@@ -70,12 +71,11 @@ class Twin(Callback):
     def on_train_batch_start(self, trainer, module, batch, _):
         if not batch:
             return
-        config, noise = module.config, module.online.noise.rng.bit_generator
-        state = noise.state
-        target = module.target(batch.next_observation)
-        online = module.online(batch.next_observation, with_value=False)
-        now = module.online(batch.observation)
-        noise.state = state  # the update draws the same noise
+        config, noise = module.config, coming_inputs(module).noise
+        whole = module.online.q.noise_size()  # The passes take their draws in this order.
+        target = module.target(batch.next_observation, noise=noise[:whole])
+        online = module.online(batch.next_observation, with_value=False, noise=noise[whole:])
+        now = module.online(batch.observation, noise=noise[len(noise) - whole :])
         losses, self.priorities = [], []
         for index in range(len(batch.action)):
             sample, *outputs = (row(fields, index) for fields in (batch, now, target, online))

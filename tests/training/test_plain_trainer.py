@@ -10,6 +10,7 @@ from lightning.pytorch.loggers import CSVLogger
 from tiny import assert_same_weights, tiny_config, weights
 from torch.utils.data import DataLoader
 from training import assert_plays_as, plain_trainer, train
+from updates import step_inputs
 
 from vdqn_lightning import (
     EpsilonWarmup,
@@ -99,7 +100,7 @@ def test_new_priorities_come_back_from_the_loss():
 
         def on_train_batch_start(self, trainer, module, batch, index):
             if batch:
-                self.expected = module.learner.loss(batch).priority.double()
+                self.expected = module.learner.loss(batch, step_inputs()).priority.double()
 
         def on_train_batch_end(self, trainer, module, outputs, batch, index):
             if batch:

@@ -78,7 +78,7 @@ def test_a_users_trainer_goes_on_with_the_network_of_format_1(own_dataset):
         loader = DataLoader(ExperienceDataset(config, module.online), batch_size=None)
     plain_trainer().fit(module, loader, ckpt_path=OLD_CHECKPOINT)
     assert type(module.online.torso) is MlpTorso
-    assert module.dataset.actor.network_outputs.__self__ is module.online
+    assert module.dataset.actor._network is module.online
     assert (module.clock.steps, module.clock.updates) == (60, 20)
 
 

@@ -1,1 +1,1 @@
-"""Fast paths that training attaches to the plain parts: speed, with no change of meaning."""
+"""The engines that run an update: eagerly, from a trace, compiled, or as a CUDA graph."""

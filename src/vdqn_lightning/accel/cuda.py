@@ -80,17 +80,27 @@ class Cuda:
 class Graph:
     """Calls `work` a few times, and from then on replays its kernels on the same memory."""
 
-    def __init__(self, cuda: Cuda, work: Callable[[], Tensor]) -> None:
+    def __init__(self, cuda: Cuda, work: Callable[..., Tensor]) -> None:
         self._cuda, self._work = cuda, work
+        self._arguments: list[Tensor] = []  # The graph reads from these addresses.
         self._warm_ups = 0
         self._replay: Callable[[], Tensor] | None = None
 
-    def launch(self) -> Callable[[], Array]:
-        """Returns what waits for the result."""
+    def launch(self, *arrays: Array) -> Callable[[], Array]:
+        """`work` gets the arrays as tensors on the device. Returns what waits for its result."""
+        if not self._warm_ups:
+            self._arguments = [
+                torch.empty_like(torch.from_numpy(array), device=self._cuda.device)
+                for array in arrays
+            ]
+        for argument, array in zip(self._arguments, arrays, strict=True):
+            if array.size:
+                argument.copy_(self._cuda.pinned(array), non_blocking=True)
+        work = functools.partial(self._work, *self._arguments)
         if self._warm_ups < WARM_UP_CALLS:
             self._warm_ups += 1
-            return self._cuda.fetch(self._cuda.warm_up(self._work))
+            return self._cuda.fetch(self._cuda.warm_up(work))
         if self._replay is None:
             gc.collect()  # Freeing an earlier run's graph during the capture would spoil it.
-            self._replay = self._cuda.capture(self._work)
+            self._replay = self._cuda.capture(work)
         return self._cuda.fetch(self._replay())

@@ -27,18 +27,18 @@ class DeviceBatches:
         spec, count = replay.frames.spec, config.train.batch_size
         self._layout = np.dtype(
             [
-                ("places", "<i8", (2 * count * spec.stack,)),
+                ("frame_indices", "<i8", (2 * count * spec.stack,)),
                 ("number", "<i8", (count,)),
                 ("action", spec.action_dtype.base, (count, *spec.action_dtype.shape)),
-                *((name, "<f4", (count,)) for name in ("reward", "discount", "weight")),
+                *((name, "<f4", (count,)) for name in ("reward", "discount", "horizon", "weight")),
                 ("mask", "<f4", (count, config.network.heads)),
                 ("next_allowed", "?", (count, spec.actions * config.env.action_mask)),
             ]
         )
         self._record = torch.zeros(self._layout.itemsize, dtype=torch.uint8, device=cuda.device)
         fields = {name: self._field(name) for name in self._layout.names or ()}
-        self._places = fields.pop("places")
-        self._stacks = frames.frames.new_zeros(len(self._places), *spec.frame_shape)
+        self._frame_indices = fields.pop("frame_indices")
+        self._stacks = frames.frames.new_zeros(len(self._frame_indices), *spec.frame_shape)
         observation, following = self._stacks.view(2, count, *spec.observation_shape)
         no_bonus = torch.zeros(count, spec.actions, device=cuda.device)
         self._batch = Batch(
@@ -69,13 +69,13 @@ class DeviceBatches:
         """One for each row of `slots` and `weights`, [batches, batch size]."""
         self._frames.catch_up()
         fields, streams, numbers = self._replay.transitions(slots)
-        places = self._frames.places(streams[..., None], numbers)
+        indices = self._frames.indices(streams[..., None], numbers)
         records = np.empty(len(slots), self._layout)
-        records["places"] = places.swapaxes(0, 1).reshape(len(slots), -1)
+        records["frame_indices"] = indices.swapaxes(0, 1).reshape(len(slots), -1)
         for name, values in {**fields, "weight": weights}.items():
             records[name] = values
         sent = self._cuda.pinned(records.view(np.uint8).reshape(len(slots), -1))
         for record in sent:
             self._record.copy_(record, non_blocking=True)
-            torch.index_select(self._frames.frames, 0, self._places, out=self._stacks)
+            torch.index_select(self._frames.frames, 0, self._frame_indices, out=self._stacks)
             yield self._batch

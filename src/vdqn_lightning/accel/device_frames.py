@@ -35,7 +35,7 @@ class DeviceFrames:
             device=self._cuda.device,
         )
 
-    def places(self, streams: Array, numbers: Array) -> Array:
+    def indices(self, streams: Array, numbers: Array) -> Array:
         """Where these frames lie in `frames`, until the next `catch_up`."""
         return np.asarray(streams.astype(np.int64) * self._length + numbers % self._length)
 
@@ -57,8 +57,8 @@ class DeviceFrames:
         self._ends = [span.stop for span in spans]
 
     def _upload(self, new: list[tuple[int, int]]) -> None:
-        places, frames = (
+        indices, frames = (
             self._cuda.pinned(array).to(self._cuda.device, non_blocking=True)
-            for array in (self.places(*np.array(new).T), self._store.frames(new))
+            for array in (self.indices(*np.array(new).T), self._store.frames(new))
         )
-        self.frames.index_copy_(0, places, frames)
+        self.frames.index_copy_(0, indices, frames)

@@ -1,4 +1,4 @@
-"""Small computations on the CPU, recorded once and repeated without Python or autograd.
+"""A recording, repeated by TorchScript's interpreter without Python or autograd.
 
 A small network's update spends most of its time between the kernels. A trace runs the same
 kernels in the same order, so its results are the same, bit for bit.
@@ -6,16 +6,13 @@ kernels in the same order, so its results are the same, bit for bit.
 
 import operator
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.fx import GraphModule, Interpreter, Node
-from torch.fx.experimental.proxy_tensor import make_fx
+from torch.fx import Graph, GraphModule, Interpreter, Node
 
-from vdqn_lightning.core.errors import describe
-from vdqn_lightning.system.messages import say
+from vdqn_lightning.accel.recording import Function, Recording
 from vdqn_lightning.system.torch_private import schema
 
 aten = torch.ops.aten
@@ -24,63 +21,43 @@ _ARITHMETIC = (aten.add, aten.sub, aten.mul, aten.div)
 _OF_SHAPE_ALONE = (aten.zeros_like, aten.ones_like, aten.empty_like, aten.new_zeros)
 
 
-class Traced:
-    """`function`, for tensors of the shapes that its first call has. Call it in inference mode.
+def traced(recording: Recording) -> Function:
+    """Call the result in inference mode. Each call may overwrite the result of the one before.
 
-    It returns a tuple of tensors. It may read other tensors, such as weights, which must then be
-    changed only in place. It must have no effects, draw no random numbers, and neither read a
-    tensor's values nor branch on them. Each call may overwrite the results of the one before.
-
-    The first call records the trace, and the second compares it with `function` on new inputs. If
-    either fails, `function` itself is called from then on.
+    This runs the recording once, and uses it up.
     """
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
-        self._trace: Callable[..., Any] | None = None
-        self.is_verified = self._has_failed = False
-
-    def __call__(self, *tensors: Tensor) -> Any:
-        if self.is_verified:
-            return self._replay(*tensors)
-        with torch.inference_mode(False):
-            tensors = tuple(tensor.clone() for tensor in tensors)
-            result = self._function(*tensors)
-            try:
-                if self._trace is not None:
-                    with torch.inference_mode():
-                        replayed = self._replay(*tensors)
-                    torch.testing.assert_close(replayed, result, rtol=0, atol=0, equal_nan=True)
-                    self.is_verified = True
-                elif not self._has_failed:
-                    self._trace = _record(self._function, tensors)
-            except Exception as error:  # TorchScript is deprecated, and may break in any way.
-                self._trace, self._has_failed = None, True
-                say(f"This run is slower than usual, since it has no trace ({describe(error)}).")
-        return result
-
-    def _replay(self, *tensors: Tensor) -> Any:
-        assert self._trace is not None
-        with torch.jit.optimized_execution(False):  # which could fuse kernels, and round otherwise
-            return self._trace(*tensors)
-
-
-def _record(function: Callable[..., Any], examples: tuple[Tensor, ...]) -> Callable[..., Any]:
-    module = make_fx(lambda *tensors: function(*tensors))(*examples)  # sees backward passes too
+    module = recording.module
     for node in module.graph.nodes:
         if node.target in (aten.mean.dim, aten.sum.dim_IntList) and _keeps_its_size(node):
             node.target, node.args = aten.view.default, (node.args[0], node.meta["val"].shape)
-    module.graph.eliminate_dead_code()
     with torch.no_grad():
-        _preallocate(module, examples)
-    for node in module.graph.nodes:  # TorchScript chooses an operator's overload by itself
+        _preallocate(module, recording.examples)
+    _return_written_lists(module.graph)
+    for node in module.graph.nodes:  # TorchScript chooses an operator's overload by itself.
         node.target = getattr(node.target, "overloadpacket", node.target)
-    # TorchScript's interpreter repeats the kernels half again as fast as Python can.
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*torch.jit.script.* is (deprecated|not supported)")
         warnings.filterwarnings("ignore", "The TorchScript type system")  # of GraphModule's own
-        script: Callable[..., Any] = torch.jit.script(GraphModule(module, module.graph)).forward
-    return script
+        script = torch.jit.script(GraphModule(module, module.graph)).forward
+
+    def replay(*tensors: Tensor) -> Tensor:
+        with torch.jit.optimized_execution(False):  # It could fuse kernels, and round otherwise.
+            result: Tensor = script(*tensors)[0]
+        return result
+
+    return replay
+
+
+def _return_written_lists(graph: Graph) -> None:
+    """TorchScript drops a kernel that writes to a list of tensors, unless that list is used."""
+    lists = []
+    for node in list(graph.nodes):
+        if _writes_in_place(node) and isinstance(node.args[0], list):
+            with graph.inserting_before(node):
+                lists.append(graph.call_function(list, (node.args[0],)))
+            node.update_arg(0, lists[-1])
+    output = graph.output_node()
+    output.update_arg(0, (output.args[0], *lists))
 
 
 def _keeps_its_size(node: Any) -> bool:
@@ -88,11 +65,14 @@ def _keeps_its_size(node: Any) -> bool:
     return bool(node.meta["val"].numel() == node.args[0].meta["val"].numel())
 
 
-def _preallocate(module: GraphModule, examples: tuple[Tensor, ...]) -> None:
+def _preallocate(module: GraphModule, examples: list[Tensor]) -> None:
     """Give each small result a tensor of its own. Its views, and constants, are then made once."""
     interpreter = Interpreter(module, garbage_collect_values=False)
     interpreter.run(*examples)
     graph, values, constants = module.graph, interpreter.env, set[Node]()
+
+    writes = (node for node in graph.nodes if _writes_in_place(node))
+    written = {_memory(values[node.args[0]]) for node in writes if isinstance(node.args[0], Node)}
 
     def stored(value: Tensor, before: Node) -> Node:
         module.register_buffer(name := f"stored{len(graph.nodes)}_{before.name}", value.detach())
@@ -106,19 +86,29 @@ def _preallocate(module: GraphModule, examples: tuple[Tensor, ...]) -> None:
         source: Any = node.args[0]
         packet = kernel.overloadpacket
         is_constant = packet in _OF_SHAPE_ALONE or constants.issuperset(node.all_input_nodes)
+        is_constant &= _memory(value) not in written
         if is_constant or (kernel.is_view and source.op == "get_attr"):
             node.replace_all_uses_with(result := stored(value, node))
             graph.erase_node(node)
             constants.update([result] if is_constant else [])
-        elif schema(kernel).is_mutable:
+        elif _writes_in_place(node):
             node.replace_all_uses_with(source)
-            constants.discard(source)
         elif value.numel() <= _SMALL and (name := _output_argument(kernel)):
             if packet in _ARITHMETIC and isinstance(number := node.args[1], int | float):
                 node.update_arg(1, stored(value.new_tensor(number), node))  # else made at each call
             node.replace_all_uses_with(result := stored(value, node))
             node.update_kwarg(name, result)
     graph.eliminate_dead_code(lambda node: node.op != "get_attr")
+
+
+def _writes_in_place(node: Node) -> bool:
+    is_kernel = node.op == "call_function" and node.target is not operator.getitem
+    return is_kernel and bool(schema(node.target).is_mutable)
+
+
+def _memory(tensor: Tensor) -> int:
+    """The same for all views of one tensor."""
+    return tensor.untyped_storage().data_ptr()
 
 
 def _output_argument(kernel: Any) -> str | None:

@@ -1,9 +1,10 @@
 """Adam with gradient clipping, with less Python than torch's own step."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -13,12 +14,14 @@ from vdqn_lightning.system import torch_private
 
 
 class ClippedAdam(torch.optim.Adam):
+    gradient_norm: Tensor  # of the latest `step`, before clipping
+
     def __init__(self, weights: Iterable[nn.Parameter], config: OptimConfig) -> None:
         super().__init__(weights, lr=config.lr, eps=config.eps, fused=True)
         self._max_norm = config.max_grad_norm or math.inf
 
     def add_param_group(self, param_group: dict[str, Any]) -> None:
-        """Also creates the state, which must exist before a CUDA graph is captured."""
+        """Also creates the state, which must exist before an update is recorded."""
         super().add_param_group(param_group)
         for weight in self.param_groups[-1]["params"]:
             self.state[weight] = {
@@ -29,34 +32,27 @@ class ClippedAdam(torch.optim.Adam):
 
     def step(self, closure: Any = None) -> Any:
         loss = closure() if closure else None
-        self.step_without_hooks()
+        groups = self.param_groups
+        gradients = {w: w.grad for group in groups for w in group["params"] if w.grad is not None}
+        rates = [float(np.float32(group["lr"])) for group in groups]  # as in `StepInputs`
+        self.gradient_norm = self.descend(gradients, rates)
+        if self.gradient_norm.is_cpu:  # On a GPU, this would make the host wait.
+            require_finite_gradient(float(self.gradient_norm))
         return loss
 
-    def step_without_hooks(self) -> None:
-        """Leaves the weights as they were if the gradient is not finite."""
-        groups, gradients = self._with_gradients()
-        require_finite_gradient(norm := math.hypot(*torch_private.norms(gradients).tolist()))
-        if norm > self._max_norm:
-            torch_private.multiply_all(gradients, gradients[0].new_tensor(self._max_norm / norm))
-        self._fused_step(groups)
-
-    def step_unchecked(self) -> Tensor:
-        """A step in which the host reads no value. Returns the norm, for the caller to check."""
-        groups, gradients = self._with_gradients()
-        norm: Tensor = torch.linalg.vector_norm(torch_private.norms(gradients))
-        torch_private.multiply_all(gradients, (self._max_norm / norm).clamp(max=1))
-        self._fused_step(groups)
-        return norm
-
-    def _with_gradients(self) -> tuple[list[list[Tensor]], list[Any]]:
-        """Each group's weights that have a gradient, and all their gradients."""
-        groups = [[w for w in group["params"] if w.grad is not None] for group in self.param_groups]
-        return groups, [weight.grad for weights in groups for weight in weights]
-
     @torch.no_grad()
-    def _fused_step(self, groups: list[list[Tensor]]) -> None:
-        for weights, settings in zip(groups, self.param_groups, strict=True):
-            if weights:
-                torch_private.adam_step(weights, [self.state[w] for w in weights], settings)
+    def descend(self, gradients: dict[Tensor, Tensor], rates: Sequence[float | Tensor]) -> Tensor:
+        """A step in which the host reads no value, with a learning rate for each group.
+
+        Returns the gradient's norm. If that is not finite, the weights stay as they were.
+        """
+        norm: Tensor = torch.linalg.vector_norm(torch_private.norms(list(gradients.values())))
+        divisor = (norm / self._max_norm).clamp(min=1)
+        skip = (norm < math.inf).logical_not().float()
+        for group, rate in zip(self.param_groups, rates, strict=True):
+            if weights := [weight for weight in group["params"] if weight in gradients]:
+                own, states = [gradients[w] for w in weights], [self.state[w] for w in weights]
+                torch_private.adam_step(weights, own, states, group | {"lr": rate}, divisor, skip)
                 # The kernel does not mark the weights as changed, and their bf16 copies must know.
                 torch.autograd.graph.increment_version(weights)
+        return norm

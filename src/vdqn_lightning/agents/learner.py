@@ -11,14 +11,16 @@ import torch
 from torch import nn
 
 from vdqn_lightning.agents.optimizer import make_optimizer
+from vdqn_lightning.config.key import code_name
 from vdqn_lightning.config.schema import Config, EvalConfig
-from vdqn_lightning.core.batch import Batch
+from vdqn_lightning.core.batch import Batch, StepInputs
 from vdqn_lightning.core.clock import Clock
 from vdqn_lightning.core.losses import LossOutput
 from vdqn_lightning.core.spec import Array, EnvSpec
 from vdqn_lightning.exploration.bonus import loss_with_bonus
 from vdqn_lightning.exploration.explorer import Explorer
 from vdqn_lightning.nets.network import Network
+from vdqn_lightning.system import torch_private
 from vdqn_lightning.system.ranks import Ranks
 
 # Calls functions that do not depend on each other, and lists their results.
@@ -54,8 +56,9 @@ class Policy(Protocol):
     def values(self, observation: Any, raw: bool | None = None) -> tuple[Array, Array | None]:
         """Q and σ, with a leading axis for a batch. σ is at least 0, or None without a σ stream.
 
-        Under DQN each has one entry for every action. Under SAC each is one number, that of the
-        action which `act` takes.
+        Both are in the unit of the environment's rewards, after any clipping, also under
+        `env.normalize_rewards`. Under DQN each has one entry for every action. Under SAC each is
+        one number, that of the action which `act` takes.
         """
 
     def alternatives(self, observation: Array) -> tuple[list[Any], Array, Array | None]:
@@ -96,15 +99,15 @@ class Learner(ABC):
     def policy(self) -> Policy: ...
 
     @abstractmethod
-    def own_loss(self, batch: Batch, run: RunPasses) -> LossOutput:
+    def own_loss(self, batch: Batch, inputs: StepInputs, run: RunPasses) -> LossOutput:
         """The algorithm's, which `loss` gives the bonus and any intrinsic reward."""
 
     @abstractmethod
-    def follow(self, explorer: Explorer) -> None:
-        """Before each update, take what the loss needs to know of how the explorer now acts."""
+    def users_functions(self) -> list[Callable[..., Any]]:
+        """The parts of the loss that the config names."""
 
-    def loss(self, batch: Batch, run: RunPasses = in_turn) -> LossOutput:
-        own_loss = functools.partial(self.own_loss, run=run)
+    def loss(self, batch: Batch, inputs: StepInputs, run: RunPasses = in_turn) -> LossOutput:
+        own_loss = functools.partial(self.own_loss, inputs=inputs, run=run)
         with self.online.without_autocast():
             if not self.config.explore.uses_novelty:
                 return own_loss(batch)
@@ -118,13 +121,20 @@ class Learner(ABC):
     def optimizer(self) -> torch.optim.Optimizer:
         return make_optimizer(self.online, self.config.optim)
 
+    @torch.no_grad()
     def sync_target(self) -> None:
         """Move the target's weights `train.target_tau` of the way to the online ones."""
+        old, new = self._target_and_online_weights
         if (tau := self.config.train.target_tau) == 1:
-            self.target.load_state_dict(self.online.state_dict())
-            return
-        with torch.no_grad():
-            for old, new in zip(self.target.parameters(), self.online.parameters(), strict=True):
-                old.lerp_(new, tau)
-            for kept, buffer in zip(self.target.buffers(), self.online.buffers(), strict=True):
-                kept.copy_(buffer)
+            torch_private.copy_all(old, new)
+        else:
+            torch_private.lerp_all(old, new, tau)
+        if code_name(self.config.network.torso):  # It may keep more, such as batch statistics.
+            weights = dict(self.online.named_parameters())
+            rest = {k: v for k, v in self.online.state_dict().items() if k not in weights}
+            self.target.load_state_dict(rest, strict=False)
+
+    @functools.cached_property
+    def _target_and_online_weights(self) -> tuple[list[Any], list[Any]]:
+        """Listing them takes longer than copying a small network's."""
+        return list(self.target.parameters()), list(self.online.parameters())

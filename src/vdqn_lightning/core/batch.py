@@ -10,6 +10,7 @@ class Batch(NamedTuple):
     action: Tensor  # [batch], counted from 0; for a Box, [batch, size] from -1 to 1
     reward: Tensor  # [batch], the discounted sum over the transition's k steps
     discount: Tensor  # [batch], 0 at a true end and γᵏ otherwise
+    horizon: Tensor  # [batch], 1 + γ + … + γᵏ⁻¹, which a reward of 1 at each step would sum to
     next_observation: Tensor  # [batch, *observation_shape], k steps later
     mask: Tensor  # [batch, heads], 1 where the head learns from the transition
     weight: Tensor  # [batch], importance weights
@@ -17,3 +18,11 @@ class Batch(NamedTuple):
     bonus: Tensor  # [batch, actions], the observation's novelty; to an algorithm's loss, its b
     next_bonus: Tensor  # [batch, actions]
     next_allowed: Tensor  # [batch, actions], the next action mask; [batch, 0] without masks
+
+
+class StepInputs(NamedTuple):
+    """What else changes from one update to the next. As tensors, a recording can take them in."""
+
+    learning_rate: Tensor  # []
+    c: Tensor  # [], the weight that σ has in acting
+    noise: Tensor  # [draws], from `Explorer.update_noise`

@@ -49,6 +49,10 @@ class Clock:
         """Make `next_event` stop at each multiple of the period."""
         self._periods.add(period_steps)
 
+    @property
+    def shortest_period(self) -> float:
+        return min(filter(None, self._periods), default=math.inf)
+
     def next_event(self) -> float:
         return min((next_multiple(self.steps, p) for p in self._periods), default=math.inf)
 

@@ -27,5 +27,10 @@ PENALTIES: dict[str, Penalty] = {"squared": torch.square, "huber": huber}
 def split_metrics(result: Any) -> tuple[Tensor, Metrics]:
     """A part of a loss returns a tensor, or a pair of that and values whose means are logged."""
     value, logged = result if isinstance(result, tuple) else (result, {})
-    as_tensors = {name: torch.as_tensor(item, device=value.device) for name, item in logged.items()}
-    return value, {name: item.detach().float().mean() for name, item in as_tensors.items()}
+    return value, {name: _mean(item, value) for name, item in logged.items()}
+
+
+def _mean(item: Any, like: Tensor) -> Tensor:
+    if isinstance(item, int | float):  # A copy from the host would stop a CUDA graph's capture.
+        return torch.full((), float(item), device=like.device)
+    return torch.as_tensor(item, device=like.device).detach().float().mean()

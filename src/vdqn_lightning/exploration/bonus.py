@@ -25,7 +25,8 @@ def loss_with_bonus(
     if config.reward_bonus:
         reached = network is not None and network.of_states
         intrinsic = config.reward_bonus * (following if reached else novelty).gather(1, action)
-        batch = batch._replace(reward=batch.reward + intrinsic.squeeze(1))
+        # It is added to each reward of an n-step return, so its weight does not depend on n.
+        batch = batch._replace(reward=batch.reward + batch.horizon * intrinsic.squeeze(1))
         metrics["explore/intrinsic_reward"] = intrinsic.mean()
     scale = config.count_bonus
     total, priority, own = loss(batch._replace(bonus=scale * novelty, next_bonus=scale * following))

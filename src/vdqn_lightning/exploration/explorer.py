@@ -50,15 +50,23 @@ class Explorer(ABC):
     def random_actions(self, observations: Array, allowed: Array | None) -> Array: ...
 
     @abstractmethod
+    def acting_noise(self) -> Array:
+        """The random draws for the network's `acting_outputs`."""
+
+    @abstractmethod
+    def update_noise(self) -> Array:
+        """The random draws for one update. The explorer's generators are saved for a resume."""
+
+    @abstractmethod
     def choose(
         self, observations: Array, allowed: Array | None, outputs: Array, epsilon: float
     ) -> tuple[Array, int]:
         """From the network's `acting_outputs`, the actions and how many are not greedy."""
 
-    def see(self, observations: Array, places: Sequence[int]) -> Array:
+    def see(self, observations: Array, env_indices: Sequence[int]) -> Array:
         """The keys of what these environments now show, for counts and for the replay."""
         assert self._novelty is not None
-        self._keys[list(places)] = keys = self._novelty.keys(observations)
+        self._keys[list(env_indices)] = keys = self._novelty.keys(observations)
         return keys
 
     def with_novelty(self, batch: Batch, keys: Array) -> Batch:

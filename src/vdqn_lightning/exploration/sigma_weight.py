@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
+from vdqn_lightning.config.schedules import Schedules
 from vdqn_lightning.config.schema import MAX_ADAPTED_C, MIN_ADAPTED_C, Config
 from vdqn_lightning.core.clock import Clock
-from vdqn_lightning.core.schedules import Linear
 from vdqn_lightning.system.ranks import Ranks
 
 _CHOICES_A_CHANGE = 32  # This spares the ranks an exchange at every step.
@@ -18,8 +18,7 @@ class SigmaWeight:
     def __init__(self, config: Config, clock: Clock, ranks: Ranks) -> None:
         explore, self._clock, self._ranks = config.explore, clock, ranks
         self._c, self._target_rate = explore.c, explore.target_rate
-        steps = explore.c_decay_steps or config.train.total_steps
-        self._schedule = None if explore.c_end is None else Linear(explore.c, explore.c_end, steps)
+        self._schedule = Schedules.of(config).c
         self._choices = self._nongreedy = 0  # on this rank, since c last changed
 
     @property

@@ -9,8 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from vdqn_lightning.core.spec import Array
 from vdqn_lightning.nets.precision import cast
-from vdqn_lightning.system.transfer import moved
+from vdqn_lightning.nets.products import linear
 
 
 class Conv(nn.Conv2d):
@@ -59,7 +60,7 @@ class Dense(nn.Module):
     def _affine(self, x: Tensor, weights: nn.Parameter, biases: nn.Parameter) -> Tensor:
         weight, bias = cast(weights, x.dtype), cast(biases, x.dtype)
         if self.groups == 1:
-            return functional.linear(x, weight, bias)
+            return linear(x, weight, bias)
         grouped = x.reshape(x.shape[0], self.groups, -1).transpose(0, 1)
         products = grouped @ weight.view(self.groups, -1, weight.shape[1]).transpose(1, 2)
         return products.transpose(0, 1).flatten(1) + bias
@@ -90,39 +91,46 @@ def norm_if(wanted: bool, units: int, groups: int = 1) -> nn.Module:
 
 
 class Noise:
-    """The random source of a network's noisy layers, and their switch."""
+    """The draws that a network's noisy layers use. While it has none, they use their means."""
 
-    def __init__(self, rng: np.random.Generator) -> None:
-        self.rng = rng
-        self.enabled = True
+    def __init__(self) -> None:
+        self.size = 0  # how many draws all layers need together
+        self.draws: Tensor | None = None
 
-    def draw(self, size: int, like: Tensor) -> Tensor:
-        normal = self.rng.standard_normal(size, np.float32)
-        noise = torch.from_numpy(np.sign(normal) * np.sqrt(np.abs(normal)))
-        return moved(noise, like.device).to(like.dtype)
+    @staticmethod
+    def draw(size: int, rng: np.random.Generator) -> Array:
+        normal = rng.standard_normal(size, np.float32)
+        return np.asarray(np.sign(normal) * np.sqrt(np.abs(normal)))
+
+    def reserve(self, size: int) -> slice:
+        """Where a layer finds its draws."""
+        self.size += size
+        return slice(self.size - size, self.size)
 
     @contextmanager
-    def off(self) -> Iterator[None]:
-        was, self.enabled = self.enabled, False
+    def given(self, draws: Tensor | None) -> Iterator[None]:
+        self.draws = draws
         try:
             yield
         finally:
-            self.enabled = was
+            self.draws = None
 
 
 class NoisyDense(Dense):
-    """Factorized Gaussian noise (Fortunato et al., 2018), drawn anew for each pass."""
+    """Factorized Gaussian noise (Fortunato et al., 2018)."""
 
     def __init__(self, inputs: int, outputs: int, groups: int = 1, *, noise: Noise) -> None:
         super().__init__(inputs, outputs, groups)
         self.noise = noise
+        self._inward = noise.reserve(groups * inputs)
+        self._outward = noise.reserve(groups * outputs)
         self.weight_scale = nn.Parameter(torch.full_like(self.weight, 0.5 / math.sqrt(inputs)))
         self.bias_scale = nn.Parameter(torch.full_like(self.bias, 0.5 / math.sqrt(inputs)))
 
     def forward(self, x: Tensor) -> Tensor:
         mean = super().forward(x)
-        if not self.noise.enabled:
+        if (draws := self.noise.draws) is None:
             return mean
         # Equal to perturbing the weights by the outer product, without building it.
-        inward, outward = self.noise.draw(x.shape[1], x), self.noise.draw(mean.shape[1], x)
+        inward, outward = draws[self._inward].to(x.dtype), draws[self._outward].to(x.dtype)
         return mean + outward * self._affine(x * inward, self.weight_scale, self.bias_scale)

@@ -8,9 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from vdqn_lightning.config.schema import Config
-from vdqn_lightning.core.seeding import Purpose, generator
-from vdqn_lightning.core.spec import Array, EnvSpec
-from vdqn_lightning.nets.layers import Noise
+from vdqn_lightning.core.spec import EnvSpec
 from vdqn_lightning.nets.normalizer import Normalizer
 from vdqn_lightning.nets.precision import has_native_bf16
 from vdqn_lightning.nets.torsos import Torso
@@ -20,23 +18,19 @@ class Network(nn.Module):
     def __init__(self, config: Config, spec: EnvSpec) -> None:
         super().__init__()
         self.spec = spec
-        self.noise = Noise(generator(config.seed, Purpose.NOISE, 0))
         normalizes, per_image = config.network.normalize_inputs, config.network.standardize_images
         self.normalizer = Normalizer(spec.observation_shape, per_image) if normalizes else None
         # What the torsos are built for. Normalized bytes need no further scaling.
         self.input_spec = unscaled(spec) if normalizes else spec
         self.compute_dtype = torch.float32
         self.novelty: Any = None  # the network of a learned `explore.bonus`
+        # Q and σ are learned in this unit. The actor sets it under `env.normalize_rewards`.
+        self.reward_unit = 1.0
 
     def inputs(self, observations: Tensor) -> Tensor:
         """Observations as the torsos take them."""
         x = observations if self.normalizer is None else self.normalizer(observations)
         return x.to(self.compute_dtype)
-
-    @property
-    def observation_dtype(self) -> torch.dtype:
-        """The type to which observations may be cast ahead of several passes."""
-        return self.compute_dtype if self.normalizer is None else torch.float32
 
     def without_autocast(self) -> AbstractContextManager[object]:
         """`compute_dtype` holds even under a Trainer's mixed precision, and outputs are float32."""
@@ -45,17 +39,16 @@ class Network(nn.Module):
                 return torch.autocast(device, enabled=False)
         return nullcontext()
 
-    def acting_outputs(self, observations: Tensor) -> Tensor:
-        """All that the explorer needs, in one tensor and with no read on the host."""
-        raise NotImplementedError
+    def acting_outputs(self, observations: Tensor, noise: Tensor) -> Tensor:
+        """All that the explorer needs, in one tensor and with no read on the host.
 
-    @torch.no_grad()
-    def acting_outputs_on_host(self, observations: Array) -> Array:
-        return self.acting_outputs(torch.from_numpy(observations).to(self.device)).cpu().numpy()
+        `noise` comes from `Explorer.acting_noise`.
+        """
+        raise NotImplementedError
 
     def shared_with_target(self) -> list[object]:
         """The parts of which the target network gets no copy of its own."""
-        return [self.noise, self.normalizer]
+        return [self.normalizer]
 
     @property
     def device(self) -> torch.device:

@@ -45,6 +45,8 @@ def as_prior(network: nn.Module) -> nn.Module:
     """Make it a fixed random function of the observation (Osband et al., 2018)."""
     # The usual start is mostly bias, alike in all states. This one keeps the input's variance.
     for name, weight in network.named_parameters():
+        if weight.is_meta:  # Only its shape is wanted, and drawing there would import much.
+            continue
         if weight.ndim > 1:
             nn.init.kaiming_normal_(weight)
         elif name.endswith("bias"):

@@ -36,6 +36,7 @@ class Replay:
         )
         self._spec, self._ranks, self._added = spec, ranks, 0
         self._powers = np.array([config.loss.gamma**k for k in range(config.loss.n_step + 1)])
+        self._horizons = np.cumsum([0, *self._powers], dtype=np.float32)  # by a transition's steps
         self._heads, self._mask_prob = heads, config.network.mask_prob if heads > 1 else 1.0
         self._mask_rng = generator(config.seed, Purpose.MASKS, ranks.rank)
         self._masks = np.ones((capacity, heads), bool)
@@ -124,6 +125,7 @@ class Replay:
             "action": table.actions.take(slots, 0 if self._spec.box else None),
             "reward": table.rewards.take(slots),
             "discount": table.discounts.take(slots),
+            "horizon": self._horizons.take(columns[3] - columns[2]),
             "mask": self._masks.take(slots, 0).astype(np.float32),
             "next_allowed": self._next_allowed.take(slots, 0),
             "number": slots + self._ranks.rank * len(self._masks),

@@ -1,7 +1,7 @@
 """Steps a rank's environments and writes what happens into its replay."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,6 +15,7 @@ from vdqn_lightning.core.spec import Array
 from vdqn_lightning.envs.factory import training_envs
 from vdqn_lightning.exploration.coverage import Coverage
 from vdqn_lightning.replay.buffer import Replay
+from vdqn_lightning.rollout.engine import Engine, Pending
 from vdqn_lightning.rollout.reward_scale import RewardScale
 from vdqn_lightning.system.ranks import Ranks
 
@@ -42,7 +43,7 @@ class Actor:
             config, len(self._numbers), first=ranks.rank * len(self._numbers), like=network.spec
         )
         self.explorer = learner.explorer(len(self.envs), ranks, clock)
-        self.network_outputs: Callable[[Array], Array] = network.acting_outputs_on_host
+        self.engine = Engine(network, replay)
         clip = config.env.reward_clip
         self._clips = clip == "sign" or (clip == "auto" and network.spec.game is not None)
         self.reward_scale = RewardScale() if config.env.normalize_rewards else None
@@ -50,10 +51,8 @@ class Actor:
         bounds, log = self.envs[0].simulator.traits.bounds, config.log
         self.coverage = Coverage(bounds, log.coverage_cells) if log.coverage else None
         self.reward_range = (0.0, 0.0)  # It holds 0 and every reward, after clipping.
-        # A fast path may set this. It starts the network, and returns what waits for its outputs.
-        self.prefetch: Callable[[Array], Callable[[], Array]] | None = None
-        # The next step's observations, and a function that waits for the network's outputs.
-        self._prefetched: tuple[Array, Callable[[], Array]] | None = None
+        # Where the engine acts ahead: the next step's observations, and the network's outputs.
+        self._ahead: tuple[Array, Pending] | None = None
         with ExitStack() as stack:
             stack.callback(self.envs.close)
             self.restart_episodes()
@@ -65,11 +64,11 @@ class Actor:
         tally, step = self._tally, self._clock.steps + len(actions) * self._ranks.size
         scores = [env.episode_return for env in self.envs] if step < tally.first_reward_step else ()
         frames, rewards, terminal, ended, episodes = self.envs.step(actions)
-        for place, before in enumerate(scores):
-            if self.envs[place].episode_return > before:
+        for env_index, before in enumerate(scores):
+            if self.envs[env_index].episode_return > before:
                 tally.first_reward_step = step
         if self.coverage:
-            self.coverage.observe(frames)
+            self.coverage.observe(self.envs.states())
         if self._clips:
             rewards = np.sign(rewards)
         if self.reward_scale:
@@ -87,56 +86,68 @@ class Actor:
                 if episode.success:
                     tally.first_success_step = min(tally.first_success_step, step)
             self._begin_episodes([episode.place for episode in episodes], [None] * len(episodes))
-        self._prefetched = None
-        if self.prefetch and not at_random:
+        self._ahead = None
+        if self.engine.acts_ahead and not at_random:
             following = self.envs.observations()
-            self._prefetched = following, self.prefetch(following)
+            self._ahead = following, self._start_network(following)
+
+    @property
+    def reward_unit(self) -> float:
+        """The unit in which the rewards are learned."""
+        return self.reward_scale.unit if self.reward_scale else 1.0
 
     def take_tally(self) -> Tally:
         tally, self._tally = self._tally, Tally()
         return tally
 
     def _choose(self, epsilon: float, at_random: bool) -> Array:
-        prefetched, allowed = self._prefetched, self.envs.masks()
-        observations = prefetched[0] if prefetched else self.envs.observations()
+        ahead, allowed = self._ahead, self.envs.masks()
+        observations = ahead[0] if ahead else self.envs.observations()
         if (normalizer := self._network.normalizer) is not None:
             # With every rank's observations, so that their networks stay equal.
             normalizer.observe(np.concatenate(self._ranks.gather(observations)))
         if at_random:
             return self.explorer.random_actions(observations, allowed)
-        outputs = prefetched[1]() if prefetched else self.network_outputs(observations)
-        actions, nongreedy = self.explorer.choose(observations, allowed, outputs, epsilon)
+        outputs = ahead[1] if ahead else self._start_network(observations)
+        actions, nongreedy = self.explorer.choose(observations, allowed, outputs(), epsilon)
         self._tally.choices += len(actions)
         self._tally.nongreedy += nongreedy
         return actions
 
-    def _keys(self, places: Sequence[int]) -> Array | None:
-        explorer = self.explorer
-        return explorer.see(self.envs.observations(places), places) if explorer.counts else None
+    def _start_network(self, observations: Array) -> Pending:
+        return self.engine.start_acting(observations, self.explorer.acting_noise())
 
-    def _begin_episodes(self, places: Sequence[int], seeds: Sequence[int | None]) -> None:
-        frames = self.envs.reset(places, seeds)
-        self._replay.begin_episodes(places, frames, self._keys(places))
+    def _keys(self, env_indices: Sequence[int]) -> Array | None:
+        explorer = self.explorer
+        return (
+            explorer.see(self.envs.observations(env_indices), env_indices)
+            if explorer.counts
+            else None
+        )
+
+    def _begin_episodes(self, env_indices: Sequence[int], seeds: Sequence[int | None]) -> None:
+        frames = self.envs.reset(env_indices, seeds)
+        self._replay.begin_episodes(env_indices, frames, self._keys(env_indices))
         if self.coverage:
-            self.coverage.observe(frames)
-        for place in places:
-            self.explorer.begin_episode(place)
+            self.coverage.observe(self.envs.states(env_indices))
+        for env_index in env_indices:
+            self.explorer.begin_episode(env_index)
 
     def restart_episodes(self, *agent_steps: int) -> None:
         """Abandon the episodes under way. Given the step, the new ones are new to this run."""
-        self._prefetched = None
+        self._ahead = None
         purpose = Purpose.ENVIRONMENT
         seeds = [derive_seed(self._seed, purpose, n, *agent_steps) for n in self._numbers]
         self._begin_episodes(range(len(seeds)), seeds)
 
     def state_dict(self) -> dict[str, Any]:
-        prefetched = self._prefetched and [self._prefetched[0], self._prefetched[1]()]
+        ahead = self._ahead and [self._ahead[0], self._ahead[1]()]
         scale = self.reward_scale and self.reward_scale.state.copy()
-        return {**self.explorer.state_dict(), "ahead": prefetched, "reward_scale": scale}
+        return {**self.explorer.state_dict(), "ahead": ahead, "reward_scale": scale}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.explorer.load_state_dict(state)
         if self.reward_scale:
             self.reward_scale.state[:] = state["reward_scale"]
         saved = state["ahead"]
-        self._prefetched = (saved[0], lambda: saved[1]) if saved else None
+        self._ahead = (saved[0], lambda: saved[1]) if saved else None

@@ -1,28 +1,27 @@
 """Acting and sampling as a stream that a Trainer can read."""
 
-import functools
 import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from torch import Tensor
 from torch.utils.data import IterableDataset
 
 from vdqn_lightning.agents import make_learner
+from vdqn_lightning.config.schedules import Schedules
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.clock import Clock, next_multiple
-from vdqn_lightning.core.schedules import Linear
 from vdqn_lightning.core.spec import Array
 from vdqn_lightning.nets.network import Network
 from vdqn_lightning.replay.buffer import Replay
 from vdqn_lightning.rollout.actor import Actor
+from vdqn_lightning.rollout.engine import Engine
 from vdqn_lightning.system.ranks import Ranks
 
 IDLE: tuple[()] = ()
-_MAX_STEPS_A_TURN = 16  # of each environment; bounds the time it takes to answer a signal
+_MAX_STEPS_PER_TURN = 32  # of each environment; bounds the time it takes to answer a signal
 
 
 class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
@@ -42,9 +41,7 @@ class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
         self.clock = Clock(prefill_steps, config.train.update_every_steps)
         self.replay = Replay(config, network.spec, self.ranks)
         self.actor = Actor(make_learner(config, network), self.replay, self.ranks, self.clock)
-        replay = config.replay
-        beta_steps = config.train.total_steps if replay.beta_steps is None else replay.beta_steps
-        self.beta = Linear(replay.beta_start, replay.beta_end, beta_steps)
+        self.beta = Schedules.of(config).beta
         self.epsilon: Callable[[int], float] = lambda steps: 0.0  # EpsilonWarmup sets it
         self.epoch_steps = config.eval.every_steps
         self._first_pass, self._turn_end = True, 0.0
@@ -52,11 +49,12 @@ class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
         # Those of the batch last yielded. They stay out of it, since DDP would move them to a GPU.
         self.slots: Array = np.zeros(0, np.int64)
         self._drawn: Iterator[tuple[Array, Batch]] = iter(())
-        # A fast path may draw several batches at once, build them itself from their slots and
-        # weights, and hold their slots and TD errors back.
-        self.drawn_together = 1
-        self.build_batches: Callable[[Array, Array], Iterator[Batch]] | None = None
+        # The slots and TD errors of updates whose engine lags, until it is their turn.
         self.held_priorities: deque[tuple[Array, Array]] = deque()
+
+    def use(self, engine: Engine) -> None:
+        """From now on, `engine` runs the actor's network and builds the batches."""
+        self.actor.engine = engine
 
     @property
     def finished(self) -> bool:
@@ -78,43 +76,40 @@ class ExperienceDataset(IterableDataset[Batch | tuple[()]]):
             yield IDLE
         end = min(next_multiple(start, self.epoch_steps), self._config.train.total_steps)
         while clock.steps < end or clock.updates_owed:
-            latest = clock.steps + _MAX_STEPS_A_TURN * self._env_count * (not clock.updates_owed)
-            self._turn_end = min(end, clock.next_event(), latest)
-            yield self.act_until_an_update()
+            # A turn ends where the callbacks have work. The updates of one step are not split.
+            steps = 0 if clock.updates_owed else _MAX_STEPS_PER_TURN * self._env_count
+            self._turn_end = min(end, clock.next_event(), clock.steps + steps)
+            yield self.next_batch()
 
-    def act_until_an_update(self) -> Batch | tuple[()]:
-        """Its batch, or the empty tuple at a step where the callbacks must have their turn."""
+    def next_batch(self) -> Batch | tuple[()]:
+        """Act until an update is owed. Gives the empty tuple if the turn ends before that."""
         clock = self.clock
-        while clock.steps < self._turn_end and not clock.updates_owed:
+        while not (owed := clock.updates_owed):
+            if clock.steps >= self._turn_end:
+                return IDLE
             random_prefill = self._config.explore.prefill == "random" and not clock.updates
             self.actor.step(self.epsilon(clock.steps), random_prefill and clock.in_prefill)
             clock.steps += self._env_count
-        return self._next_batch() if clock.updates_owed else IDLE
-
-    def _next_batch(self) -> Batch:
         if (drawn := next(self._drawn, None)) is None:
-            self._drawn = self._draw(min(self.clock.updates_owed, self.drawn_together))
+            self._drawn = self._draw(min(owed, self.actor.engine.batches_per_draw))
             drawn = next(self._drawn)
         self.slots, batch = drawn
-        self.clock.updates += 1
+        clock.updates += 1
         return batch
 
     def _draw(self, count: int) -> Iterator[tuple[Array, Batch]]:
+        replay, explorer, scale = self.replay, self.actor.explorer, self.actor.reward_scale
         shape = (count, self._config.train.batch_size // self.ranks.size)
-        drawn = self.replay.sampler.sample(shape, len(self.replay), self.beta(self.clock.steps))
-        build = self.build_batches or functools.partial(map, self.replay.batch)
-        explorer, scale = self.actor.explorer, self.actor.reward_scale
-        for slots, batch in zip(drawn[0], build(*drawn), strict=True):
+        all_slots, weights = replay.sampler.sample(shape, len(replay), self.beta(self.clock.steps))
+        batches = self.actor.engine.batches(all_slots, weights)
+        for slots, batch in zip(all_slots, batches, strict=True):
             if scale:  # The replay holds raw rewards, so that all of them follow the newest unit.
                 batch.reward.div_(scale.unit)
             if explorer.reads_batches:
-                batch = explorer.with_novelty(batch, keys := self.replay.keys[slots])
-                self.replay.keys[slots] = keys
+                keys = replay.keys[slots]
+                batch = explorer.with_novelty(batch, keys)
+                replay.keys[slots] = keys  # with those that were unknown filled in
             yield slots, batch
-
-    def update_priorities(self, td_errors: Tensor) -> None:
-        """Take back the TD errors [batch] of the batch last yielded."""
-        self.replay.sampler.update(self.slots, td_errors.numpy(force=True))
 
     def release_priorities(self, keep: int = 0) -> None:
         """Hand the replay all of `held_priorities` but the newest `keep`."""

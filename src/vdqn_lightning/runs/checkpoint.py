@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from torch import nn
-
 from vdqn_lightning.config import Config, load_config
 from vdqn_lightning.core.errors import InputError, describe
 from vdqn_lightning.core.spec import EnvSpec, describe_change
@@ -54,10 +52,11 @@ class Checkpoint:
         weights = self.content["state_dict"].items()
         return {k.removeprefix("online."): v for k, v in weights if k.startswith("online.")}
 
-    def load_into(self, network: nn.Module) -> None:
-        """Give `network` the online weights."""
+    def load_into(self, network: Any) -> None:
+        """Give `network` the online weights, and the unit in which they have learned rewards."""
         with reading(self.path):
             network.load_state_dict(self.online_weights())
+            network.reward_unit = self.content["vdqn"].get("reward_unit", 1.0)
 
     def require_spec(self, spec: EnvSpec) -> None:
         if change := describe_change(self.spec, spec):

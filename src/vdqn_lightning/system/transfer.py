@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.spec import Array
 
 
@@ -14,6 +15,12 @@ def staged(tensor: Tensor, device: torch.device) -> Tensor:
 def moved(tensor: Tensor, device: torch.device) -> Tensor:
     # MPS could read the host's memory after it has been freed.
     return staged(tensor, device).to(device, non_blocking=device.type != "mps")
+
+
+def batch_on(batch: Batch, device: torch.device) -> Batch:
+    if batch.observation.device == device:
+        return batch
+    return Batch._make(moved(tensor, device) for tensor in batch)
 
 
 def send(values: Array, destination: Tensor) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -38,8 +38,8 @@ class TrainingMetrics:
         self._add_acting()
         return list(self._recent_returns)
 
-    def add_update(self, scalars: Mapping[str, float]) -> None:
-        for name, value in scalars.items():
+    def add_update(self, scalars: Iterable[tuple[str, float]]) -> None:
+        for name, value in scalars:
             self._window.add(name, value)
 
     def add_logged(self, name: str, value: float | Tensor | Metric) -> None:
@@ -77,10 +77,10 @@ class TrainingMetrics:
         else:
             sums.pop("train/recent_success_rate", None)
         means = {name: total / count for name, (total, count) in sorted(sums.items()) if count}
+        means = {name: mean for name, mean in means.items() if not math.isinf(mean)}  # not JSON
         first = min(self._ranks.gather(self._first_steps[0 if reports else 1]))
-        if (
-            episodes and 0 < first < math.inf
-        ):  # Only an episode's end tells which of the two counts.
+        # Until an episode has ended, it is not known whether the environment reports successes.
+        if episodes and 0 < first < math.inf:
             means["explore/first_success_step"] = first
         if coverage := self._actor.coverage:
             means["explore/distinct_states"] = coverage.count(

@@ -6,31 +6,33 @@ from typing import Any
 
 import torch
 from lightning import Callback, LightningModule
+from torch import Tensor
 from torch.utils.data import DataLoader
 
+from vdqn_lightning.accel.eager_engine import EagerEngine, packed
 from vdqn_lightning.agents import make_learner, make_network
 from vdqn_lightning.agents.optimizer import clip_gradients
+from vdqn_lightning.config.schedules import Schedules
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.clock import Clock, Stopwatch
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.spec import EnvSpec, describe_change
 from vdqn_lightning.envs.factory import env_spec, object_to_running_statistics, warn_of_guesses
-from vdqn_lightning.rollout.dataset import ExperienceDataset
+from vdqn_lightning.rollout.dataset import IDLE, ExperienceDataset
 from vdqn_lightning.runs import migrations
 from vdqn_lightning.system.files import absolute
 from vdqn_lightning.system.messages import say
-from vdqn_lightning.system.transfer import moved
-from vdqn_lightning.training import lightning_private
-from vdqn_lightning.training.callbacks.base import FastUpdate
+from vdqn_lightning.system.transfer import batch_on
+from vdqn_lightning.training import engines, lightning_private
 from vdqn_lightning.training.callbacks.epsilon_warmup import EpsilonWarmup
 from vdqn_lightning.training.callbacks.evaluation import FrozenEvaluation
-from vdqn_lightning.training.callbacks.fast_paths import FastPaths
-from vdqn_lightning.training.callbacks.learning_rate import LearningRate
 from vdqn_lightning.training.callbacks.metrics_logging import MetricsLogging
+from vdqn_lightning.training.callbacks.schedulers import UsersSchedulers
 from vdqn_lightning.training.callbacks.target_sync import TargetSync
 from vdqn_lightning.training.callbacks.weight_writes import WeightWrites, users_code_may_write
 from vdqn_lightning.training.metrics import TrainingMetrics
+from vdqn_lightning.training.update_reports import UpdateReports
 from vdqn_lightning.training.warm_start import warm_start
 
 
@@ -40,7 +42,8 @@ class VDQNModule(LightningModule):
     `trainer.global_step` counts updates, and an epoch runs from one evaluation to the next.
     """
 
-    fast_update: FastUpdate | None = None  # a trace or a CUDA graph of the update below
+    under_fit = False  # whether the Trainer is the one that `fit` builds
+    engine: EagerEngine
 
     def __init__(self, config: Config, *, spec: EnvSpec | None = None) -> None:
         super().__init__()
@@ -50,6 +53,10 @@ class VDQNModule(LightningModule):
         self._source = str(absolute(source)) if source else None
         self._build_networks(spec or env_spec(config))
         self.stopwatch = Stopwatch()
+        self._rate_factor = Schedules.of(config).learning_rate_factor
+        self._stored_engine: str | None = None
+        self._assumptions: engines.Assumptions | None = None
+        self._reports: UpdateReports | None = None
 
     def _build_networks(self, spec: EnvSpec) -> None:
         self.learner = make_learner(self.config, make_network(self.config, spec))
@@ -69,26 +76,54 @@ class VDQNModule(LightningModule):
         return self.dataset.clock
 
     def training_step(self, batch: Batch | tuple[()], batch_idx: int) -> None:
-        if not batch:  # No update is owed, and this turn is for the callbacks.
-            return
-        self.learner.follow(self.dataset.actor.explorer)
-        if self.fast_update is not None:
-            self.fast_update(batch)
-            lightning_private.set_global_step(self.trainer, self.clock.updates)
-            return
+        """An empty batch owes no update, and only gives the callbacks their turn."""
+        if batch and self._assumptions and not self._assumptions.hold():
+            say("This run goes on eagerly, since a callback has changed how the network learns.")
+            self._use(None)
+        assert self._reports is not None
+        dataset, explorer = self.dataset, self.dataset.actor.explorer
+        while batch:
+            inputs = packed(self._learning_rate(), explorer.c or 0.0, explorer.update_noise())
+            self._reports.add(self.engine.update(batch, inputs))  # See agents/update.py.
+            # Lightning's loop takes longer than a small update, so stay out of it where we may.
+            batch = dataset.next_batch() if self._steps_cover_turns else IDLE
+        lightning_private.set_global_step(self.trainer, self.clock.updates)
+
+    def _learning_rate(self) -> float:
+        """Apply `optim.lr_end` to each group of weights, and return the first group's rate."""
+        groups = self._optimizer.param_groups
+        if self._rate_factor is not None:
+            for group in groups:
+                first = group.setdefault("initial_lr", group["lr"])
+                group["lr"] = first * self._rate_factor(self.dataset.clock.steps)
+        return float(groups[0]["lr"])
+
+    def _descend(self, loss: Tensor, _learning_rate: Tensor) -> Tensor:
+        """The eager engine's backward pass and step, with all of Lightning's hooks and DDP."""
         optimizer: Any = self.optimizers()
-        loss = self.learner.loss(batch)
         optimizer.zero_grad()
-        self.manual_backward(loss.total)
-        optimizer.step()  # raises on a NaN, before it can reach the weights or the replay
-        self.dataset.update_priorities(loss.priority)
-        scalars = torch.stack(list(loss.metrics.values())).tolist()
-        self.metrics.add_update(dict(zip(loss.metrics, scalars, strict=True)))
+        self.manual_backward(loss)
+        optimizer.step()
+        # `clip_gradients` has checked the norm for an optimizer that does not keep it.
+        return getattr(self._optimizer, "gradient_norm", torch.zeros_like(loss))
 
     def finish_updates(self) -> None:
-        """Wait for the priorities, metrics and NaN checks that a CUDA graph still owes."""
-        if self.fast_update is not None:
-            self.fast_update.finish()
+        """Wait for the priorities, metrics and NaN checks that the engine still owes."""
+        if self._reports is not None:
+            self._reports.read()
+
+    def _use(self, fast: EagerEngine | None) -> None:
+        self.finish_updates()
+        self.engine = fast or EagerEngine(self.learner, self.dataset.replay, self._descend)
+        self.dataset.use(self.engine)
+        self._reports = UpdateReports(self.engine, self.dataset, self.metrics)
+        users_may_write = users_code_may_write([self, *self._callbacks])
+        watches = fast is not None and users_may_write
+        self._assumptions = engines.Assumptions(self.learner, self._optimizer) if watches else None
+
+    @property
+    def _callbacks(self) -> list[Callback]:
+        return self.trainer.callbacks  # type: ignore[attr-defined]
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return self.learner.optimizer()
@@ -98,15 +133,8 @@ class VDQNModule(LightningModule):
 
     def configure_callbacks(self) -> list[Callback]:
         """What the algorithm needs, unless the Trainer already has one of that class."""
-        present = self.trainer.callbacks  # type: ignore[attr-defined]
-        needed = [
-            LearningRate,
-            FastPaths,
-            TargetSync,
-            EpsilonWarmup,
-            FrozenEvaluation,
-            MetricsLogging,
-        ]
+        present = self._callbacks
+        needed = [UsersSchedulers, TargetSync, EpsilonWarmup, FrozenEvaluation, MetricsLogging]
         if users_code_may_write([self, *present]):
             needed.insert(0, WeightWrites)
         return [kind() for kind in needed if not any(isinstance(c, kind) for c in present)]
@@ -130,6 +158,26 @@ class VDQNModule(LightningModule):
             self.target.load_state_dict(self.online.state_dict())
             if self.trainer.is_global_zero:
                 say(message)
+        self._choose_engine()
+
+    def _choose_engine(self) -> None:
+        self._optimizer, parts = self.trainer.optimizers[0], [self, *self._callbacks]
+        has_gradient_hooks = engines.has_users_hook(parts, engines.GRADIENT_HOOKS)
+        situation = engines.Situation(self.under_fit, has_gradient_hooks, self._stored_engine)
+        self._use(engines.fast_engine(self.learner, self._optimizer, self.dataset, situation))
+        # Whether one step of Lightning's makes all updates until the callbacks next have work.
+        self._steps_cover_turns = (
+            self.under_fit
+            and self.dataset.ranks.size == 1  # DDP expects one backward pass in a step.
+            and not engines.has_users_hook(parts, engines.BATCH_HOOKS)
+            # Target syncs with a shorter period fall between the updates of one agent step.
+            and self.clock.shortest_period >= len(self.dataset.actor.envs)
+        )
+
+    def teardown(self, stage: str) -> None:
+        """Free any graphs, and the device's copy of the frames."""
+        if self._reports is not None:
+            self._use(None)
 
     def train_dataloader(self) -> ExperienceDataset:
         return self.dataset  # it makes whole batches, so a DataLoader would add only overhead
@@ -137,11 +185,11 @@ class VDQNModule(LightningModule):
     def transfer_batch_to_device(
         self, batch: Any, device: torch.device, dataloader_idx: int
     ) -> Any:
-        if not isinstance(batch, Batch) or batch.observation.device == device:
-            return batch
-        return Batch(*(moved(tensor, device) for tensor in batch))
+        return batch_on(batch, device) if isinstance(batch, Batch) else batch
 
     def on_train_start(self) -> None:
+        for group in self._optimizer.param_groups:
+            group["lr"] = float(group["lr"])  # A checkpoint of format 3 may hold a tensor.
         env = self.dataset.actor.envs[0]
         object_to_running_statistics(env, resumes=self.clock.steps > 0)
         if self.trainer.is_global_zero:
@@ -173,6 +221,8 @@ class VDQNModule(LightningModule):
             "config": self.config.to_dict(),
             "spec": dataclasses.asdict(self.online.spec),
             "clock": self.clock.state_dict(),
+            "engine": self.engine.name,
+            "reward_unit": self.dataset.actor.reward_unit,
             "metrics": self.dataset.ranks.gather(self.metrics.state_dict()),
         }
 
@@ -192,6 +242,7 @@ class VDQNModule(LightningModule):
             self._build_networks(stored)
         if self._trainer is None:  # load_from_checkpoint, which wants only the weights
             return
+        self._stored_engine = saved.get("engine", "eager")
         self.clock.load_state_dict(saved["clock"])
         self.metrics.load_state_dict(saved["metrics"][self.dataset.ranks.rank])
         lightning_private.set_global_step(self.trainer, self.clock.updates)

@@ -21,7 +21,6 @@ from vdqn_lightning.system.messages import say, warn
 from vdqn_lightning.system.ranks import Ranks
 from vdqn_lightning.training.callbacks.best_checkpoint import BestCheckpoint
 from vdqn_lightning.training.callbacks.divergence import DivergenceWarning
-from vdqn_lightning.training.callbacks.fast_paths import FastPaths
 from vdqn_lightning.training.callbacks.last_checkpoint import LastCheckpoint, resume_command
 from vdqn_lightning.training.callbacks.loggers import UsersLoggers
 from vdqn_lightning.training.callbacks.progress import Progress
@@ -74,8 +73,8 @@ def train(
         global_rng.seed(derive_seed(config.seed, Purpose.GLOBAL, rank))
         stored = Checkpoint.read(folder.last).spec if folder.last.exists() else None
         module = VDQNModule(config, spec=stored)
+        module.under_fit = True
         callbacks = [*users_callbacks(config), *callbacks]
-        callbacks.append(FastPaths(may_trace=not callbacks))
         torch.set_num_threads(devices.choose_threads(config.trainer, module.online.convolutional))
         stack.enter_context(spinning_only_on_free_cores())
         if module.online.convolutional:
@@ -103,7 +102,7 @@ def _trainer(
         accelerator=accelerator,
         devices=config.trainer.devices,
         num_nodes=config.trainer.num_nodes,
-        strategy="auto" if config.trainer.world_size == 1 else ddp.RepeatableDDP(),
+        strategy="auto" if config.trainer.world_size == 1 else ddp.RepeatableDDP(config),
         # Naming the environment keeps Lightning from acting on a Slurm job's variables.
         plugins=[SafeCheckpointIO(), ddp.LastingEnvironment()],
         callbacks=[

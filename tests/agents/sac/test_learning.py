@@ -11,6 +11,7 @@ from vdqn_lightning import fit, load_policy
 from vdqn_lightning.agents import make_learner, make_network
 from vdqn_lightning.core.clock import Clock
 from vdqn_lightning.envs.factory import env_spec
+from vdqn_lightning.rollout.engine import Engine
 from vdqn_lightning.system.ranks import Ranks
 
 DIAL = {"algorithm": "sac", "env.id": "box_envs:Dial-v0"}
@@ -51,12 +52,14 @@ def test_on_one_noisy_step_sigma_is_the_deviation_and_the_actor_finds_the_best_a
 
 def choices(settings, count=4000):
     """Where the actor draws from N(0, 0.1²), Q is the action, and σ is 1 minus the action."""
-    config = tiny_config(DIAL | settings)
+    config = tiny_config(DIAL | settings | {"env.count": count, "replay.capacity": count})
     network = make_network(config, env_spec(config))
+    network.gaussian = lambda _: torch.tensor([0, math.log(0.1)]).view(2, 1, 1).expand(2, count, 1)
     network.judge = lambda _, actions: (actions[..., 0], 1 - actions[..., 0])
     explorer = make_learner(config, network).explorer(count, Ranks(), Clock(0, 1))
-    outputs = np.float32([np.zeros((count, 1)), np.full((count, 1), math.log(0.1))])
-    actions, nongreedy = explorer.choose(np.ones((count, 1), np.float32), None, outputs, 0)
+    seen = np.ones((count, 1), np.float32)
+    outputs = Engine(network, None).start_acting(seen, explorer.acting_noise())()
+    actions, nongreedy = explorer.choose(seen, None, outputs, 0)
     return np.arctanh(actions[:, 0]) / 0.1, nongreedy / count
 
 

@@ -30,6 +30,7 @@ def random_batch():
         action=torch.rand(COUNT, 2) * 2 - 1,
         reward=2 * torch.randn(COUNT),
         discount=torch.tensor([0, 0.9, 0.81, 0.9, 0, 0.5]),
+        horizon=torch.ones(COUNT),
         next_observation=torch.randn(COUNT, 3),
         mask=torch.ones(COUNT, 1),
         weight=torch.rand(COUNT),
@@ -72,7 +73,7 @@ def plain_losses(config, online, target, batch, noise):
     wanted_entropy = -2 if config.target_entropy is None else config.target_entropy
     losses, errors = dict.fromkeys(["critic", "actor", "temperature"], 0), []
     for i in range(COUNT):
-        state, action, reward, discount, following, _, weight, _, b, next_b, _ = (
+        state, action, reward, discount, _, following, _, weight, _, b, next_b, _ = (
             field[i] for field in batch
         )
         with torch.no_grad():

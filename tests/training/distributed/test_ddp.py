@@ -13,6 +13,7 @@ from processes import finish, meeting_place, start, start_ranks, wait_until
 from runs import assert_same_run, command, record, untimed_metrics
 from tiny import assert_same_weights, read_lines, tiny_config, weights
 from torch.distributed import TCPStore
+from updates import step_inputs
 
 from vdqn_lightning import VDQNModule, evaluate, load_policy
 from vdqn_lightning.cli import main
@@ -56,7 +57,7 @@ def test_gradient_equals_one_processs_on_the_joined_batch(seen):
     module = VDQNModule(tiny_config())
     module.load_state_dict(seen[0]["weights_before"])
     joined = Batch(*map(torch.cat, zip(*(rank["batch"] for rank in seen), strict=True)))
-    module.learner.loss(joined).total.backward()
+    module.learner.loss(joined, step_inputs()).total.backward()
     expected = {name: weight.grad for name, weight in module.online.named_parameters()}
     for rank in seen:
         torch.testing.assert_close(rank["gradient"], expected, rtol=1e-4, atol=1e-7)

@@ -12,19 +12,27 @@ from vdqn_lightning.core.spec import Array
 from vdqn_lightning.exploration.action_rules import greedy_actions
 from vdqn_lightning.exploration.epsilon import HeldActions, epsilon_greedy, random_action
 from vdqn_lightning.exploration.explorer import Explorer
+from vdqn_lightning.nets.layers import Noise
 from vdqn_lightning.system.ranks import Ranks
 
+NO_NOISE = np.zeros(0, np.float32)
 _FLOOR_SPREAD = 1.25
 
 
 class QExplorer(Explorer):
     def __init__(
-        self, config: Config, network: QNetwork, environments: int, ranks: Ranks, clock: Clock
+        self,
+        config: Config,
+        network: QNetwork,
+        environments: int,
+        update_draws: int,
+        ranks: Ranks,
+        clock: Clock,
     ) -> None:
         super().__init__(config, network, ranks, clock)
         self._actions = network.spec.actions
-        self._noise = network.noise
-        self._noise.rng = generator(config.seed, Purpose.NOISE, ranks.rank)
+        self._acting_draws, self._update_draws = network.acting_noise_size, update_draws
+        self._noise_rng = generator(config.seed, Purpose.NOISE, ranks.rank)
         self._environments = np.arange(environments)
         self._heads = np.zeros(environments, np.int64)  # the one that plays each episode
         self._held = HeldActions(environments) if config.explore.epsilon_repeat else None
@@ -41,6 +49,12 @@ class QExplorer(Explorer):
             actions = np.array([random_action(self._actions, a, self._rng) for a in allowed])
         self._visit(observations, actions)
         return actions
+
+    def acting_noise(self) -> Array:
+        return Noise.draw(self._acting_draws, self._noise_rng) if self._acting_draws else NO_NOISE
+
+    def update_noise(self) -> Array:
+        return Noise.draw(self._update_draws, self._noise_rng) if self._update_draws else NO_NOISE
 
     def choose(
         self, observations: Array, allowed: Array | None, outputs: Array, epsilon: float
@@ -63,13 +77,13 @@ class QExplorer(Explorer):
         return actions, nongreedy
 
     def state_dict(self) -> dict[str, Any]:
-        noise_rng = self._noise.rng.bit_generator.state
+        noise_rng = self._noise_rng.bit_generator.state
         state = {**super().state_dict(), "noise_rng": noise_rng, "heads": self._heads.copy()}
         return state | {"held": self._held.state.copy()} if self._held else state
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
-        self._noise.rng.bit_generator.state = state["noise_rng"]
+        self._noise_rng.bit_generator.state = state["noise_rng"]
         self._heads[:] = state["heads"]
         if self._held:
             self._held.state[:] = state["held"]

@@ -19,11 +19,10 @@ class GreedyModel(nn.Module):
         self.register_buffer("env_actions", torch.from_numpy(np.array(names, np.int64)))
 
     def forward(self, observation: Tensor, action_mask: Tensor | None = None) -> dict[str, Tensor]:
-        with self.network.noise.off():
-            values = self.network(observation)
+        values, unit = self.network(observation), self.network.reward_unit
         q = values.q.mean(1)
         scores = q if action_mask is None else q.where(action_mask.bool(), -torch.inf)
-        outputs = {"action": self.env_actions.index_select(0, scores.argmax(1)), "q": q}
+        outputs = {"action": self.env_actions.index_select(0, scores.argmax(1)), "q": unit * q}
         if values.sigma is not None:
-            outputs["sigma"] = values.sigma.abs().mean(1)
+            outputs["sigma"] = unit * values.sigma.abs().mean(1)
         return outputs

@@ -1,12 +1,14 @@
 """The losses, as pure functions with one value a sample. Equation numbers are the paper's."""
 
+from collections.abc import Callable, Sequence
+
 import torch
 from torch import Tensor
 
 from vdqn_lightning.agents.dqn.network import QNetwork, Values
 from vdqn_lightning.agents.learner import RunPasses, in_turn
 from vdqn_lightning.config.schema import Config
-from vdqn_lightning.core.batch import Batch
+from vdqn_lightning.core.batch import Batch, StepInputs
 from vdqn_lightning.core.errors import RunError
 from vdqn_lightning.core.losses import PENALTIES, LossOutput, Metrics, Penalty, huber, split_metrics
 from vdqn_lightning.exploration.sigma_targets import SigmaLoss
@@ -31,10 +33,10 @@ QUANTILE_PENALTIES: dict[str, Penalty] = {"squared": torch.abs, "huber": huber}
 
 
 class Loss:
-    def __init__(self, config: Config) -> None:
-        self._config = config.loss
+    def __init__(self, config: Config, noise_sizes: Sequence[int] = (0, 0, 0)) -> None:
+        """`noise_sizes` are the numbers of draws that the three passes take."""
+        self._config, self._noise_sizes = config.loss, list(noise_sizes)
         self._masked = config.env.action_mask
-        self._c: float | Tensor = config.explore.c
         self._q_loss, self._q_penalty = (
             (quantile_loss, QUANTILE_PENALTIES[config.loss.kind])
             if config.network.quantiles
@@ -43,36 +45,45 @@ class Loss:
         self._sigma_loss = None if config.loss.sigma == "none" else SigmaLoss(config)
         target = config.loss.target
         self._users_target = import_function("loss.target", target) if target else None
-
-    def set_c(self, c: float, device: torch.device) -> None:
-        """c becomes a tensor that changes in place, since a trace or a graph records a number."""
-        if isinstance(self._c, Tensor):
-            self._c.fill_(c)
-        else:
-            self._c = torch.tensor(c, device=device)
+        named = self._users_target, self._sigma_loss and self._sigma_loss.users_residual
+        self.users_functions = [function for function in named if function]
 
     def __call__(
         self,
         online: QNetwork,
         target: QNetwork,
         batch: Batch,
+        inputs: StepInputs,
         run: RunPasses = in_turn,
     ) -> LossOutput:
         """`run` makes the three passes, which do not depend on each other."""
         with_next_sigma, double = self._config.sigma_discount > 0, self._config.double
-        following = batch.next_observation.to(online.observation_dtype)  # once for both networks
-        no_grad = torch.no_grad()
+        following = online.prepare(batch.next_observation)
+        target_noise, choice_noise, own_noise = inputs.noise.split(self._noise_sizes)
+
+        @torch.no_grad()
+        def evaluate_next() -> Values:
+            return target(following, with_next_sigma, noise=target_noise)
+
+        @torch.no_grad()
+        def choose_next() -> Values | None:
+            if not double:
+                return None
+            return online(following, with_next_sigma, with_value=False, noise=choice_noise)
+
         next_target, next_online, values = run(
-            no_grad(lambda: target(following, with_next_sigma)),
-            no_grad(
-                lambda: online(following, with_next_sigma, with_value=False) if double else None
-            ),
-            lambda: online(batch.observation),
+            evaluate_next, choose_next, lambda: online(batch.observation, noise=own_noise)
         )
-        targets, next_sigma = self._targets(next_target, next_online or next_target, batch)
+        targets, next_sigma = self._targets(
+            next_target, next_online or next_target, batch, inputs.c
+        )
         metrics: Metrics = {}
         if self._users_target is not None:
-            targets, metrics = self._users_targets(online, target, batch)
+            targets, metrics = self._users_targets(
+                batch,
+                lambda x: online(x, with_sigma=False, noise=own_noise).q,
+                lambda x: target(x, with_sigma=False, noise=target_noise).q,
+            )
         action = batch.action[:, None]
         returns = _at(values.returns, action)  # [batch, heads, quantiles]
         q = returns.detach().mean(-1)
@@ -91,7 +102,9 @@ class Loss:
         return LossOutput(total, priority, {"loss/total": total, **metrics})
 
     @torch.no_grad()
-    def _targets(self, target: Values, online: Values, batch: Batch) -> tuple[Tensor, Tensor]:
+    def _targets(
+        self, target: Values, online: Values, batch: Batch, c: Tensor
+    ) -> tuple[Tensor, Tensor]:
         """G of Eq. 9, [batch, heads, quantiles], and σ′, [batch, heads].
 
         Of the values in the next state, `online` selects the action and `target` evaluates it.
@@ -105,18 +118,15 @@ class Loss:
             return targets, torch.zeros_like(discount)
         # As in acting, b is a floor under σ: an untried action has taught the network nothing.
         floor = batch.next_bonus[:, None]
-        action = (q + self._c * online.sigma.abs().maximum(floor)).argmax(-1)  # Eq. 10
+        action = (q + c * online.sigma.abs().maximum(floor)).argmax(-1)  # Eq. 10
         return targets, _at(target.sigma.abs().maximum(floor), action)
 
     @torch.no_grad()
     def _users_targets(
-        self, online: QNetwork, target: QNetwork, batch: Batch
+        self, batch: Batch, online: Callable[[Tensor], Tensor], target: Callable[[Tensor], Tensor]
     ) -> tuple[Tensor, Metrics]:
         assert self._users_target is not None
-        result = self._users_target(
-            batch, lambda x: online(x, with_sigma=False).q, lambda x: target(x, with_sigma=False).q
-        )
-        targets, metrics = split_metrics(result)
+        targets, metrics = split_metrics(self._users_target(batch, online, target))
         if not (torch.is_tensor(targets) and targets.shape == batch.mask.shape):
             raise RunError(
                 f"loss.target must return a tensor [batch, heads], here {list(batch.mask.shape)}."

@@ -27,7 +27,8 @@ class QPolicy:
     def values(self, observation: Any, raw: bool | None = None) -> tuple[Array, Array | None]:
         observations, is_batch = self._read(observation, raw)
         q, sigma = self._values(observations, with_sigma=True)
-        return (q, sigma) if is_batch else (q[0], None if sigma is None else sigma[0])
+        rows, unit = slice(None) if is_batch else 0, self._network.reward_unit
+        return unit * q[rows], None if sigma is None else unit * sigma[rows]
 
     def act(
         self,
@@ -96,6 +97,5 @@ class QPolicy:
     def _values(
         self, observations: Array, with_sigma: bool, with_value: bool = True
     ) -> tuple[Array, Array | None]:
-        with self._network.noise.off():
-            q, sigma = self._network.predict(observations, with_sigma, with_value)
+        q, sigma = self._network.predict(observations, with_sigma, with_value)
         return q.mean(1), None if sigma is None else sigma.mean(1)

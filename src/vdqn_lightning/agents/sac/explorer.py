@@ -15,8 +15,9 @@ class CandidateExplorer(Explorer):
 
     def __init__(self, config: Config, network: ActorCritic, ranks: Ranks, clock: Clock) -> None:
         super().__init__(config, network, ranks, clock)
-        self._network = network
-        self._batch_size = config.train.batch_size // ranks.size
+        size, environments = network.box.size, len(ranks.share(config.env.count))
+        self._acting_shape = environments, config.explore.candidates, size
+        self._update_draws = 2 * (config.train.batch_size // ranks.size) * size
 
     def random_actions(self, observations: Array, allowed: Array | None) -> Array:
         self._count(observations)
@@ -26,23 +27,20 @@ class CandidateExplorer(Explorer):
         self, observations: Array, allowed: Array | None, outputs: Array, epsilon: float
     ) -> tuple[Array, int]:
         self._count(observations)
-        mean, log_std = outputs[:, :, None]
-        noise = self._normal(len(observations), self._config.explore.candidates)
-        candidates = np.tanh(mean + np.exp(log_std) * noise)  # [environments, candidates, size]
+        candidates = outputs[..., : self._acting_shape[-1]]
         if self._config.explore.candidates == 1:
             return candidates[:, 0], 0
-        q, sigma = self._network.predict(observations, candidates)
+        q, sigma = outputs[..., -2], None if self.c is None else outputs[..., -1]
         best = self._scoring(q, sigma, self._weight.c).argmax(1)
         nongreedy = int(np.count_nonzero(best != q.argmax(1)))
         self._weight.observe(len(best), nongreedy)
         return candidates[np.arange(len(best)), best], nongreedy
 
-    def update_noise(self) -> Array:
-        """For one update's loss. It comes from here, since this generator is saved for a resume."""
-        return self._normal(2, self._batch_size)
+    def acting_noise(self) -> Array:
+        return self._rng.standard_normal(self._acting_shape, np.float32)
 
-    def _normal(self, *shape: int) -> Array:
-        return self._rng.standard_normal((*shape, self._network.box.size), np.float32)
+    def update_noise(self) -> Array:
+        return self._rng.standard_normal(self._update_draws, np.float32)
 
     def _count(self, observations: Array) -> None:
         self._visit(observations, np.zeros(len(observations), np.int64))

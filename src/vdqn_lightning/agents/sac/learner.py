@@ -1,8 +1,8 @@
 """SAC, with or without σ, as a Learner."""
 
 import functools
-
-import torch
+from collections.abc import Callable
+from typing import Any
 
 from vdqn_lightning.agents.learner import Learner, RunPasses
 from vdqn_lightning.agents.sac.explorer import CandidateExplorer
@@ -10,20 +10,17 @@ from vdqn_lightning.agents.sac.losses import Loss
 from vdqn_lightning.agents.sac.network import ActorCritic
 from vdqn_lightning.agents.sac.policy import ModePolicy
 from vdqn_lightning.config.schema import Config
-from vdqn_lightning.core.batch import Batch
+from vdqn_lightning.core.batch import Batch, StepInputs
 from vdqn_lightning.core.clock import Clock
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.losses import LossOutput
 from vdqn_lightning.core.spec import EnvSpec
-from vdqn_lightning.exploration.explorer import Explorer
 from vdqn_lightning.system.ranks import Ranks
-from vdqn_lightning.system.transfer import send
 
 
 class SAC(Learner):
     online: ActorCritic
     target: ActorCritic  # Only its critic is used.
-    _noise: torch.Tensor | None = None
 
     @staticmethod
     def build_network(config: Config, spec: EnvSpec) -> ActorCritic:
@@ -41,17 +38,11 @@ class SAC(Learner):
     def policy(self) -> ModePolicy:
         return ModePolicy(self.online)
 
-    def follow(self, explorer: Explorer) -> None:
-        """The noise changes in place, since a trace or a graph can draw none of its own."""
-        assert isinstance(explorer, CandidateExplorer)
-        noise = explorer.update_noise()
-        if self._noise is None or self._noise.device != self.online.device:
-            self._noise = torch.empty(noise.shape, device=self.online.device)
-        send(noise, self._noise)
+    def own_loss(self, batch: Batch, inputs: StepInputs, run: RunPasses) -> LossOutput:
+        return self._loss(batch, inputs.noise.view(2, *batch.action.shape))
 
-    def own_loss(self, batch: Batch, run: RunPasses) -> LossOutput:
-        assert self._noise is not None
-        return self._loss(batch, self._noise)
+    def users_functions(self) -> list[Callable[..., Any]]:
+        return self._loss.users_functions
 
     @functools.cached_property
     def _loss(self) -> Loss:

@@ -19,6 +19,8 @@ class Loss:
         self._config, self._online, self._target = config.loss, online, target
         self._penalty = PENALTIES[config.loss.kind]
         self._sigma_loss = None if config.loss.sigma == "none" else SigmaLoss(config)
+        residual = self._sigma_loss and self._sigma_loss.users_residual
+        self.users_functions = [residual] if residual else []
         entropy = config.loss.target_entropy
         self._target_entropy = -online.box.size if entropy is None else entropy
 

@@ -14,6 +14,7 @@ from vdqn_lightning.core.spec import Array, EnvSpec
 from vdqn_lightning.nets.network import Network
 from vdqn_lightning.nets.streams import Stream
 from vdqn_lightning.nets.torsos import MlpTorso, Torso, make_torso
+from vdqn_lightning.system.transfer import moved
 
 MIN_LOG_STD, MAX_LOG_STD = -20.0, 2.0
 
@@ -86,10 +87,23 @@ class ActorCritic(Network):
             self.actor = Actor(config, self.input_spec, spec.box.size)
             self.critic = Critic(config, self.input_spec, spec.box.size)
 
-    def acting_outputs(self, observations: Tensor) -> Tensor:
+    def gaussian(self, observations: Tensor) -> Tensor:
         """The actor's mean and log deviation, [2, batch, size]."""
         with self.without_autocast():
             return torch.stack(self.actor(self.inputs(observations)))
+
+    def acting_outputs(self, observations: Tensor, noise: Tensor) -> Tensor:
+        """An action for each draw in `noise`, [batch, candidates, size].
+
+        With several candidates, each is followed by its Q and its |σ|, or 0 without σ.
+        """
+        mean, log_std = self.gaussian(observations)[:, :, None]
+        candidates = (mean + log_std.exp() * noise).tanh()
+        if noise.shape[1] == 1:
+            return candidates
+        q, sigma = self.judge(observations, candidates)
+        values = torch.stack([q, torch.zeros_like(q) if sigma is None else sigma], -1)
+        return torch.cat([candidates, values], -1)
 
     def judge(self, observations: Tensor, actions: Tensor) -> tuple[Tensor, Tensor | None]:
         """The lower twin's Q, and |σ|, each [batch, n], of `actions` [batch, n, size]."""
@@ -102,8 +116,12 @@ class ActorCritic(Network):
         return q.amin(1).view(-1, count), None if sigma is None else sigma.abs().view(-1, count)
 
     @torch.no_grad()
+    def gaussian_on_host(self, observations: Array) -> Array:
+        return self.gaussian(moved(torch.from_numpy(observations), self.device)).cpu().numpy()
+
+    @torch.no_grad()
     def predict(self, observations: Array, actions: Array) -> tuple[Array, Array | None]:
-        """`judge`, on the host."""
-        device = self.device
+        """`judge` on the host, in the unit of the environment's rewards."""
+        device, unit = self.device, self.reward_unit
         q, sigma = self.judge(*(torch.from_numpy(x).to(device) for x in (observations, actions)))
-        return q.cpu().numpy(), None if sigma is None else sigma.cpu().numpy()
+        return unit * q.cpu().numpy(), None if sigma is None else unit * sigma.cpu().numpy()

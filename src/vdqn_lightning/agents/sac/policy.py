@@ -37,12 +37,12 @@ class ModePolicy:
     def values(self, observation: Any, raw: bool | None = None) -> tuple[Array, Array | None]:
         observations, is_batch = self._read(observation, raw)
         q, sigma = self._network.predict(observations, self._modes(observations)[:, None])
-        place = np.s_[:, 0] if is_batch else np.s_[0, 0]
-        return q[place], None if sigma is None else sigma[place]
+        index = np.s_[:, 0] if is_batch else np.s_[0, 0]
+        return q[index], None if sigma is None else sigma[index]
 
     def alternatives(self, observation: Array) -> tuple[list[Any], Array, Array | None]:
         """The mode, and actions up to 1.5 deviations below and above it."""
-        mean, log_std = self._network.acting_outputs_on_host(observation[None])
+        mean, log_std = self._network.gaussian_on_host(observation[None])
         actions = np.tanh(mean + np.exp(log_std) * _SHOWN_DEVIATIONS)
         q, sigma = self._network.predict(observation[None], actions[None])
         named = [self._network.box.from_unit(action) for action in actions]
@@ -61,7 +61,7 @@ class ModePolicy:
         return list(self._modes(observations))
 
     def _modes(self, observations: Array) -> Array:
-        return np.asarray(np.tanh(self._network.acting_outputs_on_host(observations)[0]))
+        return np.asarray(np.tanh(self._network.gaussian_on_host(observations)[0]))
 
 
 class _ModeModel(nn.Module):
@@ -72,11 +72,12 @@ class _ModeModel(nn.Module):
         self.network = network
 
     def forward(self, observation: Tensor) -> dict[str, Tensor]:
-        box, mode = self.network.box, self.network.acting_outputs(observation)[0].tanh()
+        box, mode = self.network.box, self.network.gaussian(observation)[0].tanh()
         low, high = (torch.tensor(bound, dtype=torch.float64) for bound in (box.low, box.high))
         action = (low + (high - low) * (mode + 1) / 2).clamp(low, high)
         dtype = getattr(torch, box.dtype)
         action = action if dtype.is_floating_point else action.round()
         q, sigma = self.network.judge(observation, mode[:, None])
-        outputs = {"action": action.to(dtype).view(-1, *box.shape), "q": q[:, 0]}
-        return outputs if sigma is None else outputs | {"sigma": sigma[:, 0]}
+        unit = self.network.reward_unit
+        outputs = {"action": action.to(dtype).view(-1, *box.shape), "q": unit * q[:, 0]}
+        return outputs if sigma is None else outputs | {"sigma": unit * sigma[:, 0]}

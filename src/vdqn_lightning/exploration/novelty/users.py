@@ -25,7 +25,7 @@ class UserNovelty(Novelty):
 
     def __call__(self, observations: Array, keys: Array) -> Array:
         with torch.no_grad():
-            bonus = np.asarray(self._body(observations), np.float32)
+            bonus = np.ascontiguousarray(self._body(observations), np.float32)
         if bonus.shape != (shape := (len(observations), self._actions)):
             raise RunError(
                 f"{self._name} must return [observations, actions], here {list(shape)}, "

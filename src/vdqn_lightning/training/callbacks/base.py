@@ -4,21 +4,13 @@ from typing import Any, Protocol
 
 from lightning import Callback, LightningModule, Trainer
 
+from vdqn_lightning.accel.eager_engine import EagerEngine
 from vdqn_lightning.agents.learner import Learner
 from vdqn_lightning.config.schema import Config
-from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.clock import Clock, Stopwatch
 from vdqn_lightning.rollout.dataset import ExperienceDataset
 from vdqn_lightning.rollout.evaluation import Scores
 from vdqn_lightning.training.metrics import TrainingMetrics
-
-
-class FastUpdate(Protocol):
-    def __call__(self, batch: Batch) -> None:
-        """Change the weights, give the replay its new priorities, and record the metrics."""
-
-    def finish(self) -> None:
-        """Wait for the results of the updates that are still under way."""
 
 
 class TrainingModule(Protocol):
@@ -30,7 +22,7 @@ class TrainingModule(Protocol):
     metrics: TrainingMetrics
     stopwatch: Stopwatch
     clock: Clock
-    fast_update: FastUpdate | None
+    engine: EagerEngine
 
     def finish_updates(self) -> None: ...
 
@@ -55,6 +47,9 @@ class RunCallback(Callback):
 
     def on_evaluation_end(self, scores: Scores, metrics: dict[str, float], is_best: bool) -> None:
         """`metrics` are the `eval/...` ones."""
+
+    def on_scheduled_evaluation_end(self, metrics: dict[str, float]) -> None:
+        """Called next, unless it was a closing evaluation, which an extended run must not feel."""
 
     def on_metrics(self, line: dict[str, float]) -> None:
         """A line of `metrics.jsonl` is complete."""

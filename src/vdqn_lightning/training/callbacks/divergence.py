@@ -64,7 +64,7 @@ class DivergenceWarning(RunCallback):
     def _largest_on_any_rank(self) -> list[float]:
         dataset, (penalty, reward, start) = self.module.dataset, self._largest
         lowest, highest = dataset.actor.reward_range
-        unit = dataset.actor.reward_scale.unit if dataset.actor.reward_scale else 1
+        unit = dataset.actor.reward_unit
         lowest, highest = lowest / unit, highest / unit + self.module.config.explore.reward_bonus
         return dataset.ranks.maximum(max(penalty, -lowest), max(reward, highest), start)
 

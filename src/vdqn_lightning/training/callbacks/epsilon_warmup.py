@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from vdqn_lightning.config.schedules import Schedules
 from vdqn_lightning.core.schedules import Linear
 from vdqn_lightning.training.callbacks.base import RunCallback
 
@@ -19,9 +20,9 @@ class EpsilonWarmup(RunCallback):
         self._start, self._end, self._decay_steps = start, end, decay_steps
 
     def on_fit_start(self, *_: Any) -> None:
-        config, explore = self.module.config, self.module.config.explore
+        configured = Schedules.of(self.module.config).epsilon
         self.module.dataset.epsilon = Linear(
-            explore.epsilon_start if self._start is None else self._start,
-            explore.epsilon_end if self._end is None else self._end,
-            config.epsilon_decay_steps if self._decay_steps is None else self._decay_steps,
+            configured.start if self._start is None else self._start,
+            configured.end if self._end is None else self._end,
+            configured.steps if self._decay_steps is None else self._decay_steps,
         )

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+import torch
 from lightning.pytorch.utilities.seed import isolate_rng
 
 from vdqn_lightning.core.errors import InputError
@@ -11,6 +12,7 @@ from vdqn_lightning.core.games import game_key, reference_scores
 from vdqn_lightning.envs.environment import Environment
 from vdqn_lightning.rollout.evaluation import Scores, opened_envs, play_evaluation
 from vdqn_lightning.system.messages import warn
+from vdqn_lightning.training import lightning_private
 from vdqn_lightning.training.callbacks.base import PeriodicCallback
 
 
@@ -18,14 +20,14 @@ class FrozenEvaluation(PeriodicCallback):
     """Plays the config's `eval` protocol every `every_steps` (default `eval.every_steps`).
 
     Each evaluation ends an epoch, so `EarlyStopping` and `ModelCheckpoint` can monitor
-    `eval/return_mean` as they are. One that a signal cuts short is played anew on resuming.
+    `eval/return_mean` as they are. Lightning's hooks for the start and the end of a validation are
+    called around it. One that a signal cuts short is played anew on resuming.
     A run that ends past its last evaluation gets a closing one, outside the schedule.
     """
 
     def __init__(self, every_steps: int | None = None) -> None:
         super().__init__(every_steps)
         self.count = 0  # of the scheduled ones, whose number seeds their episodes
-        self.was_scheduled = True  # the latest one
         self.latest: dict[str, float] = {}
 
     def configured_steps(self) -> int:
@@ -41,33 +43,49 @@ class FrozenEvaluation(PeriodicCallback):
     def on_train_end(self, *_: Any) -> None:
         if self._is_behind():  # as a callback has ended the run
             self.fire()
-            self.last_step = self.module.clock.steps
 
     def _is_behind(self) -> bool:
         return bool(self.count) and self.last_step < self.module.clock.steps
 
     def fire(self) -> None:
-        self.was_scheduled = super().is_due()
+        is_scheduled = super().is_due()
         self.module.finish_updates()
         with self.module.stopwatch.paused():
             for listener in self.listeners():
                 listener.on_evaluation_start()
+            self._call_lightnings("on_validation_start", "on_validation_epoch_start")
             scores = self._play()
             best = self.latest.get("eval/return_best")
             is_best = best is None or scores.return_mean > best
-            self.count += self.was_scheduled
-            self.latest = {
-                "eval/return_mean": scores.return_mean,
-                "eval/return_std": scores.return_std,
-                "eval/episodes": len(scores.returns),
-                "eval/return_best": scores.return_mean if best is None or is_best else best,
-                **{f"eval/{name}": mean for name, mean in scores.info_means.items()},
-            }
-            game = game_key(self.module.learner.online.spec.game or "")
-            if reference := reference_scores("paper").get(game):
-                self.latest["eval/human_normalized"] = reference.normalize(scores.return_mean)
+            self.count += is_scheduled
+            self.last_step = self.module.clock.steps
+            self.latest = self._metrics(scores, scores.return_mean if is_best else best)
+            self.trainer.callback_metrics.update(
+                {name: torch.tensor(float(value)) for name, value in self.latest.items()}
+            )
+            self._call_lightnings("on_validation_epoch_end")
             for listener in self.listeners():
                 listener.on_evaluation_end(scores, self.latest, is_best)
+        for listener in self.listeners() if is_scheduled else ():
+            listener.on_scheduled_evaluation_end(self.latest)
+        self._call_lightnings("on_validation_end")  # It may end the run, so all is logged by now.
+
+    def _call_lightnings(self, *hooks: str) -> None:
+        for hook in hooks:
+            lightning_private.call_hook(self.trainer, hook)
+
+    def _metrics(self, scores: Scores, best: Any) -> dict[str, float]:
+        metrics = {
+            "eval/return_mean": scores.return_mean,
+            "eval/return_std": scores.return_std,
+            "eval/episodes": len(scores.returns),
+            "eval/return_best": best,
+            **{f"eval/{name}": mean for name, mean in scores.info_means.items()},
+        }
+        game = game_key(self.module.learner.online.spec.game or "")
+        if reference := reference_scores("paper").get(game):
+            metrics["eval/human_normalized"] = reference.normalize(scores.return_mean)
+        return metrics
 
     def _play(self) -> Scores:
         config, ranks = self.module.config, self.module.dataset.ranks

@@ -8,11 +8,12 @@ from typing import Any
 
 from lightning.pytorch.callbacks import Checkpoint
 
-from vdqn_lightning.config.schema import Config, named_code
+from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.errors import RunError, Stopped
 from vdqn_lightning.runs import rank_state
 from vdqn_lightning.runs.checkpoint import reading
 from vdqn_lightning.runs.folder import RunFolder
+from vdqn_lightning.runs.stored import untrusted_code
 from vdqn_lightning.system import global_rng
 from vdqn_lightning.system.devices import describe_machine
 from vdqn_lightning.system.files import PARTIAL_SUFFIX, sync
@@ -20,9 +21,11 @@ from vdqn_lightning.system.messages import say, warn
 from vdqn_lightning.system.signals import stop_signal
 from vdqn_lightning.training.callbacks.base import PeriodicCallback
 
+_STEPS_BETWEEN_ASKING = 16  # of each environment
+
 
 def resume_command(config: Config, path: Path) -> str:
-    trust = ["--trust"] if named_code(config) else []
+    trust = ["--trust"] if untrusted_code(config) else []
     return shlex.join(["vdqn", "fit", "--resume", str(path), *trust])
 
 
@@ -39,6 +42,7 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
         self._machine: dict[str, str] = {}  # as in training: an evaluation may have fewer threads
         self._training_rng: dict[str, Any] = {}  # as the evaluation under way found it
         self._ends_early = False
+        self._next_asking = 0.0  # the step at which the ranks next agree on whether to stop
 
     def configured_steps(self) -> int:
         return self.module.config.checkpoint.every_steps
@@ -46,6 +50,8 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
     def on_train_start(self, *_: Any) -> None:
         network, saved = self.module.learner.online, self._machine
         self._machine = describe_machine(network.device, network.compute_dtype)
+        engine = self.module.engine.name  # A trace gives the same bits as the eager engine.
+        self._machine["the engine"] = "eager" if engine == "trace" else engine
         if self._saved_steps is not None:
             self._restore(self._saved_steps, saved)
         if self.trainer.is_global_zero:
@@ -56,8 +62,18 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
     def on_train_batch_end(self, *_: Any) -> None:
         # Saves are made between agent steps, so a callback that ends the run waits for one too.
         self._ends_early |= self.trainer.should_stop
-        self.trainer.should_stop = not self.module.clock.updates_owed and self._agree_on_stopping()
+        self.trainer.should_stop = self._may_ask() and self._agree_on_stopping()
         super().on_train_batch_end()
+
+    def _may_ask(self) -> bool:
+        """Several ranks ask each other only now and then, since each time holds them all up."""
+        clock, dataset = self.module.clock, self.module.dataset
+        if clock.updates_owed or clock.steps < self._next_asking:
+            return False
+        if dataset.ranks.size > 1:
+            steps = _STEPS_BETWEEN_ASKING * dataset.ranks.size * len(dataset.actor.envs)
+            self._next_asking = min(clock.steps + steps, clock.next_event())
+        return True
 
     def on_evaluation_start(self) -> None:
         self._training_rng = global_rng.state_dict()
@@ -90,7 +106,9 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
             self._saved_steps = self.last_step = steps
             self.trainer.save_checkpoint(self._folder.last, weights_only=False)
             if self.trainer.is_global_zero:
-                self._folder.update_record(agent_steps=steps, checkpoint_steps=steps)
+                self._folder.update_record(
+                    agent_steps=steps, checkpoint_steps=steps, engine=module.engine.name
+                )
                 self._remove_leftovers()
             ranks.gather(None)
 

@@ -5,7 +5,6 @@ from typing import Any
 from vdqn_lightning.rollout.evaluation import Scores
 from vdqn_lightning.system.messages import warn
 from vdqn_lightning.training.callbacks.base import PeriodicCallback
-from vdqn_lightning.training.callbacks.evaluation import FrozenEvaluation
 
 
 class MetricsLogging(PeriodicCallback):
@@ -29,12 +28,10 @@ class MetricsLogging(PeriodicCallback):
     def on_evaluation_end(self, scores: Scores, metrics: dict[str, float], is_best: bool) -> None:
         self._evaluation = metrics
 
-    def is_due(self) -> bool:
-        # A closing evaluation waits for the last line, which leaves the window open.
-        return super().is_due() or (
-            bool(self._evaluation)
-            and all(c.was_scheduled for c in self.listeners() if isinstance(c, FrozenEvaluation))
-        )
+    def on_scheduled_evaluation_end(self, metrics: dict[str, float]) -> None:
+        """A closing evaluation waits for the last line, which leaves the window open."""
+        self.fire()
+        self.last_step = self.module.clock.steps
 
     def fire(self) -> None:
         self._log()
@@ -62,8 +59,11 @@ class MetricsLogging(PeriodicCallback):
         }
         if "train/episode_return" in line:
             keys, self._unchecked_keys = self._unchecked_keys, ()
-            for key in (key for key in keys if f"train/{key}" not in line):
-                warn(f"log.info_keys names {key}, but no episode has ended with that in its info.")
+            for key in keys:  # A dictionary has a metric for each entry, below its own name.
+                if not any(f"{name}/".startswith(f"train/{key}/") for name in line):
+                    warn(
+                        f"log.info_keys names {key}, but no episode has ended with it in its info."
+                    )
         if (c := dataset.actor.explorer.c) is not None:
             line["explore/c"] = c
         (steps_then, seconds_then), seconds = self._timed_from, module.stopwatch.seconds

@@ -4,6 +4,7 @@ from contextlib import closing
 
 import torch
 
+from vdqn_lightning.accel.eager_engine import packed, unpacked
 from vdqn_lightning.agents import make_learner, make_network
 from vdqn_lightning.config import with_overrides
 from vdqn_lightning.config.schema import Config, named_code
@@ -63,8 +64,10 @@ def _act_learn_and_save(config: Config, spec: EnvSpec) -> None:
     learner = make_learner(config, make_network(config, spec))
     optimizer = learner.optimizer()
     with closing(ExperienceDataset(config, learner.online)) as dataset:
-        learner.loss(next(batch for batch in dataset if batch)).total.backward()
+        batch, explorer = next(batch for batch in dataset if batch), dataset.actor.explorer
+        inputs = packed(config.optim.lr, explorer.c or 0.0, explorer.update_noise())
+        learner.loss(batch, unpacked(torch.from_numpy(inputs))).total.backward()
         optimizer.step()
-        for part in (dataset.actor.explorer, optimizer):
+        for part in (explorer, optimizer):
             pack(state := part.state_dict())
             part.load_state_dict(state)

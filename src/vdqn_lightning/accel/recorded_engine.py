@@ -1,0 +1,111 @@
+"""A small network's update on the CPU, from a recording: as a trace, or compiled."""
+
+import functools
+import sys
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor
+
+from vdqn_lightning.accel.compiler import compiled
+from vdqn_lightning.accel.eager_engine import EagerEngine, unpacked
+from vdqn_lightning.accel.recording import Function, record, require_equal, restored
+from vdqn_lightning.accel.trace import traced
+from vdqn_lightning.agents.adam import ClippedAdam
+from vdqn_lightning.agents.learner import Learner
+from vdqn_lightning.agents.optimizer import clip_gradients
+from vdqn_lightning.agents.update import descend_by_adam, gradients
+from vdqn_lightning.core.batch import Batch
+from vdqn_lightning.core.errors import describe
+from vdqn_lightning.core.spec import Array
+from vdqn_lightning.replay.buffer import Replay
+from vdqn_lightning.rollout.engine import Pending
+from vdqn_lightning.system.messages import say
+
+
+class RecordedEngine(EagerEngine):
+    """It records the acting and the update at their first calls. What cannot be compiled is
+    traced, and what cannot be recorded runs eagerly.
+
+    Our Adam is a part of the recording. Another optimizer takes its step after it.
+    """
+
+    def __init__(
+        self, learner: Learner, replay: Replay, optimizer: torch.optim.Optimizer, compiles: bool
+    ) -> None:
+        self.name = "compiled" if compiles else "trace"
+        self._learner, self._optimizer = learner, optimizer
+        self._run_acting: Function | None = None
+        self._run_update: Function | None = None
+        if isinstance(optimizer, ClippedAdam):
+            super().__init__(learner, replay, functools.partial(descend_by_adam, optimizer))
+        else:
+            super().__init__(learner, replay, self._store_gradients)
+
+    def start_acting(self, observations: Array, noise: Array) -> Pending:
+        arguments = torch.from_numpy(observations), torch.from_numpy(noise)
+        if self._run_acting is None:
+            acting = torch.no_grad()(self._network.acting_outputs)
+            self._run_acting = self._faster(acting, arguments, state=[])
+        return self._run_acting(*arguments).numpy
+
+    def update(self, batch: Batch, inputs: Array) -> Pending:
+        arguments = *batch, torch.from_numpy(inputs)
+        if self._run_update is None:
+            self._run_update = self._faster(self._flat_update, arguments, self._changed_state())
+        report = self._run_update(*arguments)
+        if not isinstance(self._optimizer, ClippedAdam):
+            clip_gradients(self._optimizer, self._learner.config.optim)
+            self._optimizer.step()
+        return report.numpy
+
+    def _flat_update(self, *tensors: Tensor) -> Tensor:
+        return self._update(Batch._make(tensors[:-1]), unpacked(tensors[-1]))
+
+    def _changed_state(self) -> list[Tensor]:
+        """The tensors that the recorded update writes to."""
+        weights = [weight for weight in self._network.parameters() if weight.requires_grad]
+        if isinstance(self._optimizer, ClippedAdam):
+            return weights + [t for state in self._optimizer.state.values() for t in state.values()]
+        for weight in weights:
+            weight.grad = torch.zeros_like(weight)
+        return []
+
+    def _store_gradients(self, loss: Tensor, _learning_rate: Tensor) -> Tensor:
+        for weight, gradient in gradients(loss, self._optimizer).items():
+            assert weight.grad is not None
+            weight.grad.copy_(gradient)
+        return torch.zeros_like(loss)  # `clip_gradients` checks the norm.
+
+    def _faster(
+        self, function: Function, arguments: Sequence[Tensor], state: list[Tensor]
+    ) -> Function:
+        while self.name != "eager":
+            try:
+                return self._from_recording(function, arguments, state)
+            except Exception as error:  # Users' code and the compiler can fail in any way.
+                failed, self.name = self.name, "trace" if self.name == "compiled" else "eager"
+                say(f"This run is slower, since its {failed} engine failed ({describe(error)}).")
+        return function
+
+    def _from_recording(
+        self, function: Function, arguments: Sequence[Tensor], state: list[Tensor]
+    ) -> Function:
+        users_variables = self._users_variables()
+        with restored(state):
+            recording = record(function, arguments)
+        if self._users_variables() != users_variables:
+            raise ValueError("the loss changes variables of its own")
+        if self.name == "compiled":
+            require_equal(recording.module, function, arguments, state)
+            return compiled(recording)
+        with restored(state):
+            replay: Callable[..., Tensor] = torch.inference_mode()(traced(recording))
+        require_equal(replay, function, arguments, state)
+        return replay
+
+    def _users_variables(self) -> str:
+        """Those of a user's parts of the loss and of their modules. A recording freezes them."""
+        parts = self._learner.users_functions()
+        modules = [sys.modules.get(getattr(part, "__module__", "")) for part in parts]
+        return repr([getattr(owner, "__dict__", None) for owner in (*parts, *modules)])

@@ -1,0 +1,139 @@
+"""Choosing the engine that runs a run's updates."""
+
+import os
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import torch
+
+from vdqn_lightning.accel.compiler import has_compiler
+from vdqn_lightning.accel.cuda import Cuda
+from vdqn_lightning.accel.eager_engine import EagerEngine
+from vdqn_lightning.accel.graph_engine import GraphEngine
+from vdqn_lightning.accel.recorded_engine import RecordedEngine
+from vdqn_lightning.agents.adam import ClippedAdam
+from vdqn_lightning.agents.learner import Learner
+from vdqn_lightning.config.key import code_name
+from vdqn_lightning.rollout.dataset import ExperienceDataset
+from vdqn_lightning.system.messages import say, warn
+from vdqn_lightning.system.torch_private import has_hooks
+
+# From so many updates on, each saves more time than it takes to make.
+MIN_TRACED_UPDATES, MIN_COMPILED_UPDATES = 1_000, 200_000
+SUITE_UPDATES = "VDQN_SUITE_UPDATES"  # A suite tells its runs how many they make together.
+
+BATCH_HOOKS = ("on_train_batch_start", "on_train_batch_end")
+GRADIENT_HOOKS = (  # Only the eager engine calls these.
+    *("on_before_zero_grad", "on_before_backward", "on_after_backward"),
+    "on_before_optimizer_step",
+)
+_VARYING = ("params", "lr", "initial_lr")  # of the settings of an optimizer's group
+_NOT_USERS = ("vdqn_lightning.", "lightning.pytorch.callbacks.callback", "lightning.pytorch.core.")
+
+
+class Situation(NamedTuple):
+    """What the choice depends on, beside the config and the device."""
+
+    under_fit: bool  # A user's own Trainer gets a fast engine only where the config asks for it.
+    has_gradient_hooks: bool
+    stored_engine: str | None  # that of the checkpoint which the run goes on from
+
+
+def has_users_hook(parts: Iterable[object], hooks: Iterable[str]) -> bool:
+    """Of callbacks, or of the LightningModule."""
+    methods = (getattr(part, hook) for part in parts for hook in hooks)
+    return any(not getattr(m, "__module__", "").startswith(_NOT_USERS) for m in methods)
+
+
+def fast_engine(
+    learner: Learner,
+    optimizer: torch.optim.Optimizer,
+    dataset: ExperienceDataset,
+    situation: Situation,
+) -> EagerEngine | None:
+    """None where the run must be eager."""
+    asked = learner.config.trainer
+    can_skip_lightning = (
+        dataset.ranks.size == 1
+        and len(optimizer.param_groups) == 1
+        and not situation.has_gradient_hooks
+    )
+    cuda = graph_device(learner.online.device)
+    if cuda and can_skip_lightning and type(optimizer) is ClippedAdam:
+        if _wants_graphs(learner, situation):
+            needs_host_batches = dataset.actor.explorer.reads_batches
+            return GraphEngine(learner, dataset.replay, optimizer, cuda, needs_host_batches)
+    elif asked.cuda_graphs:
+        warn(
+            "trainer.cuda_graphs has no effect. It needs one CUDA device, the optimizer adam "
+            "with one group of weights, and no callback with a hook for the gradients."
+        )
+    if can_skip_lightning and situation.under_fit and _can_record(learner, optimizer):
+        train = learner.config.train
+        updates = (train.total_steps - train.prefill_steps) / train.update_every_steps
+        if (compiles := _compiles(asked.compile, updates, situation)) or (
+            updates >= MIN_TRACED_UPDATES
+        ):
+            return RecordedEngine(learner, dataset.replay, optimizer, compiles)
+    elif asked.compile:
+        warn("trainer.compile has no effect. It is for a small network on one CPU, under fit.")
+    return None
+
+
+def graph_device(device: torch.device) -> Cuda | None:
+    return Cuda(device) if device.type == "cuda" else None
+
+
+def _wants_graphs(learner: Learner, situation: Situation) -> bool:
+    config = learner.config
+    if config.trainer.cuda_graphs is not None:
+        return config.trainer.cuda_graphs
+    if situation.under_fit and not (code_name(config.network.torso) or learner.users_functions()):
+        return True
+    say(
+        "CUDA graphs would make this run several times faster. If your code in the update neither "
+        "reads a tensor's values nor keeps state in Python, set trainer.cuda_graphs to true."
+    )
+    return False
+
+
+def _can_record(learner: Learner, optimizer: torch.optim.Optimizer) -> bool:
+    """Large convolutions gain nothing from it, and a user's torso may have dropout."""
+    network = learner.online
+    return (
+        network.device.type == "cpu"
+        and network.compute_dtype == torch.float32
+        and not network.convolutional
+        and not code_name(learner.config.network.torso)
+        and type(optimizer).__module__.startswith(("torch.optim", "vdqn_lightning."))
+    )
+
+
+def _compiles(asked: bool | None, updates: float, situation: Situation) -> bool:
+    """It never depends on what the cache holds, or else one seed could give two results."""
+    if asked is None and situation.stored_engine:
+        asked = situation.stored_engine == "compiled"
+    if asked is None:
+        asked = max(updates, float(os.environ.get(SUITE_UPDATES, 0))) >= MIN_COMPILED_UPDATES
+    if asked and not has_compiler():
+        say("This run takes the trace, since there is no C++ compiler. With one, it is faster.")
+        return False
+    return asked
+
+
+class Assumptions:
+    """What a fast engine takes for fixed, and a user's callback could change."""
+
+    def __init__(self, learner: Learner, optimizer: torch.optim.Optimizer) -> None:
+        self._networks, self._optimizer = (learner.online, learner.target), optimizer
+        self._first: Any = None
+
+    def hold(self) -> bool:
+        """Whether all is as it was at the first call, and the networks have no hooks."""
+        weights = [(w.data_ptr(), w.requires_grad) for n in self._networks for w in n.parameters()]
+        settings = [
+            {key: value for key, value in group.items() if key not in _VARYING}
+            for group in self._optimizer.param_groups
+        ]
+        self._first = self._first or (weights, settings)
+        return (weights, settings) == self._first and not any(map(has_hooks, self._networks))

@@ -1,0 +1,115 @@
+"""The compiled engine. A build takes many seconds, so one serves all tests that need it."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import torch
+from box_envs import EVERY_PART as SAC
+from runs import record
+from tiny import tiny_config, weights
+from training import train
+
+from vdqn_lightning import RunError, fit, resume
+from vdqn_lightning.accel import compiler, recorded_engine
+from vdqn_lightning.system import torch_private
+from vdqn_lightning.training import engines
+
+COMPILED = {"trainer.compile": True}
+# Neither priorities nor actions then follow the weights, so rounding cannot grow into another run.
+BLIND = {"replay.alpha": 0, "explore.epsilon_start": 1, "explore.epsilon_end": 1}
+GRID_POINT = {"optim.lr": 3e-3, "optim": {"lr_end": 0, "eps": 1e-3, "max_grad_norm": 0.5}}
+GRID_POINT |= {"loss": {"sigma_weight": 0.3, "gamma": 0.9}, "explore.c": 2, "seed": 1}
+MANY_PARTS = BLIND | {
+    "network": {"quantiles": 3, "heads": 2, "prior_scale": 1.5, "noisy": True, "layer_norm": True},
+    "loss": {"sigma": "standard_error", "sigma_discount": 0.5},
+    "explore.count_bonus": 0.1,
+}
+needs_compiler = pytest.mark.skipif(not compiler.has_compiler(), reason="needs a C++ compiler")
+
+
+def assert_close_to_eager(folder, settings):
+    eager = train(tiny_config(settings)).state_dict()
+    torch.testing.assert_close(weights(folder), eager, rtol=0, atol=1e-4)
+
+
+@pytest.fixture
+def uncompiled(monkeypatch):
+    """What the compiler would be given runs as Python."""
+
+    def interpreted(recording):
+        module, others = compiler.self_contained(recording)
+        return torch.no_grad()(lambda *tensors: module(*tensors, *others))
+
+    monkeypatch.setattr(recorded_engine, "compiled", interpreted)
+    monkeypatch.setattr(engines, "has_compiler", lambda: True)
+
+
+@needs_compiler
+@pytest.mark.slow
+def test_one_build_serves_a_grid_and_learns_what_eager_updates_learn(tmp_path):
+    for name, point in ("first", {}), ("second", GRID_POINT):
+        run = fit(tiny_config(BLIND | point | COMPILED, tmp_path / name))
+        assert record(run.dir)["engine"] == "compiled"
+        assert_close_to_eager(run.dir, BLIND | point)
+        builds = {*compiler.cache_folder().glob("*.pt2")}
+        if not point:
+            first_builds = builds
+    assert builds == first_builds
+    with pytest.raises(RunError, match="diverged"):
+        fit(tiny_config(COMPILED | {"optim.lr": 1e20}, tmp_path / "diverging"))
+
+
+@pytest.mark.parametrize("settings", [MANY_PARTS, SAC | {"replay": {"alpha": 1e-9}}])
+def test_what_the_compiler_is_given_learns_what_eager_updates_learn(settings, tmp_path, uncompiled):
+    settings = settings | {"train.total_steps": 80}
+    run = fit(tiny_config(settings | COMPILED, tmp_path / "run"))
+    assert record(run.dir)["engine"] == "compiled"
+    assert_close_to_eager(run.dir, settings)
+
+
+def test_a_run_compiles_where_that_pays_and_keeps_its_engine(tmp_path, monkeypatch, uncompiled):
+    def engine(run):
+        return record(run.dir)["engine"]
+
+    monkeypatch.setattr(engines, "MIN_TRACED_UPDATES", 0)
+    monkeypatch.setattr(engines, "MIN_COMPILED_UPDATES", 10)
+    short = {"train.total_steps": 60}  # five updates
+    assert engine(fit(tiny_config(short, tmp_path / "alone"))) == "trace"
+    assert engine(resume(tmp_path / "alone", {"train.total_steps": 100})) == "trace"
+    with monkeypatch.context() as patch:
+        patch.setenv(engines.SUITE_UPDATES, "10")
+        assert engine(fit(tiny_config(short, tmp_path / "in_a_suite"))) == "compiled"
+    assert engine(resume(tmp_path / "in_a_suite", {"train.total_steps": 64})) == "compiled"
+
+
+def test_without_a_compiler_a_run_takes_the_trace_and_says_so_once(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    monkeypatch.setattr(engines, "MIN_TRACED_UPDATES", 0)
+    assert record(fit(tiny_config(COMPILED, tmp_path / "run")).dir)["engine"] == "trace"
+    assert capsys.readouterr().err.count("no C++ compiler") == 1
+
+
+def test_a_cache_that_cannot_be_written_costs_only_speed(tmp_path, monkeypatch, capsys):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
+    monkeypatch.setattr(engines, "has_compiler", lambda: True)
+    assert record(fit(tiny_config(COMPILED, tmp_path / "run")).dir)["engine"] == "trace"
+    assert "Not a directory" in capsys.readouterr().err
+
+
+def test_of_runs_side_by_side_one_builds_and_none_sees_half_a_file(tmp_path, monkeypatch):
+    builds = []
+
+    def build(module, examples):
+        builds.append(package := os.urandom(1 << 22))
+        return package
+
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(torch_private, "compile_ahead_of_time", build)
+    module = torch.fx.symbolic_trace(torch.nn.ReLU())
+    with ThreadPoolExecutor(4) as pool:
+        found = pool.map(lambda _: compiler.built(module, [torch.ones(2)]).read_bytes(), range(4))
+    assert list(found) == 4 * builds
+    compiler.built(module, [torch.ones(3)])
+    assert len(builds) == 2
