@@ -190,6 +190,14 @@ def test_an_environment_can_end_its_forked_child_at_once(count):
 
 
 @pytest.mark.slow
+def test_closing_workers_does_not_wait_for_a_child_that_the_run_has_forked():
+    with opened("CartPole-v1", 1, {"env.workers": 1}):
+        child = plain_envs.forked_child()
+    assert child.is_alive()
+    child.kill(), child.join()
+
+
+@pytest.mark.slow
 def test_a_workers_death_is_seen_though_its_forked_child_lives(monkeypatch):
     monkeypatch.setattr(workers, "ANSWER_SECONDS", 20)
     with opened("plain_envs:Orphans", 1, {"env.workers": 1}) as envs:

@@ -163,7 +163,7 @@ class Trophies(Ring):
         vars(self).update(state)
 
 
-def _forked_child():
+def forked_child():
     child = multiprocessing.get_context("fork").Process(target=time.sleep, args=(40,), daemon=True)
     child.start()
     return child
@@ -173,7 +173,7 @@ class Parent(Ring):
     """A step starts a child, terminates it and pays its exit code."""
 
     def step(self, action):
-        (child := _forked_child()).terminate()
+        (child := forked_child()).terminate()
         child.join(5)
         child.kill(), child.join()
         return self.cell, child.exitcode, False, False, {}
@@ -187,7 +187,7 @@ class Orphans(Ring):
     def step(self, action):
         if self.child:
             os.kill(os.getpid(), signal.SIGKILL)
-        self.child = _forked_child()
+        self.child = forked_child()
         return self.cell, self.child.pid, False, False, {}
 
 

@@ -156,13 +156,13 @@ def describe_change(stored: EnvSpec, found: EnvSpec) -> str | None:
 
 
 def _facts(spec: EnvSpec, stored: EnvSpec, found: EnvSpec) -> dict[str, str]:
-    """Of what both specs describe."""
+    """What to compare of `spec`, by subject. What either of the two lacks is left out."""
     actions = f"Discrete({spec.actions}, start={spec.first_action})"
     if spec.action_sizes:
         actions = f"MultiDiscrete({list(spec.action_sizes)}, start={list(spec.action_starts)})"
     if box := spec.box:
         actions = f"Box({list(box.low)}, {list(box.high)}, {box.shape}, {box.dtype})"
-    # Where images lie tells only if the entries keep their order.
+    # A Dict's entries may be reordered, so an image's offset is compared only if they were not.
     form = "{} up to {:.0f}" + " from value {}" * (stored.raw == found.raw)
     images = sorted(form.format(i.shape, 1 / i.scale, i.start) for i in spec.images)
     return {

@@ -23,7 +23,7 @@ from vdqn_lightning.system.cores import usable_cores
 from vdqn_lightning.system.devices import choose_accelerator
 from vdqn_lightning.system.messages import say, warn
 
-Maker = Callable[[int, bool], Any]  # a simulator, of its number and whether it draws
+Maker = Callable[[int, bool], Any]  # makes a simulator, given its number and whether it renders
 
 
 def training_env(config: Config) -> Environment:
@@ -60,7 +60,7 @@ def training_envs(
 def evaluation_envs(
     config: Config, count: int, *, cores: int = 1, render: bool = False, like: EnvSpec | None = None
 ) -> EnvBatch:
-    """`cores` count where `env.workers` is null. `render` is for the first."""
+    """With `eval.env_kwargs`. Atari's workers may use `cores`, and only the first can `render`."""
     if not config.eval.env_kwargs:
         return _batch(config, range(count), False, like, cores, render)
     try:

@@ -25,7 +25,7 @@ ANSWER_SECONDS = 600.0  # Some simulators take minutes to start, or to reset.
 _ABANDONED_SECONDS = 2.0  # for a step that nobody waits for, as the run has failed
 # Else NumPy and OpenCV would each start a thread a core, in every worker.
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
-# Kills a worker's process group once its own input closes, as it does if the run is killed.
+# Kills a worker's process group when it reads a line, or its input closes as the run is killed.
 # A thread of the worker's could not, while a simulator holds Python's lock in a call of C.
 _WATCHDOG = 'trap "" INT TERM HUP USR1 USR2; read line; kill -s KILL -- "-$0" 2>/dev/null'
 
@@ -145,7 +145,7 @@ def _clean_up_after(
 ) -> None:
     """When the worker ends, for whatever reason, end its children and any wait for its reply."""
     worker.wait()
-    watchdog.communicate()
+    watchdog.communicate(b"\n")
     with suppress(OSError):  # A child of the worker's may still hold the other end open.
         connection.shutdown(socket.SHUT_RDWR)
 

@@ -14,6 +14,7 @@ from vdqn_lightning.envs.factory import training_env, worker_count
 from vdqn_lightning.nets.network import Network
 from vdqn_lightning.replay.buffer import row_bytes
 from vdqn_lightning.replay.frames import FrameCodec
+from vdqn_lightning.runs.stored import resolved
 from vdqn_lightning.system.memory import in_units
 
 _PROBE_STEPS = 300
@@ -53,6 +54,7 @@ def estimate(
     `cores` are one rank's. `probe` plays a few random steps to see how well the frames compress;
     without it, they count in full.
     """
+    config = resolved(config, on_cuda=on_gpu)
     spec, ranks = network.spec, config.trainer.world_size
     frame = _stored_frame_bytes(config, spec) if probe else spec.frame_bytes
     stored = frame + row_bytes(spec) + _PRIORITY_BYTES + config.network.heads
