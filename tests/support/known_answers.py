@@ -50,3 +50,8 @@ class LastStateBonus:
 
     def load_state_dict(self, state):
         pass
+
+
+class ConstantBonus(LastStateBonus):
+    def __call__(self, observations):
+        return np.ones((len(observations), 1))

@@ -1,8 +1,17 @@
-"""Parts of a loss as users write them. Only the first two can be recorded."""
+"""Parts as users write them. Of the losses, only the first two can be recorded."""
 
 import torch
+from gymnasium.wrappers import TransformReward
 
 CALLS = 0
+
+
+def linear_torso(shape):
+    return torch.nn.Linear(*shape, 4)
+
+
+def pay_a_tenth(env):
+    return TransformReward(env, lambda _: 0.1)
 
 
 def upside(sigma, td_error, bonus, ahead):

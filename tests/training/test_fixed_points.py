@@ -109,6 +109,15 @@ def test_q_learns_the_intrinsic_reward():
     assert q.squeeze() == pytest.approx([0.4 + 0.5 * 3, 1 + 2], abs=0.02)
 
 
+@pytest.mark.parametrize("n_step", [1, 3])
+def test_a_bonus_in_the_reward_weighs_the_same_under_any_n_step(n_step):
+    """Four steps that pay nothing, and whose bonus is always 1."""
+    settings = {"loss.sigma": "none", "loss.gamma": 0.5, "loss.n_step": n_step}
+    settings |= {"explore.bonus": "known_answers:ConstantBonus", "explore.reward_bonus": 1.0}
+    q, _ = learned(settings, length=4, paid=0).predict(np.eye(4, dtype=np.float32))
+    assert q.squeeze() == pytest.approx([1.875, 1.75, 1.5, 1], abs=0.03)
+
+
 def test_n_step_returns_reach_the_start_with_no_target_sync():
     settings = {"loss.n_step": 4, "loss.gamma": 0.5, "train.target_sync_every_steps": 10**6}
     q, _ = q_and_sigma(learned(settings, length=4))

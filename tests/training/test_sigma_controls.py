@@ -87,3 +87,13 @@ def test_a_bad_setting_is_refused_by_name_before_the_run_begins(tmp_path, settin
     with pytest.raises(InputError, match=message):
         fit(tiny_config(settings, tmp_path / "run"))
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("sigma", ["standard_error", "novelty"])
+def test_without_a_weight_for_the_bonus_a_fading_sigma_replays_by_the_td_error(sigma):
+    settings = {"loss.sigma": sigma, "explore.count_bonus": 1.0, "replay.alpha": 1.0}
+    module = train(tiny_config(settings | {"train.total_steps": 44, "log.every_steps": 1000}))
+    priorities = module.dataset.replay.sampler.state_dict(44)["priorities"][module.dataset.slots]
+    td_error = module.metrics.compute()["value/td_abs_mean"]  # of the only update
+    assert priorities.mean() == pytest.approx(td_error, abs=1e-5)
+    assert td_error > 0.1

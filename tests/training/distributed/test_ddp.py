@@ -1,5 +1,6 @@
 """Several real CPU processes, one a rank, as torchrun and srun start them."""
 
+import json
 import signal
 import socket
 import statistics
@@ -147,6 +148,16 @@ def test_signal_to_one_rank_saves_all_and_they_resume_exactly(tmp_path, scenario
         assert len(list(broken.glob("checkpoints/resume-*/rank*/state.pt"))) == len(ranks)
     train(broken, overrides)
     assert_same_run(broken, tmp_path / "unbroken")
+
+
+def test_an_update_has_one_collective_beside_the_gradients(tmp_path):
+    quiet = {"eval.every_steps": 0, "checkpoint.every_steps": 0, "log.every_steps": 1000}
+    quiet |= {"train.total_steps": 340, "train.target_sync_every_steps": 1000}
+    counted = {"trainer.callbacks": ["collectives:CountCollectives"]}
+    train(tmp_path / "run", TWO | quiet | counted, SPY=str(tmp_path))
+    counts = json.loads((tmp_path / "collectives0.json").read_text())
+    # The 64 updates take 128 steps of each environment, and every 16th asks whether to stop.
+    assert counts == {"allreduce_.default": 64 + 64 + 128 // 16}
 
 
 def test_a_callback_on_one_rank_ends_the_run_on_all(tmp_path):
