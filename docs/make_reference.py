@@ -69,7 +69,8 @@ def _table(section: type, members: Mapping[str, Key]) -> str:
     rows = [("key", "default", "values", "meaning"), ("---",) * 4]
     for name, key in members.items():
         values = ", ".join(f"`{choice}`" for choice in key.allowed) or _bounds(schema, name)
-        rows.append((f"`{name}`", f"`{key.default_text}`", values, key.help))
+        meaning = key.help + (f" Part: `{key.part}`." if key.part else "")
+        rows.append((f"`{name}`", f"`{key.default_text}`", values, meaning))
     return "\n".join("| " + " | ".join(c.replace("|", r"\|") for c in row) + " |" for row in rows)
 
 

@@ -16,7 +16,7 @@ NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
         ("2_tabular", {}, "assert (run.dir / 'curves.csv').exists()"),
         (
             "3_compare",
-            {"STEPS": 400, "EVALUATIONS": 1, "TRIALS": 1, "SEEDS": 0},
+            {"STEPS": 400, "EVALUATIONS": 1, "TRIALS": 1, "SEEDS": 1},
             "assert len(scores) == 3",
         ),
     ],

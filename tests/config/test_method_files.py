@@ -162,3 +162,10 @@ def test_the_help_and_a_wrong_name_list_the_presets_by_kind(capsys):
         for part, files in ((tasks, TASKS), (others, OVERLAYS)):
             lines = dict(line.split(None, 1) for line in part.splitlines() if line[:2] == "  ")
             assert [name for name in files if not lines[name].endswith(".")] == []
+
+
+def test_the_manuals_example_is_the_method_counts():
+    page = (Path(__file__).parents[2] / "docs/reference/config.md").read_text("utf-8")
+    Path("mine.yaml").write_text(page.split("```yaml")[1].partition("```")[0])
+    for task in ("sparse_pixels", "pendulum"):
+        assert load_config(task, "mine.yaml") == load_config(task, "counts")

@@ -243,7 +243,7 @@ def test_a_tuning_of_format_3_goes_on_and_its_failed_trials_run_again(compare, t
 def test_a_winner_at_an_edge_of_its_grid_is_named(compare, task, out, made_up):
     said = [line for line in compare(task, *TUNED).err.splitlines() if "edge of" in line]
     edge = "explore.epsilon_end is the highest value tried"
-    assert said == [f"The winner of B lies at an edge of its grid: {edge}."]
+    assert said == [f"The winner of B lies at an edge of the grid tried: {edge}."]
     assert [row[7] for row in tuning_table(out)[1:]] == ["", "", "", "", edge]
 
 

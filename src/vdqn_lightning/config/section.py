@@ -91,6 +91,8 @@ class Section:
 
 def _as_data(value: Any) -> Any:
     """A key that lists things gives a list. A tuple among a user's arguments stays a tuple."""
+    if type(value) in (int, float, bool):  # Most values are, and `infer` would be slow.
+        return value
     if isinstance(value, Section):
         return value.to_dict()
     return infer(list(value) if isinstance(value, tuple) else value)

@@ -4,7 +4,7 @@ import json
 import os
 import tempfile
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ _KILLED = "Its process ended without saving, as when it is killed."
 class SuiteRun:
     game: str
     config: Config
+    _lengths: dict[bytes, int] = field(default_factory=dict, repr=False)
 
     @property
     def name(self) -> str:
@@ -51,7 +52,7 @@ class SuiteRun:
         try:
             record = self.folder.read_record()
             status, total = record.get("status"), self.config.train.total_steps
-            if status == "finished" and stored_config(self.folder).train.total_steps == total:
+            if status == "finished" and self._stored_steps() == total:
                 return "finished", ""
         except InputError as error:
             return "failed", str(error)
@@ -61,6 +62,16 @@ class SuiteRun:
         # On a full disk, the note is empty and the record may be out of date.
         cause = (is_noted and self.error_note.read_text("utf-8", "replace")) or record.get("error")
         return "failed", str(cause or write_error(self.folder.path.parent) or _KILLED)
+
+    def _stored_steps(self) -> int:
+        """The length in its `config.yaml`, which is slow to parse and is asked for often."""
+        try:
+            content = self.folder.config.read_bytes()
+        except OSError:
+            return stored_config(self.folder).train.total_steps
+        if content not in self._lengths:
+            self._lengths[content] = stored_config(self.folder).train.total_steps
+        return self._lengths[content]
 
     def is_finished(self) -> bool:
         return self.outcome()[0] == "finished"

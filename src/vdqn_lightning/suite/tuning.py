@@ -201,7 +201,7 @@ class Tuning:
         print(table, flush=True)
         for label, edge in frame[["label", "edge"]].dropna().to_numpy():
             if edge:
-                say(f"The winner of {label} lies at an edge of its grid: {edge}.")
+                say(f"The winner of {label} lies at an edge of the grid tried: {edge}.")
 
 
 def _digest(config: Config) -> str:
