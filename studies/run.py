@@ -35,7 +35,8 @@ def missing(study: Path, runs: list[SuiteRun]) -> list[SuiteRun]:
 
     def key(run: SuiteRun) -> tuple[str, ...]:
         config = run.config
-        return config.label, config.run.game or environment_name(config.env), str(config.seed)
+        game = config.run.game or environment_name(config.env, config.eval.env_kwargs)
+        return config.label, game, str(config.seed)
 
     return [run for run in runs if key(run) not in known]
 
