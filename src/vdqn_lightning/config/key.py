@@ -66,7 +66,8 @@ class Key:
         """The default as a user would type it."""
         if type(self.default) is int and self.default >= 10_000:
             return f"{self.default:_}"
-        return yaml_io.dump([self.default], default_flow_style=True).strip()[1:-1]
+        default = list(self.default) if self.is_list else self.default
+        return yaml_io.dump([default], default_flow_style=True).strip()[1:-1]
 
     def read(self, value: Any) -> Any:
         if self.is_list:
