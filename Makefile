@@ -4,7 +4,7 @@ BIN := .venv/bin
 # pip would take minutes to compile every module. Python compiles the few in use, and must keep them.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: train smoke test lint docs install peers
+.PHONY: train smoke test lint docs install peers gpu-check
 
 train: install
 	$(BIN)/vdqn fit --config $(CONFIG) $(ARGS)
@@ -15,6 +15,9 @@ smoke: install
 
 test: install
 	$(BIN)/pytest -q --numprocesses auto --maxprocesses 8 --dist worksteal $(ARGS)
+
+gpu-check: install
+	$(BIN)/python benchmarks/gpu_check.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -4,6 +4,7 @@ Each lives in a process of its own, and they take turns: a lap to warm up, then 
 that a machine's drift falls on all alike. The median lap counts.
 """
 
+import functools
 import multiprocessing
 import os
 import statistics
@@ -50,6 +51,16 @@ def _compete(training: Training, pipe: Connection) -> None:
 
 def compare(trainings: dict[str, Training], seconds: float, steps_an_update: int) -> None:
     """Print each one's agent steps a second, with their quartiles and the ratio to the first."""
+    quartiles = measure(trainings, seconds, steps_an_update)
+    _, first, _ = next(iter(quartiles.values()))
+    for name, (low, rate, high) in quartiles.items():
+        print(f"| {name} | {rate:,.0f} ({low:,.0f}–{high:,.0f}) | {rate / first:.2f} |", flush=True)
+
+
+def measure(
+    trainings: dict[str, Training], seconds: float, steps_an_update: int
+) -> dict[str, list[float]]:
+    """The quartiles of each one's agent steps a second."""
 
     def lap(pipe: Connection) -> float:
         pipe.send(seconds)
@@ -66,9 +77,7 @@ def compare(trainings: dict[str, Training], seconds: float, steps_an_update: int
     _, *rounds = [[lap(pipe) for pipe in pipes] for _ in range(1 + ROUNDS)]
     for pipe in pipes:
         pipe.send(None)
-    quartiles = [statistics.quantiles(rates) for rates in zip(*rounds, strict=True)]
-    for name, (low, rate, high) in zip(trainings, quartiles, strict=True):
-        print(f"| {name} | {rate:,.0f} ({low:,.0f}–{high:,.0f}) | {rate / quartiles[0][1]:.2f} |")
+    return dict(zip(trainings, map(statistics.quantiles, zip(*rounds, strict=True)), strict=True))
 
 
 def ticking_fit(tick: Tick, presets: list[str], settings: dict[str, Any]) -> None:
@@ -78,12 +87,13 @@ def ticking_fit(tick: Tick, presets: list[str], settings: dict[str, Any]) -> Non
 
     show = Progress.on_train_batch_end
 
+    @functools.wraps(show)  # Else it would count as a hook of a user's, which slows a run.
     def show_and_tick(progress: Progress, *arguments: Any) -> None:
         show(progress, *arguments)
         if not (clock := progress.module.clock).updates_owed:
             tick(clock.steps, clock.updates)
 
-    Progress.on_train_batch_end = show_and_tick  # a callback of our own would run after each update
+    Progress.on_train_batch_end = show_and_tick
     endless = {"train.total_steps": 10**8, "eval.every_steps": 0, "checkpoint.every_steps": 0}
     with tempfile.TemporaryDirectory() as root:
         fit(load_config(presets, overrides={"run.root": root, **endless, **settings}))

@@ -5,7 +5,6 @@
 All have batches of 32, and one update for every 4 agent steps.
 """
 
-import os
 from functools import partial
 from typing import Any
 
@@ -18,10 +17,10 @@ CAPACITY = 20_000
 LR, ADAM_EPS, EPSILON = 6.25e-5, 1.5e-4, 0.01
 
 
-def vdqn(tick: Tick, envs: int, device: str, workers: bool, graphs: bool = False) -> None:
+def vdqn(tick: Tick, envs: int, device: str, workers: bool, precision: str) -> None:
+    """Whether it has workers is left to its default."""
     settings = {"train.prefill_steps": PREFILL_STEPS, "replay.capacity": CAPACITY}
-    settings |= {"trainer.accelerator": device, "trainer.cuda_graphs": graphs, "env.count": envs}
-    settings |= {"env.workers": min(envs, os.cpu_count() or 1) if workers else 0}
+    settings |= {"trainer.accelerator": device, "trainer.precision": precision, "env.count": envs}
     ticking_fit(tick, ["vdqn_atari"], settings)
 
 
@@ -108,14 +107,17 @@ def tianshou(tick: Tick, envs: int, device: str, workers: bool) -> None:
 
 
 def main() -> None:
-    libraries = {"Stable-Baselines3": stable_baselines3, "Tianshou": tianshou, "vdqn": vdqn}
-    device, seconds, crowds = "cpu", 2.0, [(1, False), (4, False)]
+    libraries = {"Stable-Baselines3": stable_baselines3, "Tianshou": tianshou}
+    libraries |= {
+        f"vdqn, precision {bits}": partial(vdqn, precision=bits) for bits in ("32", "bf16")
+    }
     if torch.cuda.is_available():
-        device, seconds, crowds = "cuda", 0.7, [(1, False), (16, False), (16, True)]
-        libraries["vdqn with CUDA graphs"] = partial(vdqn, graphs=True)
-    for envs, workers in crowds:
-        print(f"env.count {envs}{', in workers' * workers}")
-        own = {"envs": envs, "device": device, "workers": workers}
+        device, seconds, counts = "cuda", 0.3, [16]
+    else:
+        device, seconds, counts = "cpu", 1.0, [1, 4]
+    for envs in counts:
+        print(f"env.count {envs}")
+        own = {"envs": envs, "device": device, "workers": device == "cuda"}
         compare({name: partial(train, **own) for name, train in libraries.items()}, seconds, 4)
 
 

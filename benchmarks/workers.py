@@ -3,7 +3,6 @@
 Each row is a training, with one update for every eight steps.
 """
 
-import os
 import time
 from functools import partial
 
@@ -12,7 +11,7 @@ from laps import compare, ticking_fit
 
 STEP_SECONDS = 0.005
 STEPS_AN_UPDATE = 8
-ROWS = ((1, 0), (8, 0), (8, None))  # env.count and env.workers
+ROWS = ((1, 0), (8, 0), (8, 8))  # env.count and env.workers
 
 
 class SlowCartPole(CartPoleEnv):
@@ -31,7 +30,6 @@ class SlowCartPole(CartPoleEnv):
 
 
 def main() -> None:
-    os.environ.pop("OMP_NUM_THREADS", None)  # which would limit the cores that null may use
     for waits in (False, True):
         settings = {
             "env.id": "workers:SlowCartPole",

@@ -49,7 +49,7 @@ def our_loop(envs, actions):
     for row in actions:
         frames, *rest, episodes = envs.step(row)
         yield list(zip(frames.argmax(1), *rest, strict=True))
-        envs.reset([episode.place for episode in episodes], [None] * len(episodes))
+        envs.reset([episode.env_index for episode in episodes], [None] * len(episodes))
 
 
 def listed(wrappers):

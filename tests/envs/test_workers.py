@@ -37,7 +37,7 @@ def play(envs, steps):
     for _ in range(steps):
         places = np.flatnonzero(rng.random(len(envs)) < 0.8).tolist() or [0]
         result = envs.start(rng.integers(envs[0].spec.actions, size=len(places)).tolist(), places)()
-        ended = [episode.place for episode in result.episodes]
+        ended = [episode.env_index for episode in result.episodes]
         seen += [result, envs.reset(ended, [None] * len(ended)), envs.observations()]
     return seen
 

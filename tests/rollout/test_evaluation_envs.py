@@ -3,13 +3,15 @@
 import json
 from contextlib import closing
 
+import psutil
 import pytest
+from lightning.pytorch.callbacks import LambdaCallback
 from tiny import read_lines, tiny_config
 
 from vdqn_lightning import InputError, evaluate, fit, load_policy, make_env
 from vdqn_lightning.cli import evaluate as evaluate_command
 from vdqn_lightning.envs.factory import evaluation_env, training_env
-from vdqn_lightning.rollout.evaluation import opened_envs
+from vdqn_lightning.rollout.evaluation import opened_envs, play_evaluation
 
 BRIEF = {"train.total_steps": 44, "eval.every_steps": 44, "eval.episodes": 6}
 LEVELS = BRIEF | {"env.id": "plain_envs:Level", "env.kwargs": {"level": 1, "bonus": 10}}
@@ -102,3 +104,20 @@ def test_an_atari_game_is_evaluated_with_its_own_arguments():
     narrow_paddle = first_frame(training_env, {"env.kwargs.difficulty": 1})
     assert first_frame(evaluation_env, {"eval.env_kwargs.difficulty": 1}) == narrow_paddle
     assert first_frame(training_env, {"eval.env_kwargs.difficulty": 1}) != narrow_paddle
+
+
+def test_ataris_evaluations_keep_their_workers_and_score_as_new_emulators_would(tmp_path):
+    def child_ids():
+        return {child.pid for child in psutil.Process().children()}
+
+    before, children = child_ids(), []
+    note = LambdaCallback(on_validation_end=lambda *_: children.append(child_ids()))
+    settings = {"env.id": "Breakout", "env.workers": 1, "network.torso": "mlp", "eval.epsilon": 1}
+    settings |= {"train.total_steps": 44, "eval.every_steps": 22, "eval.episodes": 4}
+    run = fit(tiny_config(settings, tmp_path / "run"), callbacks=[note])
+    assert children[0] == children[1]
+    assert len(children[0] - before) == 2  # training's worker and evaluation's
+    assert child_ids() == before
+    envs = [evaluation_env(run.config)]
+    anew = play_evaluation(load_policy(run), envs, run.config.eval, seed=0, evaluation=2)
+    assert read_lines(run.dir / "evaluations.jsonl")[1]["returns"] == anew.returns != [0] * 4

@@ -40,9 +40,8 @@ class Pruning(Callback):
 
     def on_validation_end(self, trainer, module):
         assert not trainer.sanity_checking
-        self.calls.append(
-            (module.current_epoch, trainer.callback_metrics["eval/return_mean"].item())
-        )
+        score = trainer.callback_metrics["eval/return_mean"].item()
+        self.calls.append((module.current_epoch, score))
         if module.current_epoch == 1:
             raise TimeoutError
 

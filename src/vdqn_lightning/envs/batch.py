@@ -16,7 +16,7 @@ from vdqn_lightning.envs.workers import Worker, call_all
 
 
 class Episode(NamedTuple):
-    place: int  # of its environment in the batch
+    env_index: int  # in the batch
     score: float
     steps: int
     success: bool | None  # None if the environment did not report on it

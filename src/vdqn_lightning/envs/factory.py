@@ -94,7 +94,7 @@ def warn_of_guesses(env: Environment) -> None:
         )
 
 
-def object_to_running_statistics(env: Environment, resumes: bool) -> None:
+def refuse_normalize_observation(env: Environment, resumes: bool) -> None:
     """Each instance of such a wrapper scales by what it alone has seen. A stored run may go on."""
     if env.simulator.traits.normalizes_observations:
         message = (

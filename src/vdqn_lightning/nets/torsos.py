@@ -71,7 +71,7 @@ class SmallConvTorso(Torso):
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.layer(x.contiguous(memory_format=torch.channels_last), self._scale)
-        x = self.norm(x).relu_()
+        x = self.norm(x).relu()  # In place on a view, it would make the backward pass copy.
         return x.permute(0, 2, 3, 1).flatten(1)
 
 

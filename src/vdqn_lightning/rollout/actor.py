@@ -85,7 +85,9 @@ class Actor:
                 tally.outcomes.append(episode.outcome())
                 if episode.success:
                     tally.first_success_step = min(tally.first_success_step, step)
-            self._begin_episodes([episode.place for episode in episodes], [None] * len(episodes))
+            self._begin_episodes(
+                [episode.env_index for episode in episodes], [None] * len(episodes)
+            )
         self._ahead = None
         if self.engine.acts_ahead and not at_random:
             following = self.envs.observations()

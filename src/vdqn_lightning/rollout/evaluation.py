@@ -154,10 +154,10 @@ class _Player:
             self.on_step(self.envs[i], self.episodes[i])
             reports[self.episodes[i]] = _Report(self.envs[i].episode_steps)
         for end in ended:
-            reports[self.episodes[end.place]] = _Report(end.steps, end.score, end.outcome())
-            self.episodes[end.place] += self.stride
+            reports[self.episodes[end.env_index]] = _Report(end.steps, end.score, end.outcome())
+            self.episodes[end.env_index] += self.stride
         if ended:
-            self._begin_episodes([end.place for end in ended])
+            self._begin_episodes([end.env_index for end in ended])
         return reports
 
     def _begin_episodes(self, indices: Sequence[int]) -> None:
@@ -171,8 +171,8 @@ def opened_envs(
     config: Config, count: int, render: bool = False, like: EnvSpec | None = None
 ) -> Iterator[EnvBatch]:
     """`count` environments for an evaluation, or only one if the seed does not fix an episode."""
-    threads = torch.get_num_threads()
-    make = partial(evaluation_envs, config, cores=threads, render=render, like=like)
+    cores = torch.get_num_threads()
+    make = partial(evaluation_envs, config, cores=cores, render=render, like=like)
     has_ranks = torch.distributed.is_available() and torch.distributed.is_initialized()
     with ExitStack() as stack:
         envs = stack.enter_context(closing(make(count)))
@@ -180,9 +180,6 @@ def opened_envs(
             stack.close()  # The test has used up some of the first one's episodes.
             envs = stack.enter_context(closing(make(1)))
             envs.must_play_alone = True
-        stack.callback(torch.set_num_threads, threads)
-        if envs.workers:  # Torch's idle threads spin, on the cores that the workers need.
-            torch.set_num_threads(1)
         yield envs
 
 
@@ -210,8 +207,12 @@ def play_evaluation(
     episode_generator = partial(generator, seed, Purpose.EVALUATION, evaluation)
     player = _Player(policy, batch, config, episode_generator, on_step, first_episodes, stride)
     counter = _EpisodeCounter(config)
-    while not counter.is_complete():
-        for reports in ranks.gather(player.play_round(counter.cutoff())):
-            counter.add(reports)
-        on_progress(counter.progress())
+    with ExitStack() as stack:
+        if batch.workers:  # Torch's idle threads spin, on the cores that the workers need.
+            stack.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(1)
+        while not counter.is_complete():
+            for reports in ranks.gather(player.play_round(counter.cutoff())):
+                counter.add(reports)
+            on_progress(counter.progress())
     return counter.scores

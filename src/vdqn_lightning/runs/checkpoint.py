@@ -56,7 +56,7 @@ class Checkpoint:
         """Give `network` the online weights, and the unit in which they have learned rewards."""
         with reading(self.path):
             network.load_state_dict(self.online_weights())
-            network.reward_unit = self.content["vdqn"].get("reward_unit", 1.0)
+            network.reward_unit = self.content["vdqn"]["reward_unit"]
 
     def require_spec(self, spec: EnvSpec) -> None:
         if change := describe_change(self.spec, spec):

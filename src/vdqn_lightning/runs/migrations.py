@@ -5,6 +5,7 @@ Releases 0.1.0, 0.2.0 and 0.3.0 wrote formats 1, 2 and 3. What is current passes
 
 import hashlib
 import math
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from vdqn_lightning.config.migrations import Tree, config_tree
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.spec import EnvSpec
+from vdqn_lightning.system.messages import warn
 
 FORMAT_VERSION = 4
 
@@ -44,15 +46,31 @@ def checkpoint(content: Tree, origin: object = "The checkpoint") -> None:
     ours |= {"format_version": FORMAT_VERSION, "config": config_tree(ours["config"])}
     if version < 3:
         _checkpoint_to_3(content)
-    _checkpoint_to_4(content)
+    _checkpoint_to_4(content, origin)
 
 
-def _checkpoint_to_4(content: Tree) -> None:
-    """The torso `nature` padded no image, which differs unless each side is 36 plus some 8s."""
-    stored = content["vdqn"]["spec"]
+def _checkpoint_to_4(content: Tree, origin: object) -> None:
+    ours = content["vdqn"]
+    ours["engine"] = "graph" if ours["config"]["trainer"].get("cuda_graphs") else "eager"
+    is_scaled = ours["config"]["env"].get("normalize_rewards") and isinstance(origin, Path)
+    ours["reward_unit"] = _reward_unit(Path(str(origin))) if is_scaled else 1.0
+    # The torso `nature` padded no image, which differs unless each side is 36 plus some 8s.
+    stored = ours["spec"]
     spec = EnvSpec.from_dict(stored)
     shapes = [spec.frame_shape, *(image.planes for image in spec.images)]
     stored["pads_images"] = all(side < 36 or side % 8 == 4 for s in shapes for side in s[1:])
+
+
+def _reward_unit(checkpoint: Path) -> float:
+    """Format 3 kept it only in the ranks' states. That of the latest one serves `best.ckpt` too."""
+    from vdqn_lightning.runs import serialization  # This imports torch.
+
+    for path in checkpoint.parent.glob("resume-*/rank0/state.pt"):
+        cubes, squares, highest = serialization.read(path)["dataset"]["actor"]["reward_scale"]
+        size = float(cubes / squares) if cubes else 1.0
+        return max(size, 1.0) if highest == 0 else size
+    warn(f"{checkpoint} lies beside no resume-* folder, so its Q and σ are in an unknown unit.")
+    return 1.0
 
 
 def _checkpoint_to_3(content: Tree) -> None:
@@ -78,6 +96,8 @@ def rank_state(state: Tree, config: Tree) -> None:
     if state.get("format_version", 1) < 4:
         for env in state["dataset"]["envs"] or ():
             _simulator_to_4(env["simulator"], env["episode_steps"])
+        if config["algorithm"] == "sac":  # A CUDA graph's outputs held no candidate actions.
+            state["dataset"]["actor"]["ahead"] = None
 
 
 def _simulator_to_4(simulator: Tree, episode_steps: int) -> None:

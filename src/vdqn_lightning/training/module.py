@@ -18,7 +18,7 @@ from vdqn_lightning.core.batch import Batch
 from vdqn_lightning.core.clock import Clock, Stopwatch
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.spec import EnvSpec, describe_change
-from vdqn_lightning.envs.factory import env_spec, object_to_running_statistics, warn_of_guesses
+from vdqn_lightning.envs.factory import env_spec, refuse_normalize_observation, warn_of_guesses
 from vdqn_lightning.rollout.dataset import IDLE, ExperienceDataset
 from vdqn_lightning.runs import migrations
 from vdqn_lightning.system.files import absolute
@@ -191,7 +191,7 @@ class VDQNModule(LightningModule):
         for group in self._optimizer.param_groups:
             group["lr"] = float(group["lr"])  # A checkpoint of format 3 may hold a tensor.
         env = self.dataset.actor.envs[0]
-        object_to_running_statistics(env, resumes=self.clock.steps > 0)
+        refuse_normalize_observation(env, resumes=self.clock.steps > 0)
         if self.trainer.is_global_zero:
             warn_of_guesses(env)
 
@@ -242,7 +242,7 @@ class VDQNModule(LightningModule):
             self._build_networks(stored)
         if self._trainer is None:  # load_from_checkpoint, which wants only the weights
             return
-        self._stored_engine = saved.get("engine", "eager")
+        self._stored_engine = saved["engine"]
         self.clock.load_state_dict(saved["clock"])
         self.metrics.load_state_dict(saved["metrics"][self.dataset.ranks.rank])
         lightning_private.set_global_step(self.trainer, self.clock.updates)

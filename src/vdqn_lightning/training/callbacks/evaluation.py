@@ -9,7 +9,9 @@ from lightning.pytorch.utilities.seed import isolate_rng
 
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.games import game_key, reference_scores
+from vdqn_lightning.envs.batch import EnvBatch
 from vdqn_lightning.envs.environment import Environment
+from vdqn_lightning.envs.factory import evaluation_envs
 from vdqn_lightning.rollout.evaluation import Scores, opened_envs, play_evaluation
 from vdqn_lightning.system.messages import warn
 from vdqn_lightning.training import lightning_private
@@ -29,6 +31,7 @@ class FrozenEvaluation(PeriodicCallback):
         super().__init__(every_steps)
         self.count = 0  # of the scheduled ones, whose number seeds their episodes
         self.latest: dict[str, float] = {}
+        self._emulators: EnvBatch | None = None
 
     def configured_steps(self) -> int:
         return self.module.config.eval.every_steps
@@ -88,30 +91,41 @@ class FrozenEvaluation(PeriodicCallback):
         return metrics
 
     def _play(self) -> Scores:
-        config, ranks = self.module.config, self.module.dataset.ranks
-        count = len(ranks.share(config.eval.env_count))
-        spec = self.module.learner.online.spec
-        envs: Sequence[Environment]
+        config = self.module.config
         with isolate_rng(include_cuda=False), ExitStack() as stack:
-            try:  # New environments each time, so that no earlier evaluation needs saving.
-                envs = stack.enter_context(opened_envs(config, count, like=spec))
-            except InputError as error:
-                if count > 1:
-                    raise
-                if not self.count:
-                    warn(
-                        f"Evaluations borrow training's environment, for want of a second. {error}"
-                    )
-                envs = [stack.enter_context(self._borrowed_env())]
             return play_evaluation(
                 self.module.learner.policy(),
-                envs,
+                self._environments(stack),
                 config.eval,
                 seed=config.seed,
                 evaluation=self.count + 1,
-                ranks=ranks,
+                ranks=self.module.dataset.ranks,
                 on_progress=self._report,
             )
+
+    def _environments(self, stack: ExitStack) -> Sequence[Environment]:
+        config, spec = self.module.config, self.module.learner.online.spec
+        count = len(self.module.dataset.ranks.share(config.eval.env_count))
+        if spec.game:  # A seed resets an emulator wholly, so these and their workers can stay.
+            cores = torch.get_num_threads()
+            if self._emulators is None:
+                self._emulators = evaluation_envs(config, count, cores=cores, like=spec)
+            return self._emulators
+        try:  # New environments each time, so that no earlier evaluation needs saving.
+            return stack.enter_context(opened_envs(config, count, like=spec))
+        except InputError as error:
+            if count > 1:
+                raise
+            if not self.count:
+                warn(f"Evaluations borrow training's environment, for want of a second. {error}")
+            return [stack.enter_context(self._borrowed_env())]
+
+    def teardown(self, *_: Any, **__: Any) -> None:
+        emulators, self._emulators = self._emulators, None
+        if emulators is not None:
+            emulators.close()
+
+    on_exception = teardown
 
     @contextmanager
     def _borrowed_env(self) -> Iterator[Environment]:

@@ -14,7 +14,7 @@ from vdqn_lightning.envs.base import USERS_ERRORS
 from vdqn_lightning.envs.factory import (
     evaluation_env,
     evaluation_envs,
-    object_to_running_statistics,
+    refuse_normalize_observation,
     training_env,
     training_envs,
 )
@@ -46,7 +46,7 @@ def check_parts(config: Config, resumes: bool = False) -> Network:
     config.check_prefill()
     with closing(training_env(config)) as env:
         if not resumes:
-            object_to_running_statistics(env, resumes)
+            refuse_normalize_observation(env, resumes)
         env.reset(0)
         try:  # now, and not at the first checkpoint, hours into the run
             serialization.pack(env.state_dict())
