@@ -55,9 +55,9 @@ def _short_runs_are_traced(monkeypatch):
 @pytest.mark.parametrize(
     ("settings", "threads"),
     [
-        *itertools.product([ALL_PARTS, PICTURES, SAC], [1, 2]),
-        *itertools.product([PLAIN_DQN, COIN_FLIP, NOISY | OWN_LOSS, RMSPROP, WIDE], [1]),
-        (RND, 2),
+        *itertools.product([ALL_PARTS, SAC, PLAIN_DQN, COIN_FLIP, RND, RMSPROP, WIDE], [1]),
+        (NOISY | OWN_LOSS, 1),
+        (PICTURES, 2),  # Threads change how a convolution's gradient is summed.
     ],
 )
 def test_traced_updates_equal_plain_ones_bit_for_bit(settings, threads, tmp_path, set_threads):

@@ -50,7 +50,7 @@ def test_a_file_is_read_as_spreadsheets_save_it(file, text):
         (b'game,low,high\na,"0,5",2\nb,0,1.000', "line 3: '1.000' is ambiguous"),
         (b"game,low,high\na,0,5,1,5", "line 2 has more cells"),
         (b"game,low,high\n\na,0", "line 3: '' is not a number"),
-        (b'game,low,high\na,0,"1,234,567"', "line 2: '1,234,567' is not a number such as"),
+        (b'game,low,high\na,0,"1,23,4"', "line 2: '1,23,4' is not a number such as"),
         (b"Scores\n\ngame;low;high\na;0;1;2", "line 4 has more cells"),
         (b"game,low,high\na,0,nan", "is not a number"),
         (b"game,low,high\na,1,1.0", "are equal"),
@@ -65,3 +65,8 @@ def test_an_unclear_file_is_refused_with_its_line(file, text, words):
     file.write_bytes(text)
     with pytest.raises(InputError, match=words):
         read_references(str(file))
+
+
+def test_several_marks_in_a_number_can_only_be_for_thousands(file):
+    file.write_text('game,low,high\na,"-1,234,567",2.345.678')
+    assert read_references(str(file)) == {"a": (-1_234_567, 2_345_678)}

@@ -54,13 +54,16 @@ class ByPixels:
 @pytest.mark.slow
 def test_workers_play_the_games_that_one_environment_plays(set_threads):
     config = tiny_config({"env.id": "Breakout", "eval": {"episodes": 8, "epsilon": 0.1}})
-    others, scores = len(psutil.Process().children()), []
+    others, scores, threads = len(psutil.Process().children()), [], set()
     for count, cores in ((1, 1), (2, 2), (5, 3)):
         set_threads(cores)
         with opened_envs(config, count) as envs:
             assert len(psutil.Process().children()) - others == 2 * (cores - 1)  # and watchdogs
-            assert torch.get_num_threads() == 1
-            scores.append(play_evaluation(ByPixels(), envs, config.eval, seed=0, evaluation=1))
+            note = {"on_progress": lambda _: threads.add(torch.get_num_threads())}
+            scores.append(
+                play_evaluation(ByPixels(), envs, config.eval, seed=0, evaluation=1, **note)
+            )
         assert torch.get_num_threads() == cores
+    assert threads == {1}
     assert scores[0] == scores[1] == scores[2]
     assert len(set(scores[0].lengths)) > 4

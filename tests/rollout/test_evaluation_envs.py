@@ -116,7 +116,7 @@ def test_ataris_evaluations_keep_their_workers_and_score_as_new_emulators_would(
     settings |= {"train.total_steps": 44, "eval.every_steps": 22, "eval.episodes": 4}
     run = fit(tiny_config(settings, tmp_path / "run"), callbacks=[note])
     assert children[0] == children[1]
-    assert len(children[0] - before) == 2  # training's worker and evaluation's
+    assert len(children[0] - before) == 4  # training's worker, evaluation's, and their watchdogs
     assert child_ids() == before
     envs = [evaluation_env(run.config)]
     anew = play_evaluation(load_policy(run), envs, run.config.eval, seed=0, evaluation=2)

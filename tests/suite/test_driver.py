@@ -159,3 +159,10 @@ def test_a_suite_stored_without_game_names_goes_on_as_one_game(suite, suite_file
     assert load_config(root / "held-a-seed1" / "config.yaml").run.game is None
     suite(suite_file(), "--methods", "a", "--train.total_steps", 104)
     assert json.loads((root / A / "run.json").read_text())["agent_steps"] == 104
+
+
+def test_each_run_is_told_the_updates_of_all_seeds_and_points_of_its_method(suite_file):
+    planned = load_suite([suite_file(seeds=[0, 1, 2], grid={"optim.lr": [0.1, 0.2]})])
+    driver._announce_updates(planned.runs)
+    updates = (100 - 16) // 4
+    assert {run.environment["VDQN_SUITE_UPDATES"] for run in planned.runs} == {str(6 * updates)}

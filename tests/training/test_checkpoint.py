@@ -75,7 +75,15 @@ def test_run_folder_holds_the_documented_files(original):
     ]
     for name in ("last.ckpt", "best.ckpt"):
         ours = checkpoint(original, name)["vdqn"]
-        assert ours.keys() == {"format_version", "config", "spec", "clock", "metrics"}
+        assert ours.keys() == {
+            "format_version",
+            "config",
+            "spec",
+            "clock",
+            "metrics",
+            "engine",
+            "reward_unit",
+        }
         assert ours["format_version"] == 4
 
 
@@ -128,8 +136,8 @@ def test_checkpoint_of_another_run_is_refused(run, tmp_path):
 
 def test_run_folder_of_a_newer_format_is_refused(run):
     (run / "run.json").write_text(json.dumps({"format_version": 5}))
-    assert_refused(run, "run.json has format version 4")
-    with pytest.raises(InputError, match="format version 4"):
+    assert_refused(run, "run.json has format version 5")
+    with pytest.raises(InputError, match="format version 5"):
         evaluate(run)
 
 

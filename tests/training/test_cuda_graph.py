@@ -77,6 +77,17 @@ def test_graphs_are_the_default_unless_users_code_is_in_the_update(
     assert ("set trainer.cuda_graphs to true" in capsys.readouterr().err) == (settings is OWN_LOSS)
 
 
+def test_in_bf16_the_target_computes_with_the_weights_of_its_latest_sync(device):
+    def compare(trainer, module):
+        x = torch.ones(1, 4, device=module.device)
+        same.append(module.target(x).q.equal(module.online(x).q))
+
+    same, settings = [], {"train.target_sync_every_steps": 80, "train.total_steps": 176}
+    note = LambdaCallback(on_train_epoch_end=compare)
+    train(tiny_config(GRAPHS | BF16 | settings), note, accelerator=device)
+    assert same == [True, True, False]
+
+
 def test_actions_come_from_the_weights_before_the_last_steps_updates(device):
     class Watch(Callback):
         def on_train_start(self, trainer, module):

@@ -28,7 +28,8 @@ def sample_loss(config, head, sample, now, target, online):
     allowed = [a for a in range(6) if not config.env.action_mask or sample.next_allowed[a]]
     next_q, d = online.returns[head].mean(-1), sample.discount
     novelty, scale = sample.bonus[sample.action], config.explore.count_bonus
-    reward = sample.reward + config.explore.reward_bonus * novelty
+    horizon = sum(config.loss.gamma**k for k in range(config.loss.n_step))  # No episode ends.
+    reward = sample.reward + config.explore.reward_bonus * horizon * novelty
     goals = reward + d * target.returns[head, max(allowed, key=lambda a: next_q[a])]
     returns, sigma = now.returns[head, sample.action], now.sigma[head, sample.action]
     delta = goals.mean() - returns.mean()

@@ -20,7 +20,7 @@ ADAPTED = {"explore.target_rate": 0.3, "explore.rule": "thompson"}
 def test_an_extended_run_learns_what_an_unbroken_and_watched_one_does(
     tmp_path, monkeypatch, control
 ):
-    monkeypatch.setattr("vdqn_lightning.accel.traced_update.MIN_UPDATES", 0)
+    monkeypatch.setattr("vdqn_lightning.training.engines.MIN_TRACED_UPDATES", 0)
     fixed = dict.fromkeys(tiny_config(control).schedule_lengths, 120)
     first = {"train.total_steps": 120}
     short = fit(tiny_config(AHEAD | control | fixed | first, tmp_path / "short"))

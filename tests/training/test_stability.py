@@ -77,7 +77,7 @@ def test_a_cuda_graph_follows_the_decay(monkeypatch):
 def test_an_extended_run_keeps_its_decay_and_learns_what_a_watched_one_does(
     tmp_path, monkeypatch, parts
 ):
-    monkeypatch.setattr("vdqn_lightning.accel.traced_update.MIN_UPDATES", 0)
+    monkeypatch.setattr("vdqn_lightning.training.engines.MIN_TRACED_UPDATES", 0)
     lengths = {"optim.lr_decay_steps": 160, "replay.beta_steps": 120}
     first = {"train.total_steps": 120}
     short = fit(tiny_config(STABLE | parts | lengths | first, tmp_path / "short"))

@@ -129,6 +129,7 @@ class Learner(ABC):
             torch_private.copy_all(old, new)
         else:
             torch_private.lerp_all(old, new, tau)
+        torch.autograd.graph.increment_version(old)  # Their bf16 copies must know of the change.
         if code_name(self.config.network.torso):  # It may keep more, such as batch statistics.
             weights = dict(self.online.named_parameters())
             rest = {k: v for k, v in self.online.state_dict().items() if k not in weights}

@@ -374,6 +374,11 @@ class TrainConfig(Section):
         1.0, "The share of the online weights that each sync takes.", gt=0, le=1
     )
 
+    @property
+    def updates(self) -> int:
+        """About how many a whole run makes."""
+        return int((self.total_steps - self.prefill_steps) / self.update_every_steps)
+
 
 class EvalConfig(Section):
     every_steps: int = setting(250_000, "Steps between evaluations; 0 is never.", ge=0)

@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 
+# The variable by which a suite tells a run how many updates all runs of its kind make together.
+SUITE_UPDATES = "VDQN_SUITE_UPDATES"
+
 
 def next_multiple(step: int, period: int) -> float:
     """The first multiple of `period` after `step`; never, for a period of 0."""

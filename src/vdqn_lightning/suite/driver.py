@@ -12,6 +12,7 @@ from typing import Any
 
 import pandas as pd
 
+from vdqn_lightning.core.clock import SUITE_UPDATES
 from vdqn_lightning.core.errors import InputError, Stopped
 from vdqn_lightning.results import Table
 from vdqn_lightning.results.read.logs import read_log
@@ -50,6 +51,7 @@ def run_suite(suite: Suite, said: set[str] | None = None) -> bool:
     if not (unfinished := [run for run in suite.runs if not run.is_finished()]):
         return _conclude(suite, {}, said)
     launcher = _prepare(suite, unfinished)
+    _announce_updates(suite.runs)
     with RunFolder(suite.root / JOBS_FOLDER).locked(), deferring_stops():
         with closing(launcher), (progress := Progress(unfinished, said)).bar:
             _supervise(unfinished, launcher, progress)
@@ -70,6 +72,16 @@ def _prepare(suite: Suite, runs: Sequence[SuiteRun]) -> Launcher:
     gpus = visible_gpus(runs)
     limit = runs_at_once(suite.config.parallel, needs, len(gpus))
     return LocalLauncher(folder, gpus, limit, suite.config.group_runs)
+
+
+def _announce_updates(runs: Sequence[SuiteRun]) -> None:
+    """The runs of one method on one game can share a compiled update, which may then pay."""
+    kinds = {run: (run.game, run.config.run.method or run.config.label) for run in runs}
+    updates = Counter[tuple[str, str]]()
+    for run, kind in kinds.items():
+        updates[kind] += run.config.train.updates
+    for run, kind in kinds.items():
+        run.environment[SUITE_UPDATES] = str(updates[kind])
 
 
 def _supervise(runs: Sequence[SuiteRun], launcher: Launcher, progress: Progress) -> None:

@@ -109,7 +109,10 @@ class LocalLauncher:
                 idle.remove(process)
             else:
                 process = self._start_worker(gpu, is_shared)
-            environment = {"OMP_NUM_THREADS": threads, "CUDA_VISIBLE_DEVICES": gpu}
+            environment = run.environment | {
+                "OMP_NUM_THREADS": threads,
+                "CUDA_VISIBLE_DEVICES": gpu,
+            }
             with replacing(process.inbox) as file:
                 pickle.dump(Job(run.game, run.config.to_dict(), environment), file)
             process.run_name = run.name

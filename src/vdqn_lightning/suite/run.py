@@ -23,6 +23,7 @@ _KILLED = "Its process ended without saving, as when it is killed."
 class SuiteRun:
     game: str
     config: Config
+    environment: dict[str, str] = field(default_factory=dict)  # variables for its process
     _lengths: dict[bytes, int] = field(default_factory=dict, repr=False)
 
     @property

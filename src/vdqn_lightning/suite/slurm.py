@@ -93,8 +93,9 @@ class SlurmLauncher:
             additional_parameters={name: value for name, value in options.items() if value},
         )
         threads = {"OMP_NUM_THREADS": str(cpus)}
+        work = [Job(run.game, run.config.to_dict(), run.environment | threads) for run in runs]
         try:
-            jobs = executor.submit_array([Job(r.game, r.config.to_dict(), threads) for r in runs])
+            jobs = executor.submit_array(work)
         except (FailedJobError, FailedSubmissionError) as error:
             raise RunError(f"Slurm refused the jobs: {error}") from error
         new = {job.job_id: run.name for job, run in zip(jobs, runs, strict=True)}

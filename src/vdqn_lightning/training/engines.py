@@ -14,13 +14,13 @@ from vdqn_lightning.accel.recorded_engine import RecordedEngine
 from vdqn_lightning.agents.adam import ClippedAdam
 from vdqn_lightning.agents.learner import Learner
 from vdqn_lightning.config.key import code_name
+from vdqn_lightning.core.clock import SUITE_UPDATES
 from vdqn_lightning.rollout.dataset import ExperienceDataset
 from vdqn_lightning.system.messages import say, warn
 from vdqn_lightning.system.torch_private import has_hooks
 
 # From so many updates on, each saves more time than it takes to make.
-MIN_TRACED_UPDATES, MIN_COMPILED_UPDATES = 1_000, 200_000
-SUITE_UPDATES = "VDQN_SUITE_UPDATES"  # A suite tells its runs how many they make together.
+MIN_TRACED_UPDATES, MIN_COMPILED_UPDATES = 1_000, 100_000
 
 BATCH_HOOKS = ("on_train_batch_start", "on_train_batch_end")
 GRADIENT_HOOKS = (  # Only the eager engine calls these.
@@ -69,11 +69,9 @@ def fast_engine(
             "with one group of weights, and no callback with a hook for the gradients."
         )
     if can_skip_lightning and situation.under_fit and _can_record(learner, optimizer):
-        train = learner.config.train
-        updates = (train.total_steps - train.prefill_steps) / train.update_every_steps
-        if (compiles := _compiles(asked.compile, updates, situation)) or (
-            updates >= MIN_TRACED_UPDATES
-        ):
+        updates = learner.config.train.updates
+        compiles = _compiles(asked.compile, updates, situation)
+        if compiles or updates >= MIN_TRACED_UPDATES:
             return RecordedEngine(learner, dataset.replay, optimizer, compiles)
     elif asked.compile:
         warn("trainer.compile has no effect. It is for a small network on one CPU, under fit.")

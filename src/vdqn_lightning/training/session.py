@@ -11,6 +11,7 @@ from lightning import Callback, Trainer
 from lightning.pytorch.profilers import PassThroughProfiler
 
 from vdqn_lightning.accel.spinning import spinning_only_on_free_cores
+from vdqn_lightning.config.key import code_name
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.errors import RunError
 from vdqn_lightning.core.seeding import Purpose, derive_seed
@@ -35,6 +36,7 @@ from vdqn_lightning.training.wandb import WandbLogging
 _UNACTIONABLE_WARNINGS = (
     r".*GPU available but not used",
     r".*The `srun` command is available",
+    r".*`broadcast_buffers` is deprecated",  # Torch 2.11 lacks its successor.
     r".*isinstance\(treespec, LeafSpec\)",  # Lightning's own use of a deprecated part of torch
 )
 
@@ -98,11 +100,13 @@ def train(
 def _trainer(
     config: Config, folder: RunFolder, rank: int, accelerator: str, callbacks: Sequence[Callback]
 ) -> Trainer:
+    # Our own buffers are equal on all ranks. A user's torso may have batch statistics.
+    several_ranks = ddp.RepeatableDDP(broadcast_buffers=bool(code_name(config.network.torso)))
     trainer = Trainer(
         accelerator=accelerator,
         devices=config.trainer.devices,
         num_nodes=config.trainer.num_nodes,
-        strategy="auto" if config.trainer.world_size == 1 else ddp.RepeatableDDP(config),
+        strategy="auto" if config.trainer.world_size == 1 else several_ranks,
         # Naming the environment keeps Lightning from acting on a Slurm job's variables.
         plugins=[SafeCheckpointIO(), ddp.LastingEnvironment()],
         callbacks=[

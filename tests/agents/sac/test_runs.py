@@ -111,8 +111,8 @@ def test_each_overlay_makes_its_method(task):
     assert [config.label for config in methods] == ["V-SAC", "TD-SAC", "SAC", "Control"]
     assert [config.explore.candidates > 1 for config in methods] == [True, True, False, True]
     assert [config.explore.c > 0 for config in methods] == [True, True, False, False]
-    assert load_config(task, "sac", "tddqn").explore.candidates == 8
-    with pytest.raises(InputError, match="use --config sac"):
+    assert load_config(task, "sac", "tddqn").explore.candidates == methods[0].explore.candidates
+    with pytest.raises(InputError, match="baseline is sac"):
         load_config(task, "ddqn")
-    with pytest.raises(InputError, match="use --config ddqn"):
+    with pytest.raises(InputError, match="baseline is ddqn"):
         load_config("cartpole", "sac", overrides={"env.id": methods[0].env.id})

@@ -43,7 +43,8 @@ def test_ctrl_c_saves_both_ranks_and_no_rank_runs_the_callers_script(tmp_path, u
         job.signal(signal.SIGINT)
         assert job.wait() == 130
     assert "vdqn fit --resume" in job.stderr.splitlines()[-1]
-    assert record(tmp_path / "run").items() >= {"status": "stopped", "agent_steps": 132}.items()
+    # The ranks next ask each other at the next line of the log.
+    assert record(tmp_path / "run").items() >= {"status": "stopped", "agent_steps": 140}.items()
     assert_same_run(train_forked(tmp_path / "run"), unbroken)
 
 

@@ -18,7 +18,7 @@ _COLUMNS = ["game", "random", "human"]
 _ALIASES = {"low": "random", "high": "human"}
 _HEADER = re.compile(r'(?im)^(.*[,;\t])? *"?game"? *([,;\t].*)?$')  # a line with the cell `game`
 _THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-_THOUSANDS_AND_DECIMALS = re.compile(r"[+-]?\d{1,3}([.,])\d{3}(\1\d{3})*(?!\1)[.,]\d+")
+_GROUPED = re.compile(r"[+-]?\d{1,3}([.,])\d{3}(\1\d{3})*(\1\d{3}|(?!\1)[.,]\d+)")  # as 1,234.5
 
 
 def read_references(source: str) -> dict[str, Reference]:
@@ -110,7 +110,7 @@ def _number(text: str, point_is_decimal: bool, place: str) -> float:
             f"{place}: {shown(text)} is ambiguous: it may have a decimal mark or a thousands "
             "mark. Remove a thousands mark, or add a 0 to the decimals."
         )
-    if grouped := _THOUSANDS_AND_DECIMALS.fullmatch(plain):
+    if grouped := _GROUPED.fullmatch(plain):
         plain = plain.replace(grouped[1], "")
     number = float(pd.to_numeric(plain.replace(",", "."), errors="coerce"))
     if not math.isfinite(number):

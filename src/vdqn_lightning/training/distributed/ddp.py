@@ -14,8 +14,7 @@ from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.strategies import DDPStrategy
 from torch.nn.parallel import DistributedDataParallel
 
-from vdqn_lightning.config.key import code_name
-from vdqn_lightning.config.schema import Config, TrainerConfig
+from vdqn_lightning.config.schema import TrainerConfig
 from vdqn_lightning.core.errors import RunError, Stopped, describe
 from vdqn_lightning.system.messages import say
 from vdqn_lightning.system.signals import stop_signal
@@ -84,10 +83,6 @@ class LastingEnvironment(LightningEnvironment):
 
 
 class RepeatableDDP(DDPStrategy):
-    def __init__(self, config: Config) -> None:
-        # Our own buffers are equal on all ranks. A user's torso may have batch statistics.
-        super().__init__(broadcast_buffers=code_name(config.network.torso) is not None)
-
     def determine_ddp_device_ids(self) -> None:
         """With ids, DDP would move each batch once more, and Lightning would have it copy rank 0's
         weights on a side stream, for which neither a warm start nor the actor waits.
