@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -25,7 +26,7 @@ from vdqn_lightning import fit, load_config
 
 MAIN_JOB = load_config("vdqn_atari")
 GPU_TESTS = ("tests/accel", "tests/training/test_gpu.py", "tests/training/test_cuda_graph.py")
-BF16_TOLERANCE = 0.05
+BF16_TOLERANCE = 0.1  # Its rounding gives about 4% on a CPU, and a wrong gradient gives 100%.
 SHORT = {"train.prefill_steps": 512, "train.total_steps": 1024, "replay.capacity": 2048}
 SHORT |= {"eval.every_steps": 0, "log.every_steps": 128, "wandb.mode": "disabled"}
 # Random actions, uniform replay and a rate near 0 give each variant the same weights and batches.
@@ -107,8 +108,9 @@ def main() -> int:
     has_gpu = torch.cuda.is_available()
     pytest = [sys.executable, "-m", "pytest", "-q", "-m", "gpu", "-n", "auto", "--maxprocesses=6"]
     tests_pass = not has_gpu or subprocess.call([*pytest, *GPU_TESTS]) == 0
-    with multiprocessing.get_context("spawn").Pool(1) as pool:  # It ends with all that it holds.
-        is_exact, errors, evaluating = pool.apply(checks, [has_gpu])
+    # In a process of their own, so that nothing of them is left to slow the timing.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        is_exact, errors, evaluating = pool.submit(checks, has_gpu).result()
     train = partial(ticking_fit, presets=["vdqn_atari"])
     brief = {"train.prefill_steps": 512}
     trainings = {name: partial(train, settings=brief | s) for name, s in variants(has_gpu).items()}

@@ -108,9 +108,8 @@ def tianshou(tick: Tick, envs: int, device: str, workers: bool) -> None:
 
 def main() -> None:
     libraries = {"Stable-Baselines3": stable_baselines3, "Tianshou": tianshou}
-    libraries |= {
-        f"vdqn, precision {bits}": partial(vdqn, precision=bits) for bits in ("32", "bf16")
-    }
+    libraries["vdqn in float32"] = partial(vdqn, precision="32")
+    libraries["vdqn in bf16"] = partial(vdqn, precision="bf16")
     if torch.cuda.is_available():
         device, seconds, counts = "cuda", 0.3, [16]
     else:
