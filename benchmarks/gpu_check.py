@@ -31,7 +31,7 @@ SHORT = {"train.prefill_steps": 512, "train.total_steps": 1024, "replay.capacity
 SHORT |= {"eval.every_steps": 0, "log.every_steps": 128, "wandb.mode": "disabled"}
 # Random actions, uniform replay and a rate near 0 give each variant the same weights and batches.
 SAME_BATCHES = {"explore.epsilon_start": 1, "explore.epsilon_end": 1, "replay.alpha": 0}
-SAME_BATCHES |= {"optim.lr": 1e-12}
+SAME_BATCHES |= {"optim.lr": 1e-12, "train.total_steps": 768, "env.workers": 0}
 
 Settings = dict[str, Any]
 
@@ -104,6 +104,7 @@ def verdict(passed: bool) -> str:
 
 
 def main() -> int:
+    """The runs' own messages go to stderr, and the answer to stdout."""
     os.chdir(Path(__file__).parents[1])
     has_gpu = torch.cuda.is_available()
     pytest = [sys.executable, "-m", "pytest", "-q", "-m", "gpu", "-n", "auto", "--maxprocesses=6"]
@@ -111,16 +112,16 @@ def main() -> int:
     # In a process of their own, so that nothing of them is left to slow the timing.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         is_exact, errors, evaluating = pool.submit(checks, has_gpu).result()
-    train = partial(ticking_fit, presets=["vdqn_atari"])
-    brief = {"train.prefill_steps": 512}
-    trainings = {name: partial(train, settings=brief | s) for name, s in variants(has_gpu).items()}
-    rates = measure(trainings, seconds=0.3 if has_gpu else 1, steps_an_update=4)
-
     device = torch.cuda.get_device_name() if has_gpu else "no GPU"
     print(f"\nThe main job with {device}, {os.cpu_count()} cores and torch {torch.__version__}")
     print(f"GPU tests: {verdict(tests_pass) if has_gpu else 'not run'}")
     print(f"A stopped and resumed run equals an unbroken one: {verdict(is_exact)}")
-    print(f"Evaluation: {evaluating:,.0f} steps a second\n")
+    print(f"Evaluation: {evaluating:,.0f} steps a second\n", flush=True)
+
+    train = partial(ticking_fit, presets=["vdqn_atari"])
+    brief = {"train.prefill_steps": 512}
+    trainings = {name: partial(train, settings=brief | s) for name, s in variants(has_gpu).items()}
+    rates = measure(trainings, seconds=1, steps_an_update=4, rounds=5)
     print("| engine | error in the gradient | steps a second | hours for 200M frames |")
     print("|---|---|---|---|")
     is_right = {}

@@ -58,7 +58,7 @@ def compare(trainings: dict[str, Training], seconds: float, steps_an_update: int
 
 
 def measure(
-    trainings: dict[str, Training], seconds: float, steps_an_update: int
+    trainings: dict[str, Training], seconds: float, steps_an_update: int, rounds: int = ROUNDS
 ) -> dict[str, list[float]]:
     """The quartiles of each one's agent steps a second."""
 
@@ -74,10 +74,10 @@ def measure(
         context.Process(target=_compete, args=(training, theirs)).start()
         theirs.close()
         pipes.append(ours)
-    _, *rounds = [[lap(pipe) for pipe in pipes] for _ in range(1 + ROUNDS)]
+    _, *rates = [[lap(pipe) for pipe in pipes] for _ in range(1 + rounds)]
     for pipe in pipes:
         pipe.send(None)
-    return dict(zip(trainings, map(statistics.quantiles, zip(*rounds, strict=True)), strict=True))
+    return dict(zip(trainings, map(statistics.quantiles, zip(*rates, strict=True)), strict=True))
 
 
 def ticking_fit(tick: Tick, presets: list[str], settings: dict[str, Any]) -> None:
