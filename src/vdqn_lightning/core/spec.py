@@ -48,13 +48,15 @@ class ActionBox:
         return len(self.low)
 
     @functools.cached_property
-    def bounds(self) -> Array:
-        """[2, size], in float64."""
-        return np.array([self.low, self.high], np.float64)
+    def _ranges(self) -> tuple[Array, Array, Array]:
+        """The low and high bounds and half their distance, in float64."""
+        low, high = np.array([self.low, self.high], np.float64)
+        return low, high, (high - low) / 2
 
     def from_unit(self, unit: Any) -> Array:
-        low, high = self.bounds
-        action = (low + (high - low) * np.add(unit, 1, dtype=np.float64) / 2).clip(low, high)
+        low, high, half_width = self._ranges
+        action = low + half_width * np.add(unit, 1, dtype=np.float64)
+        action = np.minimum(np.maximum(action, low), high)  # `clip` takes several times as long.
         whole = np.dtype(self.dtype).kind != "f"
         return np.asarray(action.round() if whole else action, self.dtype).reshape(self.shape)
 

@@ -1,5 +1,6 @@
 """Frames, each stored once and compressed."""
 
+import functools
 import math
 from collections.abc import Iterable
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from vdqn_lightning.core.spec import Array, EnvSpec, spans_between
 
 _COMPRESS_FROM_BYTES = 256
+_CACHE_BYTES = 4 << 20
 RELEASE_EVERY_FRAMES = 256  # dropping a list's head moves the rest, so it is done in bulk
 
 
@@ -30,6 +32,9 @@ class FrameCodec:
         self._pack = self._packed if self.packed else np.ndarray.tobytes
         self._bytes = len(self._pack(np.zeros(spec.frame_shape, self._dtype)))
         self.encode = self._pack if self._bytes < _COMPRESS_FROM_BYTES else self._compress
+        # An observation shares most of its frames with the next one, and on a grid states repeat.
+        decompress = functools.partial(lz4.block.decompress, uncompressed_size=self._bytes)
+        self._decompress = functools.lru_cache(_CACHE_BYTES // self._bytes)(decompress)
 
     def decode(self, blobs: list[bytes]) -> Array:
         """The values of all these frames in order, for the caller to shape."""
@@ -46,11 +51,7 @@ class FrameCodec:
         return frames
 
     def decompressed(self, blobs: list[bytes]) -> list[bytes]:
-        if self._bytes < _COMPRESS_FROM_BYTES:
-            return blobs
-        # An observation shares most of its frames with the next one.
-        raw = {blob: lz4.block.decompress(blob, self._bytes) for blob in set(blobs)}
-        return [raw[blob] for blob in blobs]
+        return blobs if self._bytes < _COMPRESS_FROM_BYTES else list(map(self._decompress, blobs))
 
     def _compress(self, frame: Array) -> bytes:
         return bytes(lz4.block.compress(self._pack(frame), store_size=False))
