@@ -21,7 +21,7 @@ from vdqn_lightning.suite.local import LocalLauncher, runs_at_once, visible_gpus
 from vdqn_lightning.suite.plan import load_suite
 from vdqn_lightning.suite.run import SuiteRun
 from vdqn_lightning.system import cgroups
-from vdqn_lightning.training.preflight.footprint import Footprint, Need
+from vdqn_lightning.training.preflight.footprint import Footprint
 
 GB = 10**9
 ODD = {"optim.lr_end": 0, "optim.lr_decay_steps": 90}  # Each run warns of it.
@@ -153,7 +153,7 @@ def test_the_runs_share_the_cores(workers, machine, tmp_path, monkeypatch, limit
 
 def needs(sizes, workers=None):
     config = load_config(overrides={"env.workers": workers, "env.count": 16})
-    return {SuiteRun("", config): Footprint(0, [Need(n, ("seed",))], [], 0) for n in sizes}
+    return {SuiteRun("", config): Footprint({("seed",): n}, 0) for n in sizes}
 
 
 def test_the_default_limit_follows_gpus_cores_and_memory(machine):

@@ -1,18 +1,16 @@
 """Settings that are in range but cannot fit are refused before their memory is allocated."""
 
 import tracemalloc
-from types import SimpleNamespace
 
 import pytest
 import torch
 
 from vdqn_lightning import InputError, load_config
-from vdqn_lightning.system import devices, memory
+from vdqn_lightning.system import memory
 from vdqn_lightning.training.preflight import checks
 
 GB = 10**9
 WIDE = {"network.heads": 256, "network.quantiles": 1024}
-DEEP_BATCH = {"train.batch_size": 65_536, "env.atari.frame_stack": 64}
 
 
 @pytest.fixture
@@ -40,39 +38,14 @@ def test_many_heads_with_many_quantiles_are_refused_by_name(refusal):
     message = refusal(WIDE)
     assert "network.heads 256, network.quantiles 1,024" in message
     assert "32.0 GB are available" in message
-    one_error_tensor = 32 * 256 * 1024 * 1024 * 4 / GB
-    assert one_error_tensor < gigabytes(message) < 10 * one_error_tensor
-
-
-def test_a_large_batch_of_deep_stacks_is_refused_by_name(refusal):
-    message = refusal(DEEP_BATCH)
-    assert message.startswith("train.batch_size 65,536, env.atari.frame_stack 64 would take")
-    observations_as_floats = 2 * 65_536 * 64 * 84 * 84 * 4 / GB
-    assert observations_as_floats < gigabytes(message) < 4 * observations_as_floats
+    outputs = 256 * 1024 * (6 + 1)  # Pong's advantages, and the value
+    assert gigabytes(message) > 6 * 4 * 512 * outputs / GB
 
 
 def test_weights_that_cannot_fit_are_refused_by_name(refusal):
     message = refusal({"env.id": "CartPole-v1", "network.mlp_units": [16_384] * 9})
     assert "network.mlp_units [16384, " in message
     assert gigabytes(message) == pytest.approx(6 * 4 * 8 * 16_384**2 / GB, rel=0.02)
-
-
-def test_on_a_gpu_an_update_must_fit_the_device_and_not_the_host(refusal, monkeypatch):
-    monkeypatch.setattr(devices, "choose_accelerator", lambda _: "cuda")
-    properties = SimpleNamespace(total_memory=16 * GB)
-    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: properties)
-    message = refusal(WIDE | {"env.id": "CartPole-v1", "network.hidden_units": 8})
-    assert "GB of GPU memory" in message
-    assert "16.0 GB are available" in message
-
-
-def test_candidates_that_cannot_fit_are_refused_with_their_memory(refusal):
-    arm = {"env.id": "box_envs:Arm-v0", "env.kwargs": {"low": [0] * 4096, "high": [1] * 4096}}
-    many = {"explore.candidates": 1024, "env.count": 1024, "replay.capacity": 50_000}
-    message = refusal({"algorithm": "sac", "eval.env_count": 1} | arm | many)
-    assert message.startswith("explore.candidates 1,024, env.count 1,024 would take")
-    one_copy = 1024 * 1024 * 4096 * 4 / GB
-    assert 3 * one_copy < gigabytes(message) < 10 * one_copy
 
 
 def test_too_many_workers_are_refused_by_name(refusal, monkeypatch):

@@ -1,6 +1,5 @@
 """Everything that can be refused before the first run starts."""
 
-import functools
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import chdir, suppress
@@ -92,8 +91,8 @@ def _footprint(config: Config, launch: LaunchConfig) -> Footprint:
     cores = launch.slurm.cpus_for(config) if on_slurm else usable_cores()
     config = stored.resolved(config, on_cuda=on_gpu)
     network = checks.check_parts(config)
-    needs = functools.partial(estimate, config, network, on_gpu=on_gpu, cores=cores)
-    rough = needs(probe=False)
-    with suppress(RunError):  # An environment that breaks in play fails only its own runs.
-        return needs(probe=True) if rough.replay > _PROBE_ABOVE_BYTES else rough
-    return rough
+    needs = estimate(config, network, on_gpu, cores, probe=False)
+    if needs.parts["replay.capacity",] > _PROBE_ABOVE_BYTES:
+        with suppress(RunError):  # An environment that breaks in play fails only its own runs.
+            return estimate(config, network, on_gpu, cores, probe=True)
+    return needs

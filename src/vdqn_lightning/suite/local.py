@@ -26,7 +26,6 @@ from vdqn_lightning.system.cores import usable_cores
 from vdqn_lightning.system.devices import choose_accelerator
 from vdqn_lightning.system.files import replacing
 from vdqn_lightning.system.memory import in_units, memory_bytes
-from vdqn_lightning.training.preflight.footprint import require_room
 
 _NO_TIME_LIMIT_MINUTES = 10**8
 # A terminal sends these to every process. submitit's controller would kill its run a second later.
@@ -46,7 +45,7 @@ def runs_at_once(parallel: int | None, needs: Needs, gpus: int) -> int:
     available, each = memory_bytes(), max(least_cores(run.config) for run in needs)
     largest = sorted(needs, key=lambda run: -needs[run].memory)
     with about(f"{largest[0].title}: "):
-        require_room(largest[0].config, needs[largest[0]].host, available)
+        needs[largest[0]].require_room(largest[0].config, available)
     wanted = largest[: parallel or gpus or max(usable_cores() // each, 1)]
     totals = list(itertools.accumulate(needs[run].memory for run in wanted))
     if parallel and totals[-1] > available:

@@ -26,7 +26,7 @@ from vdqn_lightning.runs.stored import WITHOUT_CONFIG, require_same_run
 from vdqn_lightning.system import devices, memory
 from vdqn_lightning.system.cores import usable_cores
 from vdqn_lightning.system.messages import warn
-from vdqn_lightning.training.preflight import footprint
+from vdqn_lightning.training.preflight.footprint import estimate
 from vdqn_lightning.training.preflight.plugin_checks import try_plugins
 from vdqn_lightning.training.warm_start import warm_start
 
@@ -136,10 +136,5 @@ def _check_second_instances(config: Config) -> None:
 def _check_memory(config: Config, network: Network, on_gpu: bool) -> None:
     available = memory.memory_bytes() * config.trainer.num_nodes
     cores = max(usable_cores() // config.trainer.devices, 1)
-    needs = footprint.estimate(config, network, on_gpu=on_gpu, cores=cores, probe=False)
-    if needs.memory > available:
-        needs = footprint.estimate(config, network, on_gpu=on_gpu, cores=cores)
-    footprint.require_room(config, needs.host, available)
-    if on_gpu:
-        capacity = torch.cuda.get_device_properties(0).total_memory
-        footprint.require_room(config, needs.gpu, capacity, "GPU memory")
+    if estimate(config, network, on_gpu, cores, probe=False).memory > available:
+        estimate(config, network, on_gpu, cores, probe=True).require_room(config, available)

@@ -1,6 +1,5 @@
-"""How much memory and disk a run will need."""
+"""How much memory and disk a run will need for its replay, its weights and its processes."""
 
-import math
 import statistics
 from contextlib import closing
 from typing import NamedTuple
@@ -23,32 +22,35 @@ _PRIORITY_BYTES = 16  # with its share of the sums
 _PROCESS_BYTES = 600_000_000  # Python with torch and Lightning loaded
 _CUDA_HOST_BYTES = 3_000_000_000  # an allowance for CUDA's context, cuDNN, cuBLAS and pinned memory
 _WORKER_BYTES = 80_000_000  # Python with NumPy, OpenCV and the emulator loaded
-_SIZE_KEYS = ("network.heads", "network.quantiles", "network.hidden_units", "network.mlp_units")
-
-
-class Need(NamedTuple):
-    """The bytes that one part of a run takes, and the keys that decide them."""
-
-    size: int
-    keys: tuple[str, ...]
+_NETWORK_KEYS = ("network.heads", "network.quantiles", "network.hidden_units", "network.mlp_units")
 
 
 class Footprint(NamedTuple):
     """In bytes, for all ranks together."""
 
-    replay: int
-    host: list[Need]
-    gpu: list[Need]  # of one GPU, and empty for a run on the CPU
+    parts: dict[tuple[str, ...], int]  # of the memory, each under the keys that decide its size
     disk: int  # at its peak, while a new checkpoint stands beside the old one
 
     @property
     def memory(self) -> int:
-        return sum(need.size for need in self.host)
+        return sum(self.parts.values())
+
+    def require_room(self, config: Config, available: int) -> None:
+        """Refuse more memory than `available`, naming the changed keys of the largest part."""
+        if self.memory <= available:
+            return
+        keys, size = max(self.parts.items(), key=lambda part: part[1])
+        flat, defaults = config.to_flat(), Config().to_flat()
+        keys = tuple(key for key in keys if flat[key] != defaults[key]) or keys[:1]
+        values = (f"{k} {flat[k]:,}" if type(flat[k]) is int else f"{k} {flat[k]}" for k in keys)
+        raise InputError(
+            f"{', '.join(values)} would take about {in_units(size)} of memory and the whole run "
+            f"{in_units(self.memory)}, but {in_units(available)} are available. "
+            f"Lower {'one of these' if len(keys) > 1 else keys[0]}."
+        )
 
 
-def estimate(
-    config: Config, network: Network, *, on_gpu: bool, cores: int, probe: bool = True
-) -> Footprint:
+def estimate(config: Config, network: Network, on_gpu: bool, cores: int, probe: bool) -> Footprint:
     """Only the shapes of `network` are read, so it may be on the meta device.
 
     `cores` are one rank's. `probe` plays a few random steps to see how well the frames compress;
@@ -57,59 +59,21 @@ def estimate(
     config = resolved(config, on_cuda=on_gpu)
     spec, ranks = network.spec, config.trainer.world_size
     frame = _stored_frame_bytes(config, spec) if probe else spec.frame_bytes
-    stored = frame + row_bytes(spec) + _PRIORITY_BYTES + config.network.heads
-    stored += spec.actions * config.env.action_mask
-    replay = int(config.replay.capacity * (stored + _FRAME_OVERHEAD_BYTES))
+    transition = frame + row_bytes(spec) + _PRIORITY_BYTES + config.network.heads
+    transition += spec.actions * config.env.action_mask
     weights = 4 * sum(weight.numel() for weight in network.parameters())
-    # These are the weights, the target, the gradient, Adam's two moments and the bf16 copies.
-    learning = [Need(6 * weights, _SIZE_KEYS), *_largest_tensors(config, spec)]
     workers = worker_count(config, (config.env.count or ranks) // ranks, cores if on_gpu else 1)
     workers += worker_count(config, (config.eval.env_count or ranks) // ranks, cores)
-    counts = config.explore.count_states * (4 * spec.actions + 100) * config.explore.uses_novelty
-    each_rank = [
-        Need(_PROCESS_BYTES + on_gpu * _CUDA_HOST_BYTES, ("trainer.devices",)),
-        Need(workers * _WORKER_BYTES, ("env.workers",)),
-        Need(counts, ("explore.count_states",)),
-        # For a GPU, the host still holds a checkpoint while it is written.
-        *(learning[:1] if on_gpu else learning),
-    ]
-    saved_replay = min(config.replay.capacity, config.train.total_steps) * stored
-    return Footprint(
-        replay=replay,
-        host=[Need(replay, ("replay.capacity",)), *(Need(ranks * n, k) for n, k in each_rank)],
-        gpu=learning if on_gpu else [],
-        # best.ckpt holds two networks. last.ckpt holds those, two more, and the two moments.
-        disk=int(2 * weights + 2 * (6 * weights + saved_replay * config.checkpoint.save_replay)),
-    )
-
-
-def require_room(config: Config, needs: list[Need], available: int, where: str = "memory") -> None:
-    """Refuse `needs` that exceed `available` bytes, naming the changed keys of the largest."""
-    if (total := sum(need.size for need in needs)) <= available:
-        return
-    size, keys = max(needs)
-    flat, defaults = config.to_flat(), Config().to_flat()
-    keys = tuple(key for key in keys if flat[key] != defaults[key]) or keys[:1]
-    values = (f"{k} {flat[k]:,}" if type(flat[k]) is int else f"{k} {flat[k]}" for k in keys)
-    raise InputError(
-        f"{', '.join(values)} would take about {in_units(size)} of {where} and the whole run "
-        f"{in_units(total)}, but {in_units(available)} are available. "
-        f"Lower {'one of these' if len(keys) > 1 else keys[0]}."
-    )
-
-
-def _largest_tensors(config: Config, spec: EnvSpec) -> list[Need]:
-    """Those whose size is a product of settings. About six of each exist at once, in float32."""
-    ranks, network = config.trainer.world_size, config.network
-    batch, envs = config.train.batch_size // ranks, (config.env.count or ranks) // ranks
-    observations = batch * math.prod(spec.observation_shape)
-    quantile_pairs = batch * network.heads * network.quantiles**2
-    candidates = envs * config.explore.candidates * (spec.box.size if spec.box else 0)
-    return [
-        Need(6 * 4 * observations, ("train.batch_size", "env.atari.frame_stack")),
-        Need(6 * 4 * quantile_pairs, ("train.batch_size", "network.heads", "network.quantiles")),
-        Need(6 * 4 * candidates, ("explore.candidates", "env.count")),
-    ]
+    parts = {
+        ("replay.capacity",): int(config.replay.capacity * (transition + _FRAME_OVERHEAD_BYTES)),
+        # The weights, the target, the gradient, Adam's two moments and the bf16 copies.
+        _NETWORK_KEYS: ranks * 6 * weights,
+        ("trainer.devices",): ranks * (_PROCESS_BYTES + on_gpu * _CUDA_HOST_BYTES),
+        ("env.workers",): ranks * workers * _WORKER_BYTES,
+    }
+    saved = min(config.replay.capacity, config.train.total_steps) * config.checkpoint.save_replay
+    # best.ckpt holds two networks. last.ckpt holds those, two more, and the two moments.
+    return Footprint(parts, disk=int(2 * weights + 2 * (6 * weights + saved * transition)))
 
 
 def _stored_frame_bytes(config: Config, spec: EnvSpec) -> float:
