@@ -1,6 +1,7 @@
 """Settings by their dotted names, which may reach into a class's `init_args`."""
 
 import copy
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -26,6 +27,14 @@ def key_name(name: str) -> str:
 
 def only(section: type[Section], settings: Mapping[str, Any]) -> Settings:
     return {name: value for name, value in settings.items() if key_name(name) in keys(section)}
+
+
+def spelled(settings: Settings) -> str:
+    """As in `explore.c=0.3, explore.rule=ucb`."""
+    return ", ".join(
+        f"{key}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+        for key, value in settings.items()
+    )
 
 
 def flatten(section: type[Section], tree: Mapping[str, Any]) -> Settings:

@@ -2,7 +2,6 @@
 
 import hashlib
 import itertools
-import json
 import math
 import os
 import re
@@ -12,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from vdqn_lightning.config import Config, load_config
-from vdqn_lightning.config.dotted import Settings, by_entry, flatten, only
+from vdqn_lightning.config.dotted import Settings, by_entry, flatten, only, spelled
 from vdqn_lightning.config.layer import Layer
 from vdqn_lightning.config.loading import build, read_layers
 from vdqn_lightning.config.presets import Source
@@ -164,14 +163,6 @@ def _labelled(config: Config, game: Entry, method: Entry, point: Settings, root:
                 label = stored
                 break
     return replace(config, run=replace(config.run, label=label, method=method.name, point=public))
-
-
-def spelled(point: Settings) -> str:
-    """As in `explore.c=0.3, explore.rule=ucb`."""
-    return ", ".join(
-        f"{key}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
-        for key, value in point.items()
-    )
 
 
 def _seeded(seed: int, game: str, base: Config) -> SuiteRun:

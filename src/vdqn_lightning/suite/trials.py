@@ -5,12 +5,12 @@ import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from vdqn_lightning.config.dotted import Settings
+from vdqn_lightning.config.dotted import Settings, spelled
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.results.stats.scores import SCORES
 from vdqn_lightning.suite import driver
 from vdqn_lightning.suite.compare import Comparison
-from vdqn_lightning.suite.plan import MAX_RUNS, spelled
+from vdqn_lightning.suite.plan import MAX_RUNS
 from vdqn_lightning.suite.run import SuiteRun
 from vdqn_lightning.suite.search import spread
 

@@ -10,7 +10,13 @@ from vdqn_lightning.config.methods import method_labels
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.games import atari_name
 from vdqn_lightning.results.read.folders import LeftOut
-from vdqn_lightning.results.read.settings import CONTROL, RIVAL, SOURCE, WITH_SIGMA, spelled
+from vdqn_lightning.results.read.settings import (
+    CONTROL,
+    RIVAL,
+    SOURCE,
+    WITH_SIGMA,
+    spelled_publicly,
+)
 from vdqn_lightning.results.wording import listed
 
 _FIRST_LABELS = [a.labels[kind] for a in ALGORITHMS.values() for kind in ("none", "variance", "td")]
@@ -41,7 +47,7 @@ def name_methods(runs: pd.DataFrame, aggregated: Collection[str], notes: list[st
         keys = sorted({k for _, own in group.groupby("game")["settings"] for k in _differing(own)})
         names = group["label"]
         if keys:
-            details = [f"{label} ({spelled(own, keys)})" for own in group["settings"]]
+            details = [f"{label} ({spelled_publicly(own, keys)})" for own in group["settings"]]
             values = [str([own.get(key) for key in keys]) for own in group["settings"]]
             names = _told_apart(pd.Series(details, group.index), pd.Series(values, group.index))
             notes.append(

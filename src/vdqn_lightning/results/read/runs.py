@@ -123,7 +123,7 @@ def read_run(path: Path, name: str, at_steps: int | None) -> Run:
         other_exploration=settings.other_exploration(config, whole),
         warnings=list(dict.fromkeys(map(public, recorded("warnings", [])))),
         settings=settings.learning_settings(config, cut_from) | method_sources,
-        changes=settings.spelled(whole, settings.changed_keys(whole)) or "none",
+        changes=settings.spelled_publicly(whole, settings.changed_keys(whole)) or "none",
         env_arguments=str(_environment_arguments(config.env, config.eval.env_kwargs)),
         env_sources=env_sources,
         remarks=remarks + damage,

@@ -1,16 +1,14 @@
 """What a run's settings say of its method: which runs it pools with, and what it is judged by."""
 
 import functools
-import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from vdqn_lightning.config import Config
+from vdqn_lightning.config.dotted import Settings, spelled
 from vdqn_lightning.config.schema import named_code
 from vdqn_lightning.config.section import keys
 from vdqn_lightning.core.secrets import redacted
-
-Settings = dict[str, Any]
 
 # A method's role in a comparison. A control learns σ and does not act on it. So does a rival, but
 # it explores in a way that no σ method beside it does.
@@ -70,7 +68,7 @@ def other_exploration(config: Config, settings: Settings) -> str:
             return parts[name] != "identity"
         return parts.get(name) not in (None, *_PARTS_OF_SIGMA)
 
-    return spelled(settings, filter(explores, changed_keys(settings)))
+    return spelled_publicly(settings, filter(explores, changed_keys(settings)))
 
 
 def changed_keys(settings: Settings) -> list[str]:
@@ -82,10 +80,6 @@ def _defaults() -> Settings:
     return learning_settings(Config())
 
 
-def spelled(settings: Settings, names: Iterable[str]) -> str:
+def spelled_publicly(settings: Settings, names: Iterable[str]) -> str:
     """Those settings as `key=value`, without their secrets."""
-    shown = redacted({key: settings.get(key, "unset") for key in names})
-    return ", ".join(
-        f"{key}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
-        for key, value in shown.items()
-    )
+    return spelled(redacted({key: settings.get(key, "unset") for key in names}))

@@ -10,7 +10,7 @@ from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.secrets import plain_words
 from vdqn_lightning.results.read.folders import TUNING_FILE, LeftOut
 from vdqn_lightning.results.read.saved import read_texts
-from vdqn_lightning.results.read.settings import spelled
+from vdqn_lightning.results.read.settings import spelled_publicly
 
 _SINCE_FORMAT_4 = ["runs", "failed", "error", "edge"]
 _COLUMNS = ["label", "settings", "score", "chosen", *_SINCE_FORMAT_4]
@@ -44,4 +44,4 @@ def read_tuning(folders: Sequence[Path], left_out: LeftOut) -> pd.DataFrame:
 def _converted(older_settings: str) -> str:
     """Earlier formats hid fewer of the user's arguments."""
     _, point = split_label(f"Trial ({older_settings})")
-    return spelled(point, point)
+    return spelled_publicly(point, point)
