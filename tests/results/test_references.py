@@ -33,6 +33,7 @@ def test_a_file_without_any_of_the_games_is_refused(root, make_seeds, file):
         "sep=;\nMy scores;;\n\nGame;Low;High\nTask;-1,5;1.234,5\n",
         'human,note,game,random\n"1,234.5","a, b",task,−1.5\n',
         "game,random,human\ntask,-1.500,1234.5\n",
+        "game,random,human\n# Ours, of May, June, and July.\ntask,-1.5,1234.5\n",
         "game\trandom\thuman\n task \t-15e-1\t1\u202f234,5\n# The end.\n",
     ],
 )

@@ -1,5 +1,6 @@
 """The two scores of each game that count as 0% and 100%: a built-in table's, or a user's file's."""
 
+import csv
 import io
 import math
 import re
@@ -26,10 +27,10 @@ def read_references(source: str) -> dict[str, Reference]:
     if source in TABLES:
         rows = read_table(source)
         return {row["game"]: Reference(float(row["random"]), float(row["human"])) for row in rows}
-    delimiter, cells = _cells(source)
-    point_is_decimal = delimiter == "," and "," not in "".join(cells["random"] + cells["human"])
+    delimiter, rows = _read_rows(source)
+    point_is_decimal = delimiter == "," and not any("," in a + b for _, a, b in rows.values())
     found: dict[str, Reference] = {}
-    for line, game, *scores in cells.itertuples():
+    for line, (game, *scores) in rows.items():
         place = f"{source}, line {line}"
         reference = Reference(*(_number(text, point_is_decimal, place) for text in scores))
         if not game:
@@ -65,7 +66,7 @@ def _key(game: str) -> str:
     return atari_name(game) or game.casefold()
 
 
-def _cells(source: str) -> tuple[str, pd.DataFrame]:
+def _read_rows(source: str) -> tuple[str, dict[int, list[str]]]:
     """The delimiter, and by line the texts of `_COLUMNS` in the rows below the header."""
     path = Path(source).expanduser()
     try:
@@ -77,29 +78,24 @@ def _cells(source: str) -> tuple[str, pd.DataFrame]:
         if not (header := _HEADER.search(text)):
             raise ValueError("it needs a header with game, random and human")
         delimiter, titles = max(",;\t", key=header[0].count), text.count("\n", 0, header.start())
-        rows = pd.read_csv(
-            io.StringIO("\n" * titles + text[header.start() :]),
-            sep=delimiter,
-            header=None,  # so that a row with more cells than the header is an error
-            skiprows=titles,
-            dtype=str,
-            na_filter=False,
-            skipinitialspace=True,
-            skip_blank_lines=False,
-        ).map(str.strip)
+        table = io.StringIO(text[header.start() :])
+        reader = csv.reader(table, delimiter=delimiter, skipinitialspace=True, strict=True)
+        lines = dict(enumerate(([cell.strip() for cell in row] for row in reader), titles + 1))
     except UnicodeDecodeError:
         raise InputError(f"{source} is not UTF-8 text. Save it as CSV UTF-8.") from None
-    except (OSError, ValueError) as error:
-        cause = re.sub(
-            r".*fields in (line \d+).*", r"\1 has more cells than the header", str(error)
-        )
-        raise InputError(f"Cannot read {source}: {cause.strip()}.") from None
-    names = [_ALIASES.get(name, name) for name in rows.iloc[0].str.lower()]
+    except (OSError, ValueError, csv.Error) as error:
+        raise InputError(f"Cannot read {source}: {error}.") from None
+    names = [_ALIASES.get(name, name) for name in map(str.lower, lines.pop(titles + 1))]
     if any(names.count(column) != 1 for column in _COLUMNS):
         raise InputError(f"{source} needs a header with game, random and human, once each.")
-    rows.index += titles + 1
-    is_used = (rows != "").any(axis=1) & ~rows[0].str.startswith("#")
-    return delimiter, rows[is_used].set_axis(names, axis=1)[_COLUMNS].iloc[1:]
+    rows = {}
+    for line, cells in lines.items():
+        if any(cells) and not cells[0].startswith("#"):
+            if len(cells) > len(names):
+                raise InputError(f"{source}, line {line} has more cells than the header.")
+            by_name = dict(zip(names, cells, strict=False))
+            rows[line] = [by_name.get(column, "") for column in _COLUMNS]
+    return delimiter, rows
 
 
 def _number(text: str, point_is_decimal: bool, place: str) -> float:
