@@ -159,17 +159,8 @@ def require_same_run(stored: Config, config: Config) -> None:
     changes = [f"{k} (from {before[k]} to {after[k]})" for k in after if before[k] != after[k]]
     if changes:
         raise InputError(
-            f"A resumed run cannot change {', '.join(changes)}.\n"
-            f"It may change {_changeable()}. For other settings, start a new run."
+            f"A resumed run cannot change {', '.join(changes)}. For that, start a new run."
         )
-
-
-def _changeable() -> str:
-    """The keys that a resume may change. A section's name stands for all its keys."""
-    fixed = {name.partition(".")[0] for name in keys(Config) if name not in _MAY_CHANGE}
-    sections = {name: name.partition(".")[0] for name in _MAY_CHANGE}
-    names = [name if section in fixed else section for name, section in sections.items()]
-    return ", ".join(dict.fromkeys(names))
 
 
 def plan_resume(
