@@ -35,6 +35,14 @@ def test_another_environment_is_another_run(first, second):
         stored.continued(stored.resolved(on(first)), on(second))
 
 
+@pytest.mark.parametrize("walls", [{(1, 2): 3}, {1: 2, "other": 3}])
+def test_arguments_whose_keys_json_refuses_still_find_their_folder(walls):
+    def folder(walls):
+        return stored.folder_for(with_overrides(on("Maze-v0"), {"env.kwargs.walls": walls})).path
+
+    assert folder(walls) == folder(dict(reversed(walls.items()))) != folder(walls | {(0, 0): 1})
+
+
 def test_an_id_that_means_sticky_actions_is_another_run_unless_they_are_turned_off():
     plain, sticky = stored.resolved(on("Breakout")), on("ALE/Breakout-v5")
     with pytest.raises(InputError, match=r"sticky_prob \(from 0.0 to 0.25\)"):

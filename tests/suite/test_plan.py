@@ -249,6 +249,11 @@ def test_a_secret_in_a_grid_reaches_neither_a_label_nor_a_folders_name(load):
     assert "hunter2" not in "".join(run.name for run in runs)
 
 
+def test_a_grid_takes_mappings_with_tuples_as_keys(load):
+    runs = load(VALID + "grid: {env.kwargs.walls: [{(1, 2): 3}, {(1, 2): 4}]}").runs
+    assert [run.config.env.kwargs["walls"] for run in runs] == [{(1, 2): 3}, {(1, 2): 4}]
+
+
 def test_long_grid_labels_get_folders_of_their_own(load):
     names = ["train.target_sync_every_steps", "explore.epsilon_decay_steps", "network.hidden_units"]
     grid = ", ".join(f"{name}: [1000, 2000]" for name in names)

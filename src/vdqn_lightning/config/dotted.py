@@ -31,10 +31,8 @@ def only(section: type[Section], settings: Mapping[str, Any]) -> Settings:
 
 def spelled(settings: Settings) -> str:
     """As in `explore.c=0.3, explore.rule=ucb`."""
-    return ", ".join(
-        f"{key}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
-        for key, value in settings.items()
-    )
+    as_json = json.JSONEncoder(ensure_ascii=False, skipkeys=True).encode
+    return ", ".join(f"{k}={v if isinstance(v, str) else as_json(v)}" for k, v in settings.items())
 
 
 def flatten(section: type[Section], tree: Mapping[str, Any]) -> Settings:

@@ -4,6 +4,7 @@ import functools
 import hashlib
 import json
 import os
+import pprint
 import re
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -100,7 +101,11 @@ def chosen_settings(config: Config) -> dict[str, Any]:
 
 
 def digest(settings: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:10]
+    try:
+        text = json.dumps(settings, sort_keys=True)
+    except TypeError:  # An argument's keys may be tuples, or of several types.
+        text = pprint.pformat(settings)
+    return hashlib.sha256(text.encode()).hexdigest()[:10]
 
 
 def resolved(config: Config, stored: Config | None = None, on_cuda: bool = False) -> Config:
