@@ -18,7 +18,7 @@ from vdqn_lightning.config.contradictions import refuse_contradictions
 from vdqn_lightning.config.key import ClassSpec, Code, code_name
 from vdqn_lightning.config.section import Section, SettingError, keys, setting
 from vdqn_lightning.core.errors import InputError
-from vdqn_lightning.core.games import game_key, reference_scores
+from vdqn_lightning.core.games import atari_name
 
 MAX_ENVIRONMENTS = 4096
 MAX_UNITS = 16_384
@@ -138,7 +138,7 @@ class EnvConfig(Section):
         if self.atari.sticky_prob is not None:
             return self.atari.sticky_prob
         name = self.id.strip().lower()
-        is_game = name.startswith(("ale/", "ale_py:")) or game_key(name) in reference_scores("noop")
+        is_game = name.startswith(("ale/", "ale_py:")) or atari_name(name)
         return 0.25 if is_game and name.endswith(("-v0", "-v5")) else 0.0
 
     def check(self) -> None:

@@ -19,7 +19,7 @@ from vdqn_lightning.config.presets import Source, presets
 from vdqn_lightning.config.schema import UncheckedConfig, named_code
 from vdqn_lightning.config.section import keys
 from vdqn_lightning.core.errors import InputError
-from vdqn_lightning.core.games import game_key, reference_scores
+from vdqn_lightning.core.games import atari_name, game_key
 from vdqn_lightning.runs.folder import RunFolder
 from vdqn_lightning.system.files import absolute
 
@@ -129,7 +129,7 @@ def resolved(config: Config, stored: Config | None = None, on_cuda: bool = False
 def _environment_counts(config: Config, on_cuda: bool) -> tuple[int, int]:
     """How many environments train, and how many evaluate, where the config does not say."""
     ranks = config.trainer.world_size
-    if game_key(config.env.id) not in reference_scores("noop"):
+    if not atari_name(config.env.id):
         return ranks, ranks
     # More would mostly play past the end of a short evaluation.
     useful = config.eval.episodes or config.eval.steps // (5_000 if on_cuda else 10_000)
@@ -247,6 +247,6 @@ def _fixed_settings(config: Config) -> dict[str, Any]:
 
 def _env_key(env_id: str) -> str:
     """One name for the spellings of one environment. A user's module keeps its letter case."""
-    if game_key(env_id) in reference_scores("noop"):
+    if atari_name(env_id):
         return game_key(env_id)
     return env_id if ":" in env_id else env_id.strip().lower()

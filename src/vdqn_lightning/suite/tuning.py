@@ -13,6 +13,8 @@ from vdqn_lightning.config.algorithms import CONTROL_LABEL
 from vdqn_lightning.config.section import keys
 from vdqn_lightning.core.errors import InputError, RunError
 from vdqn_lightning.results import Table
+from vdqn_lightning.results.read.folders import TUNING_FILE
+from vdqn_lightning.results.read.tuning import COLUMNS
 from vdqn_lightning.runs import stored
 from vdqn_lightning.runs.folder import RunFolder
 from vdqn_lightning.suite import checks, driver
@@ -23,8 +25,6 @@ from vdqn_lightning.suite.search import choose, edges
 from vdqn_lightning.suite.trials import Trial, plan_trials
 from vdqn_lightning.system.files import replace_text
 from vdqn_lightning.system.messages import say, warn
-
-COLUMNS = ["label", "settings", "score", "chosen", "runs", "failed", "error", "edge"]
 
 
 class Tuning:
@@ -38,15 +38,15 @@ class Tuning:
     ) -> None:
         self._comparison, self._untuned = comparison, untuned
         self._count, self._score_by = count, score_by
-        self._out = out
+        self._out, self._csv = out, out / TUNING_FILE
         self._root = self._out / ".tuning"  # Reports pass over it.
         self._file = untuned.root / JOBS_FOLDER / "tuning.json"
         self._choices: dict[str, dict[str, Any]] = read_notes(self._file)  # by label
         self.trials = plan_trials(comparison, count, self._root)  # by label
         if not self.trials:
             raise InputError("--tune needs a method whose file has `tune:`, with values to try.")
-        if (self._out / "tuning.csv").exists() and not (self._choices or self._root.exists()):
-            raise InputError(f"{self._out / 'tuning.csv'} would be replaced. Move it.")
+        if self._csv.exists() and not (self._choices or self._root.exists()):
+            raise InputError(f"{self._csv} would be replaced. Move it.")
         for label in (method.name for method in comparison.methods):
             self._require_same_trials(label)
             if label in self._choices:
@@ -197,7 +197,7 @@ class Tuning:
         )
         caption = "These scores count in no verdict."
         table = Table("Tuning", caption, frame, lambda whole: whole.drop(columns=["error", "edge"]))
-        replace_text(self._out / "tuning.csv", table.csv())
+        replace_text(self._csv, table.csv())
         print(table, flush=True)
         for label, edge in frame[["label", "edge"]].dropna().to_numpy():
             if edge:

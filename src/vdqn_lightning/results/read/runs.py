@@ -130,9 +130,9 @@ def read_run(path: Path, name: str, at_steps: int | None) -> Run:
     )
 
 
-def environment_name(env: EnvConfig, eval_kwargs: dict[str, Any] | None = None) -> str:
+def environment_name(env: EnvConfig, eval_kwargs: dict[str, Any]) -> str:
     """An Atari game as the score tables spell it; any other environment by its id and arguments."""
-    shown = redacted(_environment_arguments(env, eval_kwargs or {})).items()
+    shown = redacted(_environment_arguments(env, eval_kwargs)).items()
     arguments = ", ".join(f"{key.removeprefix('env.kwargs.')}={value}" for key, value in shown)
     name = re.sub(r"^ALE/(\w+)-v5$", r"\1", env.id) + (arguments and f" ({arguments})")
     return atari_name(env.id) or name

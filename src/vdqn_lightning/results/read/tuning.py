@@ -13,23 +13,21 @@ from vdqn_lightning.results.read.saved import read_texts
 from vdqn_lightning.results.read.settings import spelled_publicly
 
 _SINCE_FORMAT_4 = ["runs", "failed", "error", "edge"]
-_COLUMNS = ["label", "settings", "score", "chosen", *_SINCE_FORMAT_4]
+COLUMNS = ["label", "settings", "score", "chosen", *_SINCE_FORMAT_4]
 
 
 def read_tuning(folders: Sequence[Path], left_out: LeftOut) -> pd.DataFrame:
-    """`_COLUMNS`, and each row's `file`. A comparison's folder holds that file beside `runs/`."""
+    """`COLUMNS`, and each row's `file`. A comparison's folder holds that file beside `runs/`."""
     homes = [f.parent if f.name == "runs" else f for f in map(Path.resolve, folders)]
     rows = []
     for file in filter(Path.is_file, dict.fromkeys(home / TUNING_FILE for home in homes)):
         try:
             rows += (
-                read_texts(file, _COLUMNS, _SINCE_FORMAT_4)
-                .assign(file=str(file))
-                .to_dict("records")
+                read_texts(file, COLUMNS, _SINCE_FORMAT_4).assign(file=str(file)).to_dict("records")
             )
         except InputError as error:
             left_out.append((str(file), str(error)))
-    texts = pd.DataFrame(rows, columns=[*_COLUMNS, "file"], dtype=object)
+    texts = pd.DataFrame(rows, columns=[*COLUMNS, "file"], dtype=object)
     numbers = texts[["score", "runs", "failed"]].apply(pd.to_numeric, errors="coerce").astype(float)
     return texts.assign(
         settings=texts["settings"].where(texts["runs"] != "", texts["settings"].map(_converted)),
