@@ -17,7 +17,7 @@ from vdqn_lightning.core.errors import InputError, RunError
 if TYPE_CHECKING:
     from vdqn_lightning.envs.gym.view import make_env as make_env
     from vdqn_lightning.rollout.dataset import ExperienceDataset as ExperienceDataset
-    from vdqn_lightning.suite.study import compare as compare
+    from vdqn_lightning.suite.runner import compare as compare
     from vdqn_lightning.trained.agent import evaluate as evaluate
     from vdqn_lightning.trained.agent import load_policy as load_policy
     from vdqn_lightning.training.callbacks.epsilon_warmup import EpsilonWarmup as EpsilonWarmup
@@ -36,7 +36,7 @@ _HOMES = {
     "TargetSync": "training.callbacks.target_sync",
     "VDQNModule": "training.module",
     "WandbLogging": "training.wandb",
-    "compare": "suite.study",
+    "compare": "suite.runner",
     "evaluate": "trained.agent",
     "fit": "training.fit",
     "load_policy": "trained.agent",

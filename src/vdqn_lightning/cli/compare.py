@@ -21,14 +21,14 @@ def main(arguments: list[str]) -> int:
     if options.tune is not None and options.tune < 1:
         raise InputError(f"--tune must be at least 1, not {options.tune}.")
 
-    from vdqn_lightning.suite.study import Study
+    from vdqn_lightning.suite.runner import ComparisonRunner
 
     scoring = {name: options[name] for name in SCORING}
-    study = Study(comparison, options.out, options.tune or 0, scoring)
+    runner = ComparisonRunner(comparison, options.out, options.tune or 0, scoring)
     if options.dry_run:
-        study.dry_run()
+        runner.dry_run()
         return 0
-    _, finished = study.run()
+    _, finished = runner.run()
     return 0 if finished else 1
 
 

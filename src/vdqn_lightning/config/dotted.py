@@ -84,20 +84,20 @@ def nested(section: type[Section], settings: Settings) -> dict[str, Any]:
 
 def _with_argument(key: Key, value: Any, name: str, argument: Any) -> Any:
     """`value`, which names a class or lists several, with the argument `name` set."""
-    place = _INSIDE_A_CLASS.fullmatch(name)
-    assert place
+    match = _INSIDE_A_CLASS.fullmatch(name)
+    assert match
     try:
         classes = copy.deepcopy(key.read(value) if key.is_list else [key.read(value)])
     except ValueError as error:
-        raise SettingError(place["key"], str(error)) from None
-    index = int(place["index"] or 0)
-    if place["index"] is None and len(classes) > 1:
-        example = f"{place['key']}.0.init_args.{place['argument']}"
+        raise SettingError(match["key"], str(error)) from None
+    index = int(match["index"] or 0)
+    if match["index"] is None and len(classes) > 1:
+        example = f"{match['key']}.0.init_args.{match['argument']}"
         raise SettingError(name, f"must say which class of the list it is for, as in {example}")
     if index >= len(classes) or not code_name(classes[index]):
-        raise SettingError(name, f"has no class to go to, since {place['key']} is {shown(value)}")
+        raise SettingError(name, f"has no class to go to, since {match['key']} is {shown(value)}")
     classes[index] = class_spec(classes[index])
-    *parents, last = place["argument"].split(".")
+    *parents, last = match["argument"].split(".")
     _branch(classes[index]["init_args"], parents)[last] = argument
     return classes if key.is_list else classes[0]
 
@@ -111,7 +111,7 @@ def _branch(tree: dict[str, Any], path: list[str]) -> dict[str, Any]:
 
 
 def _built_in(value: Any) -> Any:
-    """`value` with dicts and lists in place of other libraries' containers, such as OmegaConf's."""
+    """`value` with dicts and lists in match of other libraries' containers, such as OmegaConf's."""
     if isinstance(value, Mapping):
         return {key: _built_in(item) for key, item in value.items()}
     if isinstance(value, tuple):
@@ -128,15 +128,15 @@ def _leaves(
     for part, value in tree.items():
         name = f"{prefix}{part}"
         parent, _, last = name.rpartition(".")
-        place = _INSIDE_A_CLASS.fullmatch(name)
-        takes_class = place and place["key"] in known and ClassSpec in known[place["key"]].kinds
+        match = _INSIDE_A_CLASS.fullmatch(name)
+        takes_class = match and match["key"] in known and ClassSpec in known[match["key"]].kinds
         if name == "env.id" and str(value).startswith("{"):
             yield from _environment_class(value)
         elif name in known and not (takes_class and _has_only_arguments(value)):
             yield name, _mapping(name, value) if known[name].is_mapping else value
         elif parent in known and known[parent].is_mapping:
             yield parent, {last: _entry(name, value)}
-        elif takes_class and place and place["argument"]:
+        elif takes_class and match and match["argument"]:
             yield name, _entry(name, value)
         elif takes_class or any(key.startswith(f"{name}.") for key in known):
             yield from _leaves(section, _mapping(name, value), f"{name}.")

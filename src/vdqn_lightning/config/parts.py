@@ -24,7 +24,7 @@ METHOD_KEYS = {name: key for name, key in keys(Config).items() if key.part}
 _SHARED_BESIDE_SIGMA = ("heads", "noisy")
 # Whether a part is at work. A part that is not listed is, if any of its keys is off its default.
 _IS_ON: dict[str, Callable[[Settings], Any]] = {
-    "identity": lambda _: False,  # A flag that changed these would make it another method.
+    "identity": lambda _: False,  # A flag never changes these, which define the method.
     "sigma": lambda values: _has_sigma(values),
     "acting": lambda values: _has_sigma(values) and values["explore.c"],
     "epsilon": lambda values: values["explore.epsilon_start"] or values["explore.epsilon_end"],
@@ -49,7 +49,7 @@ def algorithm_of(layers: list[Layer]) -> str:
 
 
 def with_resets(layers: list[Layer]) -> list[Layer]:
-    """The layers that count, each method's with the defaults that it restores."""
+    """The layers for the config's algorithm, with the defaults that a method restores below it."""
     algorithm = algorithm_of(layers)
     stack: list[Layer] = []
     for layer in layers:
@@ -82,9 +82,9 @@ def _with_method(below: list[Layer], method: Layer, keeps: frozenset[str]) -> li
     if not (had_sigma and _keys_of("sigma") <= keeps):
         below = [layer for layer in below if not layer.is_method]
     task = _method_values(below)
-    if not _has_sigma(task):  # Its other keys were set to do without σ.
+    if not _has_sigma(task):  # Then its other exploration keys replace σ, and are not kept.
         keeps &= _keys_of("epsilon")
-    if _has_sigma(task) != _has_sigma(_method_values([method])):  # ε serves them differently.
+    if _has_sigma(task) != _has_sigma(_method_values([method])):  # ε is chosen to suit σ.
         keeps -= _keys_of("epsilon")
     shared = _keys_of(*_SHARED_BESIDE_SIGMA) if had_sigma and _has_sigma(task) else set()
     reset = METHOD_KEYS.keys() - keeps - shared
@@ -103,9 +103,8 @@ def has_use_for(name: str, flags: Settings, task: list[Layer], method: list[Laye
 
     It has no use for flags that would turn off a part that it sets up itself.
     """
-    if (
-        owner := key_name(name)
-    ) != name:  # An argument goes to the methods that have a class there.
+    owner = key_name(name)
+    if owner != name:  # An argument goes to the methods that have a class there.
         has_class = code_name(_method_values(with_resets([*task, *method]))[owner])
         return bool(has_class) or (owner in flags and has_use_for(owner, flags, task, method))
     was_on, is_on, is_own = _effect(name, flags, task, method)

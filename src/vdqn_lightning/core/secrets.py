@@ -31,11 +31,11 @@ def redacted(settings: Any) -> Any:
 
 def without_secrets(message: str, settings: Any) -> str:
     """The message with `HIDDEN` in the place of each word that quotes a hidden argument."""
-    traces = _traces(settings)
+    prefixes = _hidden_prefixes(settings)
 
     def shown(word: re.Match[str]) -> str:
         letters = _letters(word[0])
-        return HIDDEN if any(trace in letters for trace in traces) else word[0]
+        return HIDDEN if any(prefix in letters for prefix in prefixes) else word[0]
 
     return re.sub(r"\S+", shown, message)
 
@@ -63,7 +63,7 @@ def plain_words(message: str) -> str:
 
 def _redacted(value: Any, names: tuple[str, ...], hidden: list[Any]) -> Any:
     """`names` lead from the config's root to `value`. What is hidden is added to `hidden`."""
-    start = next((place for place, name in enumerate(names) if name in _ARGUMENTS), None)
+    start = next((index for index, name in enumerate(names) if name in _ARGUMENTS), None)
     own_names = () if start is None else names[start + 1 :]
     if isinstance(value, Mapping) and (not own_names or all(map(_is_name, value))):
         return {k: _redacted(v, (*names, *str(k).split(".")), hidden) for k, v in value.items()}
@@ -91,7 +91,7 @@ def _leaves(value: Any) -> Iterator[Any]:
         yield value
 
 
-def _traces(settings: Any) -> set[str]:
+def _hidden_prefixes(settings: Any) -> set[str]:
     """How each word of a hidden argument begins, which a quote keeps even if it is cut or escaped.
 
     Words of under four characters are in any message, and so are the names of vdqn's own keys.

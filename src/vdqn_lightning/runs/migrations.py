@@ -114,7 +114,7 @@ def _simulator_to_4(simulator: Tree, episode_steps: int) -> None:
 
 
 def _rank_state_to_3(state: Tree, config: Tree) -> None:
-    import torch  # which the rest of this file spares its callers
+    import torch  # Imported here, since reports use this file and need no torch.
 
     dataset = state["dataset"]
     dataset.setdefault("held_priorities", [])

@@ -24,8 +24,8 @@ from vdqn_lightning.runs.folder import RunFolder
 from vdqn_lightning.system.files import absolute
 
 _MAY_CHANGE = tuple(name for name, key in keys(Config).items() if key.resume_may_change)
-_PLACE = ("run.root", "run.name", "run.if_exists")  # where a run lies is no part of it
-_WANDB_PLACE = ("mode", "entity", "project")
+_FOLDER_KEYS = ("run.root", "run.name", "run.if_exists")  # A run may be moved.
+_WANDB_DESTINATION = ("mode", "entity", "project")
 _ENGINE_KEYS = ("trainer.cuda_graphs", "trainer.compile")
 _EMULATORS_ON_CUDA = 16
 _LAST_KEY = "trainer.callbacks"  # of every config.yaml that a run has written
@@ -40,8 +40,8 @@ class Plan:
     folder: RunFolder
     config: Config  # as resolved
     stored: Config | None  # what the folder held when the plan was made
-    # The keys of `wandb` that the caller gave, and no stranger's folder; or True for a trusted one.
-    vouched: bool | tuple[str, ...] = field(default=_WANDB_PLACE, compare=False)
+    # The keys of `wandb` that came from the caller, not from the folder; True if that is trusted.
+    vouched: bool | tuple[str, ...] = field(default=_WANDB_DESTINATION, compare=False)
 
     def is_finished(self) -> bool:
         # This needs no lock, since the config was read before the status and is written after it.
@@ -192,7 +192,7 @@ def plan_resume(
     wanted = build(Config, (), base=continued(stored, asked))
     named_again = {key for layer in layers for key in layer.values}
     require_trust(wanted, trust, folder.config, ignore=named_again)
-    vouched = trust or tuple(key for key in _WANDB_PLACE if f"wandb.{key}" in named_again)
+    vouched = trust or tuple(key for key in _WANDB_DESTINATION if f"wandb.{key}" in named_again)
     return Plan(folder, wanted, stored, vouched)
 
 
@@ -242,7 +242,7 @@ def _presets_wrappers() -> list[ClassSpec]:
 def _fixed_settings(config: Config) -> dict[str, Any]:
     flat = config.to_flat() | {"env.id": _env_key(config.env.id)}
     flat["env.atari.sticky_prob"] = config.env.sticky_prob
-    return {k: v for k, v in flat.items() if k not in _MAY_CHANGE + _PLACE}
+    return {k: v for k, v in flat.items() if k not in _MAY_CHANGE + _FOLDER_KEYS}
 
 
 def _env_key(env_id: str) -> str:

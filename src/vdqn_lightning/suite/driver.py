@@ -41,21 +41,21 @@ def dry_run(suite: Suite) -> None:
     print(f"Disk: up to {in_units(sum(need.disk for need in needs.values()))} in {suite.root}")
 
 
-def run_suite(suite: Suite, said: set[str] | None = None) -> bool:
+def run_suite(suite: Suite, warned: set[str] | None = None) -> bool:
     """Whether every run has finished. A stop signal raises `Stopped`, after the table.
 
-    `said` holds the runs' warnings that the user has been given, and gets those given now.
+    `warned` holds the runs' warnings that the user has been given, and gets those given now.
     """
-    said = set() if said is None else said
+    warned = set() if warned is None else warned
     checks.check_settings(suite.runs)
     if not (unfinished := [run for run in suite.runs if not run.is_finished()]):
-        return _conclude(suite, {}, said)
+        return _conclude(suite, {}, warned)
     launcher = _prepare(suite, unfinished)
     _announce_updates(suite.runs)
     with RunFolder(suite.root / JOBS_FOLDER).locked(), deferring_stops():
-        with closing(launcher), (progress := Progress(unfinished, said)).bar:
+        with closing(launcher), (progress := Progress(unfinished, warned)).bar:
             _supervise(unfinished, launcher, progress)
-        finished = _conclude(suite, launcher.active(), said)
+        finished = _conclude(suite, launcher.active(), warned)
         if stop_signal():
             raise Stopped(stop_signal())
     return finished
@@ -103,10 +103,10 @@ def _supervise(runs: Sequence[SuiteRun], launcher: Launcher, progress: Progress)
         progress.show(launcher.active())
 
 
-def _conclude(suite: Suite, active: dict[str, str], said: set[str]) -> bool:
+def _conclude(suite: Suite, active: dict[str, str], warned: set[str]) -> bool:
     rows = {}
     for run in suite.runs:
-        pass_on_warnings(run, said)
+        pass_on_warnings(run, warned)
         state, cause = (active[run.name], "") if run.name in active else run.outcome()
         if state == "failed":
             say(f"{run.name} failed: {cause}\n  See {run.log}")

@@ -25,9 +25,9 @@ class Entry:
     """A game or a method. A method runs at its `point`, or else at every one of its `grid`."""
 
     name: str
-    presets: list[Layer]  # These describe a task, and lie under the suite's common keys.
+    presets: list[Layer]  # These describe a task, and the suite's common keys override them.
     settings: Settings
-    method: list[Layer] = field(default_factory=list)  # These lie over the game's keys.
+    method: list[Layer] = field(default_factory=list)  # These override the game's keys.
     grid: Grid = field(default_factory=dict)  # Its keys go into the label.
     point: Settings = field(default_factory=dict)
     is_tuned: bool = False  # Its point has won a tuning, and stays out of the label.

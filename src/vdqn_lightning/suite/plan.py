@@ -80,7 +80,7 @@ def plan_suite(
         raise InputError(f"The suite has {count:,} runs; the limit is {MAX_RUNS:,}.")
     root = _root([*common, Layer(flags)])
     flags = flags | {"run.root": str(root), "run.if_exists": "resume"}
-    games = [_as_stored(game, root) for game in games]
+    games = [_with_stored_name(game, root) for game in games]
     bases = [
         (game.name, config)
         for game, method in itertools.product(games, methods)
@@ -112,8 +112,8 @@ def _root(layers: list[Layer]) -> Path:
     return root
 
 
-def _as_stored(game: Entry, root: Path) -> Entry:
-    """New runs get the `run.game` of those that are there, or a report would split the game."""
+def _with_stored_name(game: Entry, root: Path) -> Entry:
+    """New runs get the `run.game` of the existing ones, or a report would see two games."""
     for path in root.glob(f"{_slug(game.name)}-*seed*") if game.settings["run.game"] else ():
         with suppress(InputError):
             config = stored_config(RunFolder(path))
@@ -156,7 +156,7 @@ def _labelled(config: Config, game: Entry, method: Entry, point: Settings, root:
             config, run=replace(config.run, label=method.name, method=None, point=public)
         )
     label = f"{method.name} ({spelled(public)})"
-    if public != values:  # Runs that are there keep their label, even if it hides less.
+    if public != values:  # Runs of an older release keep their label, which may hide fewer values.
         for shown_values in itertools.product(*zip(public.values(), values.values(), strict=True)):
             stored = f"{method.name} ({spelled(dict(zip(values, shown_values, strict=True)))})"
             if any(root.glob(f"{_folder_stem(game.name, stored, True)}-seed*")):

@@ -48,7 +48,7 @@ class Trial:
         is_scored = len(returns) and returns.map(math.isfinite).all()
         return None if is_scored else "Its evaluations are missing or not finite."
 
-    def mishap(self) -> str:
+    def retryable_error(self) -> str:
         """The cause of a failure that another attempt may not meet, such as a full disk."""
         state, cause = self.run.outcome()
         return cause if state == "failed" and _DIVERGED not in cause else ""

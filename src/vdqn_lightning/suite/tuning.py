@@ -50,13 +50,13 @@ class Tuning:
         for label in (method.name for method in comparison.methods):
             self._require_same_trials(label)
             if label in self._choices:
-                self._keep_to_the_choice(label)
+                self._require_same_task_and_score(label)
             for key in comparison.tunes[label].keys() - comparison.grids.get(label, {}):
                 say(f"--{key} is given, so {label} does not tune it.")
             if label not in self.trials and label != CONTROL_LABEL:
                 warn(f"{label} has no `tune:`, so it runs untuned.")
 
-    def _described(self, label: str) -> list[Any] | None:
+    def _planned_trials(self, label: str) -> list[Any] | None:
         """The number of trials and their settings, as a stored choice has them."""
         settings = dict.fromkeys(trial.settings for trial in self.trials.get(label, ()))
         return [self._count, *settings] if settings else None
@@ -64,14 +64,14 @@ class Tuning:
     def _require_same_trials(self, label: str) -> None:
         before = self._choices.get(label, {}).get("trials")
         has_runs = any(r.folder.holds_run() for r in self._untuned.runs if r.config.label == label)
-        if before != self._described(label) and (before or has_runs):
+        if before != self._planned_trials(label) and (before or has_runs):
             raise InputError(
                 f"{label} already has runs in {self._out}, which these trials did not choose. "
                 "Give --tune and the method's `tune:` as before, or another --out."
             )
 
-    def _keep_to_the_choice(self, label: str) -> None:
-        """Refuse another score or task. Games that are added later get no trials."""
+    def _require_same_task_and_score(self, label: str) -> None:
+        """Also drops the trials on games that were added after the choice."""
         choice, tasks = self._choices[label], self._tasks(label)
         if "tasks" not in choice:  # Format 3 stored only the winner, so its trials decide again.
             tried = {t.run.game for t in self.trials[label] if t.run.folder.holds_run()}
@@ -94,7 +94,7 @@ class Tuning:
         configs = {run.game: run.config for run in self._untuned.runs if run.config.label == label}
         return {game: _digest(config) for game, config in configs.items()}
 
-    def _open_trials(self) -> list[Trial]:
+    def _undecided_trials(self) -> list[Trial]:
         """Those of the methods whose choice is not final."""
         labels = [
             label for label in self.trials if not self._choices.get(label, {}).get("is_final")
@@ -103,7 +103,7 @@ class Tuning:
 
     def next_runs(self) -> Suite:
         """The trials of the methods that have no final choice, and the runs of all the others."""
-        trials = self._open_trials()
+        trials = self._undecided_trials()
         undecided = {trial.label for trial in trials}
         others = [run for run in self._winners().runs if run.config.label not in undecided]
         return replace(self._untuned, runs=[trial.run for trial in trials] + others)
@@ -120,32 +120,33 @@ class Tuning:
             methods.append(method)
         return replace(self._comparison, methods=methods).suite(self._untuned.root)
 
-    def run(self, said: set[str]) -> Suite:
+    def run(self, warned: set[str]) -> Suite:
         """Make the trials that are missing or have failed. Returns the runs of the winners."""
-        if trials := self._open_trials():
+        if trials := self._undecided_trials():
             suite, runs = self.next_runs(), [trial.run for trial in trials]
             checks.check_settings(suite.runs[len(runs) :])
             checks.check_parts(suite.runs[len(runs) :], suite.config)
-            causes = {trial: trial.mishap() for trial in trials}
-            driver.run_suite(Suite(suite.config, Path(runs[0].config.run.root), runs), said)
+            earlier_errors = {trial: trial.retryable_error() for trial in trials}
+            driver.run_suite(Suite(suite.config, Path(runs[0].config.run.root), runs), warned)
             if any(run.outcome()[0] not in ("finished", "failed") for run in runs):
                 raise RunError("Some trials have not ended, so no setting is chosen yet.")
-            # A mishap counts against a setting only if it has struck twice.
-            self._choose(trials, [t for t in trials if t.mishap() not in ("", causes[t])])
+            # Such an error counts against a setting only if it has occurred twice.
+            to_repeat = [t for t in trials if t.retryable_error() not in ("", earlier_errors[t])]
+            self._choose(trials, to_repeat)
         self._show([row for choice in self._choices.values() for row in choice["rows"]])
         return self._winners()
 
     def _choose(self, trials: list[Trial], to_repeat: list[Trial]) -> None:
         table = self._table()
         labels = list(dict.fromkeys(trial.label for trial in trials))
-        hopeless = [n for n in labels if table["failed"][n].sum() == table["runs"][n].sum()]
-        if to_repeat or hopeless:
+        all_failed = [n for n in labels if table["failed"][n].sum() == table["runs"][n].sum()]
+        if to_repeat or all_failed:
             rows = table.loc[labels].assign(score=None, chosen=False).reset_index()
             final = [row for c in self._choices.values() if c.get("is_final") for row in c["rows"]]
             self._show(final + rows.to_numpy().tolist())
             raise RunError(
-                f"Every trial of {hopeless[0]} has failed, so there is nothing to choose."
-                if hopeless
+                f"Every trial of {all_failed[0]} has failed, so there is nothing to choose."
+                if all_failed
                 else "Some trials have failed, so no setting is chosen yet. Repeat the command to "
                 "run them again. One that then fails in the same way counts as the worst."
             )
@@ -171,19 +172,19 @@ class Tuning:
         edge = "; ".join(edges(points[best], list(points.values())))
         rows["edge"] = [edge if is_winner else "" for is_winner in rows["chosen"]]
         if self._choices.get(label, {}).get("best", best) != best:
-            self._set_aside(label)
+            self._move_earlier_runs(label)
         games = {trial.run.game for trial in trials}
         self._choices[label] = {
-            "trials": self._described(label),
+            "trials": self._planned_trials(label),
             "score_by": self._score_by,
             "tasks": {game: task for game, task in self._tasks(label).items() if game in games},
             "best": best,
-            "is_final": not any(trial.mishap() for trial in trials),
+            "is_final": not any(trial.retryable_error() for trial in trials),
             "rows": rows[COLUMNS].to_numpy().tolist(),
         }
 
-    def _set_aside(self, label: str) -> None:
-        """The runs of an earlier winner make way for the new one's."""
+    def _move_earlier_runs(self, label: str) -> None:
+        """The new winner's runs need the folder names that the earlier winner's have."""
         folders = filter(RunFolder.holds_run, map(RunFolder, self._untuned.root.iterdir()))
         if earlier := [f.path for f in folders if stored.stored_config(f).label == label]:
             aside = Path(tempfile.mkdtemp(prefix="replaced-", dir=self._root))

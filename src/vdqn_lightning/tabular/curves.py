@@ -21,8 +21,8 @@ class Curves:
     def to_csv(self) -> str:
         lines = ["arm,run,episode,eval_epsilon,return_mean"]
         for arm, returns in self.returns.items():
-            places = itertools.product(range(len(returns)), self.episodes, self.epsilons)
-            for (run, episode, epsilon), value in zip(places, returns.flat, strict=True):
+            keys = itertools.product(range(len(returns)), self.episodes, self.epsilons)
+            for (run, episode, epsilon), value in zip(keys, returns.flat, strict=True):
                 lines.append(f"{arm},{run},{episode},{epsilon},{value}")
         return "\n".join(lines) + "\n"
 

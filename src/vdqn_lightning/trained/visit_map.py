@@ -20,7 +20,7 @@ from vdqn_lightning.trained.agent import restore_learner
 
 _CELLS = 64  # along an axis, at most
 _CHUNK = 1024  # observations decoded at once
-_BLANK, _NOT_ONE_HOT = -1, -2  # In the place of an index. Deep Sea's last observation is blank.
+_BLANK, _NOT_ONE_HOT = -1, -2  # Instead of an index. Deep Sea's last observation is blank.
 
 
 def draw_map(run: RunFolder, axes: list[int], path: Path, trust: bool) -> None:
@@ -59,7 +59,7 @@ def map_tables(
         for stream, span in enumerate(replay.frames.spans()):  # with each episode's last state
             for start in range(0, len(span), _CHUNK):
                 names = [(stream, number) for number in span[start : start + _CHUNK]]
-                visited.append(_places(replay.frames.frames(names), axes))
+                visited.append(_coordinates(replay.frames.frames(names), axes))
         for start in range(0, len(replay), _CHUNK):
             slots = np.arange(start, min(start + _CHUNK, len(replay)))
             batch = replay.batch(slots, np.ones(len(slots)))
@@ -69,11 +69,11 @@ def map_tables(
                 masked = checkpoint.config.env.action_mask
                 actions = batch.action.numpy() if masked else values[0].argmax(1)
                 values = [one[slots - start, actions] for one in values]
-            rows.append(np.column_stack([_places(seen, axes), *values]))
+            rows.append(np.column_stack([_coordinates(seen, axes), *values]))
     if not rows:
         raise InputError(f"{run.path} has no stored replay. It needs checkpoint.save_replay.")
     points, acted_at = np.concatenate(visited), np.concatenate(rows)
-    is_grid = size > 2 and bool(np.isin(points[:, :2], (0, 1)).all())  # Two bits say nothing.
+    is_grid = size > 2 and bool(np.isin(points[:, :2], (0, 1)).all())  # Both axes are binary.
     if is_grid:
         side = _side_of_grid(points[:, 2], size, axes)
         points, acted_at = _on_grid(points, side), _on_grid(acted_at, side)
@@ -89,7 +89,7 @@ def map_tables(
     return edges, tables, is_grid
 
 
-def _places(observations: Array, axes: list[int]) -> Array:
+def _coordinates(observations: Array, axes: list[int]) -> Array:
     """[n, 3]: the values at both axes, and the index of the only 1; `_BLANK` or `_NOT_ONE_HOT`."""
     count, largest = np.count_nonzero(observations, axis=1), observations.max(axis=1)
     index = np.where((count == 1) & (largest == 1), observations.argmax(axis=1), _NOT_ONE_HOT)
@@ -107,11 +107,11 @@ def _side_of_grid(indices: Array, size: int, axes: list[int]) -> int:
     return side
 
 
-def _on_grid(places: Array, side: int) -> Array:
-    """With the column and the row of the one-hot index in the place of the two axes."""
-    places = places[places[:, 2] != _BLANK]
-    row, column = np.divmod(places[:, 2], side)
-    return np.column_stack([column, row, places[:, 2:]])
+def _on_grid(points: Array, side: int) -> Array:
+    """With the column and the row of the one-hot index instead of the two axes."""
+    points = points[points[:, 2] != _BLANK]
+    row, column = np.divmod(points[:, 2], side)
+    return np.column_stack([column, row, points[:, 2:]])
 
 
 def _replays(run: RunFolder, checkpoint: Checkpoint) -> Iterator[Replay]:

@@ -55,8 +55,8 @@ def render(plots: Iterable[Plot]) -> dict[str, dict[str, Any]]:
 
 def line_styles(labels: Iterable[str]) -> Styles:
     return {
-        label: {"color": COLOURS[place % len(COLOURS)], "linestyle": _DASHES[place // 4]}
-        for place, label in enumerate(labels)
+        label: {"color": COLOURS[index % len(COLOURS)], "linestyle": _DASHES[index // 4]}
+        for index, label in enumerate(labels)
     }
 
 
@@ -82,12 +82,12 @@ def panels(
         height = len(rows) * (0.22 + 0.15 * max(name.count("\n") for name in names))
     figure = Figure(figsize=(across * (width + _GAP) - _GAP, down * (height + _GAP) - _GAP))
     figure.subplots_adjust(0, 0, 1, 1, _GAP / width, _GAP / height)
-    for place, title in enumerate(titles):
-        axes = figure.add_subplot(down, across, place + 1)
+    for index, title in enumerate(titles):
+        axes = figure.add_subplot(down, across, index + 1)
         axes.set_title(textwrap.fill(title, int(13 * width), max_lines=2), y=1)
         axes.locator_params(nbins=6 if few else 4)
         if rows:
-            ticks = [] if place % across else names
+            ticks = [] if index % across else names
             axes.set_yticks(range(len(ticks)), ticks)
             axes.set_ylim(len(rows) - 0.5, -0.5)
     if legend:
@@ -104,12 +104,12 @@ def draw_bands(axes: Axes, bands: Mapping[Any, pd.DataFrame], styles: Styles) ->
     for label, band in bands.items():
         axes.plot(band["mean"], marker="." if len(band) == 1 else "", **styles[label])
     bottom, top = axes.get_ylim()
-    for place, (label, band) in enumerate(bands.items(), 1):
+    for index, (label, band) in enumerate(bands.items(), 1):
         x, colour = band.index.to_numpy(float), styles[label]["color"]
         if len(bands) <= _FEW:
             axes.fill_between(x, band["low"], band["high"], color=colour, alpha=0.15, linewidth=0)
         else:
-            at = np.quantile(x, (np.arange(3) + place / len(bands)) / 3)
+            at = np.quantile(x, (np.arange(3) + index / len(bands)) / 3)
             low, high = (np.interp(at, x, band[end]) for end in ("low", "high"))
             axes.vlines(at, low, high, colour, linewidth=0.8, alpha=0.6)
     # The band of two or three runs can be so wide that showing all of it would flatten the lines.

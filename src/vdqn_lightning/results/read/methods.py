@@ -32,7 +32,7 @@ def name_games(runs: pd.DataFrame, with_published: bool) -> pd.DataFrame:
     for key, digests in sources.sort_index(axis=1).items():  # An unknown one splits nothing.
         is_edited = digests.groupby(runs["game"]).transform("nunique") > 1
         game = game.mask(is_edited, game + f" ({key}=" + digests.fillna("unknown") + ")")
-    return runs.assign(game=_told_apart(game, runs["env_arguments"]))
+    return runs.assign(game=_made_unique(game, runs["env_arguments"]))
 
 
 def name_methods(runs: pd.DataFrame, aggregated: Collection[str], notes: list[str]) -> pd.DataFrame:
@@ -49,7 +49,7 @@ def name_methods(runs: pd.DataFrame, aggregated: Collection[str], notes: list[st
         if keys:
             details = [f"{label} ({spelled_publicly(own, keys)})" for own in group["settings"]]
             values = [str([own.get(key) for key in keys]) for own in group["settings"]]
-            names = _told_apart(pd.Series(details, group.index), pd.Series(values, group.index))
+            names = _made_unique(pd.Series(details, group.index), pd.Series(values, group.index))
             notes.append(
                 f"Runs labelled {label}{alone and ' on '}{alone} differ in {listed(keys)}, "
                 f"so they count as {names.nunique()} methods."
@@ -111,7 +111,7 @@ def _roles(runs: pd.DataFrame) -> pd.Series:
     return role.mask((role == CONTROL) & ~is_named & (other != "") & ~shared_with_sigma, RIVAL)
 
 
-def _told_apart(names: pd.Series, values: pd.Series) -> pd.Series:
+def _made_unique(names: pd.Series, values: pd.Series) -> pd.Series:
     """Adds primes where one name stands for several values, as it does if they are secret."""
     ranks = values.groupby(names).transform(lambda own: own.factorize(sort=True)[0])
     return names + ranks.map(lambda rank: "'" * rank)

@@ -52,5 +52,5 @@ def _aligned(curves: Sequence[pd.Series]) -> pd.DataFrame:
 
 
 def _thinned(frame: pd.DataFrame) -> pd.DataFrame:
-    places = np.linspace(0, len(frame) - 1, min(len(frame), MAX_POINTS))
-    return frame.iloc[places.round().astype(int)]
+    rows = np.linspace(0, len(frame) - 1, min(len(frame), MAX_POINTS))
+    return frame.iloc[rows.round().astype(int)]

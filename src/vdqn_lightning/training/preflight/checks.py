@@ -36,7 +36,7 @@ def check_config(config: Config, resumes: bool = False) -> EnvSpec:
     on_gpu = devices.choose_accelerator(config.trainer) == "cuda"
     shapes = check_parts(config, resumes)
     _check_memory(config, shapes, on_gpu)
-    if config.network.init_from and not resumes:  # A checkpoint needs the source no longer.
+    if config.network.init_from and not resumes:  # A resume has weights of its own.
         warm_start(make_network(config, shapes.spec), config.network.init_from)
     return shapes.spec
 
@@ -59,7 +59,9 @@ def check_parts(config: Config, resumes: bool = False) -> Network:
     if env.spec.game is None:
         _check_second_instances(config)
     try_plugins(config, env.spec)
-    if config.trainer.callbacks or config.trainer.loggers:  # A suite's driver can spare Lightning.
+    if (
+        config.trainer.callbacks or config.trainer.loggers
+    ):  # Only these need Lightning's slow import.
         from vdqn_lightning.training.callbacks import loggers, users
 
         users.users_callbacks(config)

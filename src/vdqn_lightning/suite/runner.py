@@ -40,11 +40,11 @@ def compare(
     flags = dict(overrides or {})
     if seeds is not None:
         flags["seeds"] = seeds if isinstance(seeds, int | str) else list(seeds)
-    study = Study(load_comparison(sources, flags, methods), out, tune, {"score_by": score_by})
-    return study.run()[0]
+    comparison = load_comparison(sources, flags, methods)
+    return ComparisonRunner(comparison, out, tune, {"score_by": score_by}).run()[0]
 
 
-class Study:
+class ComparisonRunner:
     """Checks a comparison and says what it will do. `scoring` holds options of the report."""
 
     def __init__(
@@ -64,7 +64,7 @@ class Study:
             trials = sum(map(len, self._tuning.trials.values()))
         parts = f": {trials:,} for the trials, and then {runs:,}" if tune else ""
         say(f"This makes {trials + runs:,} runs{parts}.")
-        _say_whom_flags_reach(comparison)
+        _say_where_flags_apply(comparison)
         _warn_of_few_seeds(comparison, self._suite)
 
     def dry_run(self) -> None:
@@ -72,8 +72,10 @@ class Study:
 
     def run(self) -> tuple[Report, bool]:
         """Returns the report, and whether every run has finished."""
-        said: set[str] = set()
-        finished = driver.run_suite(self._tuning.run(said) if self._tuning else self._suite, said)
+        warned: set[str] = set()
+        finished = driver.run_suite(
+            self._tuning.run(warned) if self._tuning else self._suite, warned
+        )
         labels = [method.name for method in self._comparison.methods]
         methods = None if self._comparison.has_default_methods else labels
         try:
@@ -84,7 +86,7 @@ class Study:
             raise RunError(str(error)) from None
         say(f"Wrote {report.write(self._out)}")
         for warning in report.warnings:
-            if not any(text in warning for text in said):
+            if not any(text in warning for text in warned):
                 warn(warning)
         if not finished:
             warn("Some runs have not finished, so these verdicts may change.")
@@ -92,7 +94,7 @@ class Study:
         return report, finished
 
 
-def _say_whom_flags_reach(comparison: Comparison) -> None:
+def _say_where_flags_apply(comparison: Comparison) -> None:
     for name in comparison.flags:
         reached = [method.name for method in comparison.methods if name in method.settings]
         if 0 < len(reached) < len(comparison.methods):
