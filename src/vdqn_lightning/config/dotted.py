@@ -111,7 +111,7 @@ def _branch(tree: dict[str, Any], path: list[str]) -> dict[str, Any]:
 
 
 def _built_in(value: Any) -> Any:
-    """`value` with dicts and lists in match of other libraries' containers, such as OmegaConf's."""
+    """`value` with dicts and lists in place of other libraries' containers, such as OmegaConf's."""
     if isinstance(value, Mapping):
         return {key: _built_in(item) for key, item in value.items()}
     if isinstance(value, tuple):

@@ -25,8 +25,8 @@ _GROUPED = re.compile(r"[+-]?\d{1,3}([.,])\d{3}(\1\d{3})*(\1\d{3}|(?!\1)[.,]\d+)
 def read_references(source: str) -> dict[str, Reference]:
     """By game. `source` is the name of a built-in table, or the path of a CSV file."""
     if source in TABLES:
-        rows = read_table(source)
-        return {row["game"]: Reference(float(row["random"]), float(row["human"])) for row in rows}
+        table = read_table(source)
+        return {row["game"]: Reference(float(row["random"]), float(row["human"])) for row in table}
     delimiter, rows = _read_rows(source)
     point_is_decimal = delimiter == "," and not any("," in a + b for _, a, b in rows.values())
     found: dict[str, Reference] = {}

@@ -59,9 +59,7 @@ def check_parts(config: Config, resumes: bool = False) -> Network:
     if env.spec.game is None:
         _check_second_instances(config)
     try_plugins(config, env.spec)
-    if (
-        config.trainer.callbacks or config.trainer.loggers
-    ):  # Only these need Lightning's slow import.
+    if config.trainer.callbacks or config.trainer.loggers:  # Lightning is slow to import.
         from vdqn_lightning.training.callbacks import loggers, users
 
         users.users_callbacks(config)

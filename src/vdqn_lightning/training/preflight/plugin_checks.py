@@ -45,7 +45,7 @@ def try_plugins(config: Config, spec: EnvSpec) -> None:
 
 
 def _check_residual(config: Config) -> None:
-    """The loss would broadcast a residual of another shape, silently."""
+    """The loss would silently broadcast a residual of another shape."""
     batch, heads = config.train.batch_size, config.network.heads
     sigma, column = torch.full((batch, heads), 0.5, requires_grad=True), torch.zeros(batch, 1)
     td_error = torch.linspace(-1, 1, batch * heads).view(batch, heads)
