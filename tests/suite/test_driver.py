@@ -103,9 +103,8 @@ def test_a_second_suite_in_one_root_is_refused(suite, suite_file, root, started)
         ({"methods": {"a": {}, "b": {"loss.sigma": "nowhere:f"}}}, "b on held: loss.sigma"),
         ({"replay.capacity": 10**13}, "GB of memory"),
         (
-            {"methods": {"a": {}, "b": {"network.heads": 256, "network.quantiles": 1024}}}
-            | {"train.batch_size": 128},
-            "b on held: train.batch_size 128, network.heads 256, network.quantiles 1,024",
+            {"methods": {"a": {}, "b": {"network.mlp_units": [16_384] * 200}}},
+            "b on held: network.hidden_units 16, network.mlp_units [16384, ",
         ),
     ],
 )
