@@ -30,6 +30,9 @@ def traced(recording: Recording) -> Function:
     for node in module.graph.nodes:
         if node.target in (aten.mean.dim, aten.sum.dim_IntList) and _keeps_its_size(node):
             node.target, node.args = aten.view.default, (node.args[0], node.meta["val"].shape)
+        elif node.target is aten.detach.default:  # There is no autograd to detach from.
+            node.replace_all_uses_with(node.args[0])
+    module.graph.eliminate_dead_code()
     with torch.no_grad():
         _preallocate(module, recording.examples)
     _return_written_lists(module.graph)

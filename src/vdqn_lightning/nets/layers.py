@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from vdqn_lightning.core.spec import Array
 from vdqn_lightning.nets.precision import cast
-from vdqn_lightning.nets.products import linear
+from vdqn_lightning.nets.products import conv2d, linear
 
 
 class Conv(nn.Conv2d):
@@ -29,10 +29,10 @@ class Conv(nn.Conv2d):
         if x.device.type == "mps":  # where channels-last tensors have given wrong results
             x, weight = x.contiguous(), weight.contiguous()
         if self.in_channels >= 16 or self.kernel_size[1] % columns or x.device.type == "mps":
-            return functional.conv2d(x, weight, bias, (rows, columns))
+            return conv2d(x, weight, bias, (rows, columns))
         # The kernels are slow on few channels. Channels-last, a stride's worth of neighbouring
         # pixels can be read as one pixel with more channels: the same sums, and no copy.
-        return functional.conv2d(_fold(x, columns), _fold(weight, columns), bias, (rows, 1))
+        return conv2d(_fold(x, columns), _fold(weight, columns), bias, (rows, 1))
 
 
 def _fold(x: Tensor, pixels: int) -> Tensor:

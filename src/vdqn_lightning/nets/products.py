@@ -1,15 +1,13 @@
-"""Large float32 matrix products by oneDNN, on the CPUs where it beats torch's choice.
+"""Matrix products and convolutions, where torch's own choice of kernel is slow on a CPU."""
 
-Torch multiplies by Intel's MKL, which runs at half of oneDNN's speed on AMD's CPUs with AVX-512.
-"""
-
+import functools
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from vdqn_lightning.system.torch_private import onednn_linear
+from vdqn_lightning.system.torch_private import on_one_thread, onednn_linear
 
 _MIN_MULTIPLICATIONS = 2_000_000  # Below this, a call of oneDNN costs more than it saves.
 _cpu = torch.cpu.get_capabilities()
@@ -21,7 +19,10 @@ ONEDNN_IS_FASTER = (
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    """As torch's, for `x` [batch, inputs]."""
+    """As torch's, for `x` [batch, inputs].
+
+    Torch multiplies by Intel's MKL, which has half of oneDNN's speed on AMD's CPUs with AVX-512.
+    """
     may_use_onednn = ONEDNN_IS_FASTER and x.is_cpu and not torch.compiler.is_exporting()
     if (
         may_use_onednn
@@ -43,3 +44,35 @@ class _Linear(torch.autograd.Function):
         x, weight = ctx.saved_tensors
         of_x = onednn_linear(gradient, weight.T) if ctx.needs_input_grad[0] else None
         return of_x, onednn_linear(gradient.T, x.contiguous().T), gradient.sum(0)
+
+
+def conv2d(x: Tensor, weight: Tensor, bias: Tensor, stride: tuple[int, int]) -> Tensor:
+    """As torch's, but in bf16 on a CPU, one thread finds the gradient of the weights.
+
+    Several would spin as they wait for each other inside oneDNN's kernel, which makes two runs on
+    the same cores twenty times slower.
+    """
+    if x.is_cpu and x.dtype == torch.bfloat16 and weight.requires_grad:
+        return _Convolution.apply(x, weight, bias, stride)
+    return functional.conv2d(x, weight, bias, stride)
+
+
+class _Convolution(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, stride: Any) -> Tensor:
+        ctx.save_for_backward(x, weight)
+        ctx.stride = stride
+        return functional.conv2d(x, weight, bias, stride)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, Tensor, None]:
+        x, weight = ctx.saved_tensors
+        layout = {"stride": ctx.stride, "padding": [0], "dilation": [1], "groups": 1}
+        layout |= {"transposed": False, "output_padding": [0], "bias_sizes": [len(weight)]}
+        backward = functools.partial(torch.ops.aten.convolution_backward, gradient, x, weight)
+        of_x = None
+        if ctx.needs_input_grad[0]:
+            of_x, _, _ = backward(**layout, output_mask=[True, False, False])
+        with on_one_thread():
+            _, of_weight, of_bias = backward(**layout, output_mask=[False, True, True])
+        return of_x, of_weight, of_bias, None

@@ -6,7 +6,8 @@ tests/system/test_torch_private.py fails when one of them changes.
 import ctypes
 import io
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,20 @@ copy_all = torch._foreach_copy_
 lerp_all = torch._foreach_lerp_
 version = operator.attrgetter("_version")  # it grows whenever a tensor is changed in place
 schema = operator.attrgetter("_schema")  # of an operator's overload
+
+
+@contextmanager
+def on_one_thread() -> Iterator[None]:
+    """As with `torch.set_num_threads`, which would also empty caches and rebuild a pool."""
+    if openmp is None:
+        yield
+        return
+    threads = torch.get_num_threads()
+    openmp.omp_set_num_threads(1)
+    try:
+        yield
+    finally:
+        openmp.omp_set_num_threads(threads)
 
 
 def norms(tensors: list[Tensor]) -> Tensor:
