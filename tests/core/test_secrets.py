@@ -104,3 +104,8 @@ def test_a_name_loses_its_values_only_if_they_are_hidden():
 )
 def test_a_message_from_elsewhere_keeps_only_its_plain_words(message, shown):
     assert plain_words(message) == (shown or message)
+
+
+def test_a_short_secret_is_taken_out_where_it_stands_alone():
+    settings = {"env.kwargs": {"password": "abc"}}
+    assert without_secrets("abcdef got 'abc', then", settings) == "abcdef got (hidden) then"

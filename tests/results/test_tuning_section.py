@@ -26,7 +26,7 @@ def test_the_page_shows_the_trials_the_winners_the_failures_and_an_edge(out):
     report = build_report(out / "runs")
     page = report.write(out).read_text()
     for text in (page, " ".join(str(report).split())):
-        assert "The winner of V-DQN lies at an edge of its grid" in text
+        assert "The winner of V-DQN lies at an edge of the grid tried" in text
         assert "In the trials of DDQN, 2 of 6 runs failed." in text
         assert "Dropped" not in text
     assert "No space left &lt;here&gt;" in page

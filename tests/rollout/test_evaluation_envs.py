@@ -19,11 +19,14 @@ VIEW = "minigrid.wrappers:ImgObsWrapper"
 RESEED = {"class_path": "minigrid.wrappers:ReseedWrapper", "init_args": {"seeds": [1, 2, 3]}}
 
 
-def test_episodes_that_come_in_order_are_played_in_one_instance(tmp_path):
-    settings = BRIEF | {"env.id": "plain_envs:Course", "eval.env_count": 6}
+@pytest.mark.parametrize(
+    ("name", "returns"), [("Course", [0, 1, 2, 3, 4, 5]), ("SlowCourse", [0, 0, 0, 0, 1, 1])]
+)
+def test_episodes_that_come_in_order_are_played_in_one_instance(name, returns, tmp_path):
+    settings = BRIEF | {"env.id": f"plain_envs:{name}", "eval.env_count": 6}
     run = fit(tiny_config(settings, tmp_path / "run"))
-    assert read_lines(run.dir / "evaluations.jsonl")[0]["returns"] == [0, 1, 2, 3, 4, 5]
-    assert evaluate(run.dir, 6, trust=True).returns == [0, 1, 2, 3, 4, 5]
+    assert read_lines(run.dir / "evaluations.jsonl")[0]["returns"] == returns
+    assert evaluate(run.dir, 6, trust=True).returns == returns
 
 
 @pytest.mark.parametrize(

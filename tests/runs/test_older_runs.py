@@ -8,9 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 from runs import checkpoint, record
 
-from vdqn_lightning import load_policy, resume
+from vdqn_lightning import load_config, load_policy, resume
 from vdqn_lightning.runs.checkpoint import Checkpoint
 
 DATA = Path(__file__).parents[1] / "data"
@@ -52,3 +53,12 @@ def test_a_decay_to_0_that_was_written_out_stretches_with_an_extension(tmp_path)
     (group,) = checkpoint(run)["optimizer_states"][0]["param_groups"]
     assert group["lr"] == pytest.approx(0.01 * (1 - 120 / 122))
     assert abs(q(run) - finished).max() > 1e-3
+
+
+def test_a_bonus_that_was_added_once_to_an_n_step_return_keeps_its_weight(tmp_path):
+    stored = yaml.safe_load((DATA / "run_v3_rnd/config.yaml").read_text())
+    stored["loss"] |= {"n_step": 3, "gamma": 0.5}
+    stored["explore"]["reward_bonus"] = 7.0
+    (tmp_path / "old.yaml").write_text(yaml.safe_dump(stored))
+    (tmp_path / "new.yaml").write_text(load_config(tmp_path / "old.yaml").to_yaml())
+    assert load_config(tmp_path / "new.yaml").explore.reward_bonus == 7 / (1 + 0.5 + 0.25)

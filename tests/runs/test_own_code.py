@@ -78,6 +78,15 @@ def test_runs_are_not_pooled_over_an_edit_of_a_module_that_is_imported(
     assert all(f"source.{module}=" in game for game in by_game.index)
 
 
+def test_an_edit_counts_only_once_the_module_is_loaded_again(edit, tmp_path):
+    fit(tiny_config(SHOP, tmp_path / "runs/a"))
+    (tmp_path / "own_base.py").write_text("PAY = 100")
+    fit(tiny_config(SHOP | {"seed": 1}, tmp_path / "runs/b"))
+    edit()
+    fit(tiny_config(SHOP | {"seed": 2}, tmp_path / "runs/c"))
+    assert sorted(scores(tmp_path / "runs").groupby("game")["raw"].agg(list)) == [[1, 1], [100]]
+
+
 def test_an_edit_beneath_a_methods_module_makes_another_method_on_the_same_game(edit, tmp_path):
     mine = SHOP | {"loss.sigma": "own_loss:residual"}
     fit(tiny_config(mine, tmp_path / "runs/a"))

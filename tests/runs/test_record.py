@@ -45,6 +45,7 @@ def test_each_named_module_is_hashed_and_a_resume_tells_of_an_edit_once(package,
     hashes = {f"edited.{name}".removesuffix(".__init__"): digest(t) for name, t in PACKAGE.items()}
     assert record(run)["source_hashes"] == hashes
     (package / "pole.py").write_text(edit := PACKAGE["pole"] + "GRAVITY = 1\n")
+    importlib.reload(sys.modules["edited.pole"])
     for steps in (48, 52):
         resume(run, {"train.total_steps": steps}, trust=True)
     (warning,) = record(run)["warnings"]

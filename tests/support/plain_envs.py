@@ -119,6 +119,14 @@ class Course(Ring):
         return self.cell, self.finished - 1, True, False, {}
 
 
+class SlowCourse(Course):
+    """It repeats each pay four times."""
+
+    def step(self, action):
+        observation, pay, *rest = super().step(action)
+        return observation, pay // 4, *rest
+
+
 class Level(Ring):
     """Episodes of one step, which pay the level. With `alone`, only one instance may be open."""
 

@@ -33,7 +33,7 @@ def folder(tmp_path):
 @pytest.mark.parametrize(
     ("number", "phase", "step"),
     [
-        (signal.SIGTERM, "batch", 32),
+        (signal.SIGTERM, "batch", 20),
         (signal.SIGUSR1, "evaluation", 160),
         (signal.SIGINT, "batch", 132),
     ],

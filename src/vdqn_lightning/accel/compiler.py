@@ -123,7 +123,10 @@ def built(module: GraphModule, examples: list[Tensor]) -> Path:
     with path.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not path.exists():
-            say(f"Compiling, which may take a minute. Later runs find the result in {path.parent}.")
+            say(
+                f"Compiling into {path.parent}, for later runs too. This may take a minute, "
+                "during which only a second Ctrl-C stops the run."
+            )
             with global_rng.isolated(), warnings.catch_warnings(action="ignore"):
                 package = torch_private.compile_ahead_of_time(module, examples)
             with replacing(path) as file:

@@ -174,5 +174,7 @@ def _mapping(name: str, value: Any) -> dict[str, Any]:
     if is_null(value):
         return {}
     if not isinstance(value, Mapping):
-        raise SettingError(name, f"must hold keys and their values, not {shown(value)}")
+        raise SettingError(
+            name, f"must hold keys and their values, as in {{name: 3}}, not {shown(value)}"
+        )
     return dict(value)

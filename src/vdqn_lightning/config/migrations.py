@@ -6,12 +6,14 @@ import re
 from contextlib import suppress
 from typing import Any
 
+from vdqn_lightning.config.scalars import to_count, to_number
+
 Tree = dict[str, Any]
 
 
 def config_tree(stored: Tree) -> Tree:
     """A run's whole config, nested as in `config.yaml`. Its values may still be text."""
-    return _to_format_4(_to_format_3(stored))
+    return _with_bonus_per_reward(_with_method_and_point(_to_format_3(stored)))
 
 
 def split_label(label: str) -> tuple[str, Tree]:
@@ -25,12 +27,28 @@ def split_label(label: str) -> tuple[str, Tree]:
     return match[1], point
 
 
-def _to_format_4(stored: Tree) -> Tree:
+def _with_method_and_point(stored: Tree) -> Tree:
     match stored:
         case {"run": {"label": str(label), "if_exists": _} as run, "trainer": {"callbacks": _}}:
             method, point = split_label(label)
             if point and "method" not in run:
                 return stored | {"run": run | {"method": method, "point": point}}
+    return stored
+
+
+def _with_bonus_per_reward(stored: Tree) -> Tree:
+    """Formats 1 to 3, which lack `trainer.compile`, added one bonus to a whole n-step return."""
+    match stored:
+        case {
+            "run": {"if_exists": _},
+            "loss": {"gamma": gamma, "n_step": steps},
+            "explore": {"reward_bonus": bonus} as explore,
+            "trainer": {"cuda_graphs": _, "callbacks": _} as trainer,
+        } if "compile" not in trainer:
+            with suppress(ValueError, OverflowError):  # The schema names a bad value.
+                horizon = sum(to_number(gamma) ** k for k in range(min(to_count(steps), 1000)))
+                weight = to_number(bonus) / max(horizon, 1)
+                return stored | {"explore": explore | {"reward_bonus": weight}}
     return stored
 
 

@@ -400,6 +400,12 @@ class EvalConfig(Section):
     epsilon: float = share(0.01, "ε in evaluation.", algorithm="dqn")
     c: float = setting(0.0, "Weight of σ in evaluation.", ge=0, part="acting", algorithm="dqn")
 
+    def check(self) -> None:
+        if "max_episode_steps" in self.env_kwargs:
+            raise SettingError(
+                "env_kwargs", "cannot hold the time limit. Set eval.max_episode_steps."
+            )
+
 
 class CheckpointConfig(Section):
     every_steps: int = operating(

@@ -31,11 +31,15 @@ def redacted(settings: Any) -> Any:
 
 def without_secrets(message: str, settings: Any) -> str:
     """The message with `HIDDEN` in the place of each word that quotes a hidden argument."""
-    prefixes = _hidden_prefixes(settings)
+    hidden: list[Any] = []
+    names = set(_WORDS.findall(" ".join(map(str, _redacted(settings, (), hidden)))))
+    prefixes = _prefixes(hidden, names)
+    whole_texts = {_letters(leaf) for leaf in hidden if isinstance(leaf, str)} - names - {""}
 
     def shown(word: re.Match[str]) -> str:
         letters = _letters(word[0])
-        return HIDDEN if any(prefix in letters for prefix in prefixes) else word[0]
+        is_quote = letters in whole_texts or any(prefix in letters for prefix in prefixes)
+        return HIDDEN if is_quote else word[0]
 
     return re.sub(r"\S+", shown, message)
 
@@ -91,14 +95,11 @@ def _leaves(value: Any) -> Iterator[Any]:
         yield value
 
 
-def _hidden_prefixes(settings: Any) -> set[str]:
+def _prefixes(hidden: list[Any], names: set[str]) -> set[str]:
     """How each word of a hidden argument begins, which a quote keeps even if it is cut or escaped.
 
-    Words of under four characters are in any message, and so are the names of vdqn's own keys.
+    Words of under four characters are in any message, and so are the `names` of vdqn's own keys.
     """
-    hidden: list[Any] = []
-    shown = _redacted(settings, (), hidden)
-    names = set(_WORDS.findall(" ".join(map(str, shown))))
     words = {word for leaf in hidden for word in str(leaf).split()}
     words |= {part for word in words for part in _WORDS.findall(word)} - names
     return {letters[:6] for letters in map(_letters, words) if len(letters) >= 4}

@@ -19,7 +19,10 @@ def seed_fixes_episode(env: Environment) -> bool:
 
 
 def _trial(env: Environment) -> list[Any]:
-    """What it shows and pays for a fixed seed and fixed actions."""
+    """What it shows and pays for a fixed seed and fixed actions, and what it has counted by then.
+
+    A counter that has moved on may change an episode later than the trial reaches.
+    """
     rng = np.random.default_rng(0)
     seen: list[Any] = [env.reset(0).tobytes()]
     for action in env.spec.random_actions(_TRIAL_STEPS, rng).tolist():
@@ -29,4 +32,4 @@ def _trial(env: Environment) -> list[Any]:
         seen += [step.frame.tobytes(), step.score]
         if step.terminated or step.truncated:
             break
-    return seen
+    return [*seen, env.simulator.counters()]

@@ -197,12 +197,18 @@ class Tuning:
             [dict(zip(COLUMNS, row, strict=False)) for row in rows], columns=COLUMNS
         )
         caption = "These scores count in no verdict."
-        table = Table("Tuning", caption, frame, lambda whole: whole.drop(columns=["error", "edge"]))
+        table = Table("Tuning", caption, frame, _for_the_terminal)
         replace_text(self._csv, table.csv())
         print(table, flush=True)
         for label, edge in frame[["label", "edge"]].dropna().to_numpy():
             if edge:
                 say(f"The winner of {label} lies at an edge of the grid tried: {edge}.")
+
+
+def _for_the_terminal(frame: pd.DataFrame) -> pd.DataFrame:
+    """With enough digits to show why a setting has won."""
+    scores = frame["score"].map("{:.4g}".format, na_action="ignore")
+    return frame.drop(columns=["error", "edge"]).assign(score=scores)
 
 
 def _digest(config: Config) -> str:

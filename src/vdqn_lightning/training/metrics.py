@@ -77,7 +77,6 @@ class TrainingMetrics:
         else:
             sums.pop("train/recent_success_rate", None)
         means = {name: total / count for name, (total, count) in sorted(sums.items()) if count}
-        means = {name: mean for name, mean in means.items() if not math.isinf(mean)}  # not JSON
         first = min(self._ranks.gather(self._first_steps[0 if reports else 1]))
         # Until an episode has ended, it is not known whether the environment reports successes.
         if episodes and 0 < first < math.inf:

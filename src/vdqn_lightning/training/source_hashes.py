@@ -1,9 +1,11 @@
 """The hashes that tell whether a user's code was edited between two runs, or during one."""
 
 import hashlib
+import inspect
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import gymnasium as gym
 
@@ -14,6 +16,7 @@ from vdqn_lightning.system.messages import warn
 from vdqn_lightning.system.own_modules import is_own, module_of, source_file, with_imports
 
 _ENVIRONMENT_KEYS = ("env.id", "env.wrappers")
+_first_hashes: dict[str, tuple[object, str]] = {}  # by module, with the spec that it was loaded by
 
 
 @contextmanager
@@ -33,7 +36,7 @@ def recording_sources(
     def hashes_now() -> dict[str, str]:
         loaded = filter(is_own, set(sys.modules) - modules_before - of_loggers)
         files = {name: source_file(name) for name in sorted({*of_environment, *of_method, *loaded})}
-        return {name: hashlib.sha256(f.read_bytes()).hexdigest() for name, f in files.items() if f}
+        return {name: _hash(name, file) for name, file in files.items() if file}
 
     hashes = folder.read_record()["source_hashes"] if folder.last.exists() else {}
     for module, now in hashes_now().items():
@@ -46,6 +49,16 @@ def recording_sources(
     finally:
         with suppress(OSError, RunError):  # The run's own error is the one to report.
             folder.update_record(source_hashes=hashes_now() | hashes)  # with any that came late
+
+
+def _hash(module: str, file: Path) -> str:
+    """A loaded module keeps the hash that it had at first, since an edit reaches it only by a
+    reload, which gives it a new spec.
+    """
+    spec = inspect.getattr_static(sys.modules.get(module), "__spec__", None)
+    if spec is None or _first_hashes.get(module, (None, ""))[0] is not spec:
+        _first_hashes[module] = spec, hashlib.sha256(file.read_bytes()).hexdigest()
+    return _first_hashes[module][1]
 
 
 def _defining(references: list[str]) -> set[str]:

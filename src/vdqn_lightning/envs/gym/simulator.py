@@ -15,7 +15,14 @@ from vdqn_lightning.envs.generators import OwnGenerators, spaces_of
 from vdqn_lightning.envs.gym.actions import action_fields
 from vdqn_lightning.envs.gym.counted_states import StateReader
 from vdqn_lightning.envs.gym.encoding import FLOAT32_MAX, Encoder, OutputError
-from vdqn_lightning.envs.gym.state import GymState, Meter, class_name, is_repeatable, layers
+from vdqn_lightning.envs.gym.state import (
+    GymState,
+    Meter,
+    class_name,
+    counters,
+    is_repeatable,
+    layers,
+)
 from vdqn_lightning.envs.raw_observations import describe_space, in_stored_order
 
 _C_INT_SEEDS = 2**31
@@ -148,6 +155,10 @@ class GymSimulator:
             return self._spec.allowed(given)
         except ValueError as error:
             raise OutputError(f"an action mask that {error}") from None
+
+    @_names_its_failures
+    def counters(self) -> list[dict[str, int]]:
+        return counters(self.env)
 
     @_names_its_failures
     def render(self) -> Array | None:

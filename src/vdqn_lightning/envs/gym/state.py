@@ -54,6 +54,20 @@ def is_repeatable(env: gym.Env[Any, Any]) -> bool:
     return all(_STATELESS.match(n) or _EPISODIC.match(n) for n in map(class_name, layers(env)))
 
 
+def counters(env: gym.Env[Any, Any]) -> list[dict[str, int]]:
+    """The whole numbers, and the lengths of the lists, that each layer of unknown make holds."""
+    known = (_STATELESS, _EPISODIC)
+    unknown = (part for part in layers(env) if not any(k.match(class_name(part)) for k in known))
+    return [
+        {
+            name: int(value) if isinstance(value, numbers.Integral) else len(value)
+            for name, value in vars(layer).items()
+            if isinstance(value, numbers.Integral | list | deque)
+        }
+        for layer in unknown
+    ]
+
+
 def _saves_itself(layer: object) -> bool:
     return hasattr(layer, "state_dict") and hasattr(layer, "load_state_dict")
 

@@ -11,8 +11,8 @@ def tuning_table(trials: pd.DataFrame) -> Table:
     sentences = ["Each method's trials ran on seeds of their own, and count in no verdict."]
     for winner in trials[trials["edge"] != ""].itertuples():
         sentences.append(
-            f"The winner of {winner.label} lies at an edge of its grid, so a better setting may "
-            f"lie beyond it: {winner.edge}."
+            f"The winner of {winner.label} lies at an edge of the grid tried, so a better setting "
+            f"may lie beyond it: {winner.edge}. Try more trials, or a wider grid."
         )
     counts = trials.groupby("label", sort=False)[["failed", "runs"]].sum()
     for label, failed, runs in counts[counts["failed"] > 0].itertuples():

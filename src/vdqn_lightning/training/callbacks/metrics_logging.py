@@ -1,5 +1,6 @@
 """Turning the accumulated metrics into lines of the log."""
 
+import math
 from typing import Any
 
 from vdqn_lightning.rollout.evaluation import Scores
@@ -64,6 +65,8 @@ class MetricsLogging(PeriodicCallback):
                     warn(
                         f"log.info_keys names {key}, but no episode has ended with it in its info."
                     )
+        # A sum of huge values in `info` can overflow, and JSON has no infinity.
+        line = {name: value for name, value in line.items() if not math.isinf(value)}
         if (c := dataset.actor.explorer.c) is not None:
             line["explore/c"] = c
         (steps_then, seconds_then), seconds = self._timed_from, module.stopwatch.seconds
