@@ -51,4 +51,4 @@ if __name__ == "__main__":
         "Two threads, beside a busy process": partial(beside, command=BUSY),
         "The same, if idle threads spin": partial(beside, command=BUSY, always_spins=True),
     }
-    compare(trainings, seconds=1, steps_an_update=4)
+    compare(trainings, seconds=2, steps_an_update=4)

@@ -113,7 +113,7 @@ def main() -> None:
     if torch.cuda.is_available():
         device, seconds, counts = "cuda", 0.3, [16]
     else:
-        device, seconds, counts = "cpu", 1.0, [1, 4]
+        device, seconds, counts = "cpu", 2.0, [1, 4]
     for envs in counts:
         print(f"env.count {envs}")
         own = {"envs": envs, "device": device, "workers": device == "cuda"}
