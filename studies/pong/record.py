@@ -1,14 +1,18 @@
-"""Writes curve.csv from the run so far: python studies/pong/record.py runs/pong"""
+"""Writes a run's curve so far: python studies/pong/record.py runs/pong studies/pong/cpu.csv
+
+Each row has the means over 100K steps, and the score of any evaluation among them.
+"""
 
 import sys
 from pathlib import Path
 
 import pandas as pd
 
-EVERY_STEPS = 100_000
+ROW_STEPS = 100_000
+COLUMNS = ["eval/return_mean", "train/episode_return", "value/q_mean", "explore/nongreedy_rate"]
 
-lines = pd.read_json(Path(sys.argv[1], "metrics.jsonl"), lines=True).set_index("agent_steps")
-next_evaluation = -(-lines.index // EVERY_STEPS) * EVERY_STEPS
-columns = ["eval/return_mean", "train/episode_return", "value/q_mean", "explore/nongreedy_rate"]
-curve = lines[columns].groupby(next_evaluation).mean().dropna(subset="eval/return_mean")
-curve.round(3).to_csv(Path(__file__).with_name("curve.csv"))
+run, table = sys.argv[1:]
+lines = pd.read_json(Path(run, "metrics.jsonl"), lines=True).set_index("agent_steps")
+row_ends = (lines.index + ROW_STEPS - 1) // ROW_STEPS * ROW_STEPS
+curve = lines[COLUMNS].groupby(row_ends).mean()
+curve.loc[: lines.index[-1]].round(3).to_csv(table)

@@ -151,7 +151,9 @@ def test_what_a_callback_changes_after_the_recording_is_obeyed(change, tmp_path)
     ],
 )
 def test_a_loss_that_a_recording_would_change_runs_eagerly(name, cause, tmp_path, capsys):
-    settings = {"loss.sigma": f"own_losses:{name}", "train.total_steps": 60}
+    arguments = {"after": 10**7} if name == "counting" else {}
+    sigma = {"class_path": f"own_losses:{name}", "init_args": arguments}
+    settings = {"loss.sigma": sigma, "train.total_steps": 60}
     run = fit(tiny_config(settings, tmp_path / "run"))
     assert record(run.dir)["engine"] == "eager"
     assert cause in capsys.readouterr().err

@@ -35,10 +35,10 @@ def jittered(sigma, td_error, *_):
     return td_error.abs() + torch.rand_like(td_error) - sigma
 
 
-def counting(sigma, td_error, *_):
+def counting(sigma, td_error, *_, after):
     global CALLS
     CALLS += 1
-    return td_error.abs() * (1 + (CALLS > 10**6)) - sigma
+    return td_error.abs() * (1 + (after < CALLS)) - sigma
 
 
 class Annealed:

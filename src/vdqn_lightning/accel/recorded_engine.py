@@ -21,6 +21,7 @@ from vdqn_lightning.core.spec import Array
 from vdqn_lightning.replay.buffer import Replay
 from vdqn_lightning.rollout.engine import Pending
 from vdqn_lightning.system.messages import say
+from vdqn_lightning.system.own_modules import module_of
 
 
 class RecordedEngine(EagerEngine):
@@ -107,5 +108,5 @@ class RecordedEngine(EagerEngine):
     def _users_variables(self) -> str:
         """Those of a user's parts of the loss and of their modules. A recording freezes them."""
         parts = self._learner.users_functions()
-        modules = [sys.modules.get(getattr(part, "__module__", "")) for part in parts]
+        modules = [sys.modules.get(module_of(part)) for part in parts]
         return repr([getattr(owner, "__dict__", None) for owner in (*parts, *modules)])

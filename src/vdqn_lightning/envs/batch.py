@@ -55,7 +55,7 @@ class Steps(NamedTuple):
 
 
 class EnvBatch(list[Environment]):
-    """`places` are indices into the batch, and by default all."""
+    """`env_indices` choose among its environments, and by default all."""
 
     def __init__(self, envs: Sequence[Environment], workers: Sequence[Worker] = ()) -> None:
         super().__init__(envs)
@@ -63,21 +63,21 @@ class EnvBatch(list[Environment]):
         self.must_play_alone = False  # An episode depends on those before it.
         self._is_plain = not (workers or getattr(self[0].simulator, "generators", None))
 
-    def observations(self, places: Sequence[int] | None = None) -> Array:
-        return np.array([env.observation for env in self._at(places)])
+    def observations(self, env_indices: Sequence[int] | None = None) -> Array:
+        return np.array([env.observation for env in self._at(env_indices)])
 
-    def states(self, places: Sequence[int] | None = None) -> Array:
+    def states(self, env_indices: Sequence[int] | None = None) -> Array:
         """What `log.coverage` counts of the latest frames."""
-        return np.array([env.state for env in self._at(places)])
+        return np.array([env.state for env in self._at(env_indices)])
 
-    def masks(self, places: Sequence[int] | None = None) -> Array | None:
+    def masks(self, env_indices: Sequence[int] | None = None) -> Array | None:
         """[environments, actions], or None without `env.action_mask`."""
         masked = self[0].action_mask is not None
-        return np.array([env.action_mask for env in self._at(places)]) if masked else None
+        return np.array([env.action_mask for env in self._at(env_indices)]) if masked else None
 
-    def reset(self, places: Sequence[int], seeds: Sequence[int | None]) -> Array:
+    def reset(self, env_indices: Sequence[int], seeds: Sequence[int | None]) -> Array:
         """Start new episodes, and return their first frames."""
-        envs = self._at(places)
+        envs = self._at(env_indices)
         starts = self._call("reset", envs, [(seed, self[0].training) for seed in seeds])()
         return np.array(list(map(Environment.begin, envs, starts)))
 
@@ -85,18 +85,24 @@ class EnvBatch(list[Environment]):
         if not self._is_plain:
             return self.start(actions.tolist())()
         # Most small runs come this way, and each layer of calls would cost them a percent.
-        steps = [self[place].simulator.step(one) for place, one in enumerate(actions.tolist())]
+        steps = [
+            self[env_index].simulator.step(one) for env_index, one in enumerate(actions.tolist())
+        ]
         return self._take_in(steps, range(len(steps)))
 
-    def start(self, actions: list[Any], places: Sequence[int] | None = None) -> Callable[[], Steps]:
+    def start(
+        self, actions: list[Any], env_indices: Sequence[int] | None = None
+    ) -> Callable[[], Steps]:
         """Workers take their steps until the result is called, which waits for them."""
-        wait = self._call("step", self._at(places), list(zip(actions)))
-        return lambda: self._take_in(wait(), range(len(self)) if places is None else places)
+        wait = self._call("step", self._at(env_indices), list(zip(actions)))
+        return lambda: self._take_in(
+            wait(), range(len(self)) if env_indices is None else env_indices
+        )
 
-    def _take_in(self, steps: list[Step], places: Sequence[int]) -> Steps:
+    def _take_in(self, steps: list[Step], env_indices: Sequence[int]) -> Steps:
         frames, rewards, terminal, ended, episodes = [], [], [], [], []
-        for index, place in enumerate(places):
-            env = self[place]
+        for index, env_index in enumerate(env_indices):
+            env = self[env_index]
             step = env.advance(steps[index])
             frames.append(step.frame)
             rewards.append(step.reward)
@@ -104,7 +110,7 @@ class EnvBatch(list[Environment]):
             ended.append(step.terminated or step.truncated)
             if ended[-1]:
                 totals = env.episode_return, env.episode_steps
-                episodes.append(Episode(place, *totals, step.success, step.info or {}))
+                episodes.append(Episode(env_index, *totals, step.success, step.info or {}))
         return Steps(
             np.array(frames), np.array(rewards), np.array(terminal), np.array(ended), episodes
         )
@@ -117,8 +123,8 @@ class EnvBatch(list[Environment]):
             for worker in self.workers:
                 worker.end()
 
-    def _at(self, places: Sequence[int] | None) -> list[Environment]:
-        return self if places is None else [self[place] for place in places]
+    def _at(self, env_indices: Sequence[int] | None) -> list[Environment]:
+        return self if env_indices is None else [self[env_index] for env_index in env_indices]
 
     def _call(self, method: str, envs: list[Environment], arguments: list[Any]) -> Any:
         calls = [(env.simulator, given) for env, given in zip(envs, arguments, strict=True)]

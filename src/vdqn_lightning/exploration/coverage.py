@@ -26,9 +26,9 @@ class Coverage:
 
     def observe(self, frames: Array) -> None:
         if frames.dtype.kind == "f":
-            places = np.where(self._bounded, frames - self._low, np.arcsinh(frames)) * self._scale
+            cells = np.where(self._bounded, frames - self._low, np.arcsinh(frames)) * self._scale
             # The half keeps a cell apart from a whole number, and adding 0 turns -0.0 into 0.0.
-            frames = np.where(frames == frames.round(), frames + 0.0, places.round() + 0.5)
+            frames = np.where(frames == frames.round(), frames + 0.0, cells.round() + 0.5)
         for frame in frames:
             self._new.add(int.from_bytes(hashlib.sha1(frame.tobytes()).digest()[:7]))
         if len(self._new) > EXACT_STATES:

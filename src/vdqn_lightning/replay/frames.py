@@ -107,9 +107,9 @@ class FrameStore:
         if len(held) == 1:
             blobs = list(map(held[0].__getitem__, (numbers - first[0]).ravel().tolist()))
         else:
-            places = (numbers - np.array(first).take(streams)[:, None]).ravel().tolist()
+            offsets = (numbers - np.array(first).take(streams)[:, None]).ravel().tolist()
             owners = streams.repeat(self.spec.stack).tolist() * len(numbers)
-            blobs = [held[stream][place] for stream, place in zip(owners, places, strict=True)]
+            blobs = [held[stream][offset] for stream, offset in zip(owners, offsets, strict=True)]
         if self._interleaves:
             return self._interleaved(self._codec.decompressed(blobs))
         return self._codec.decode(blobs).reshape(self._batch_shape)

@@ -54,7 +54,10 @@ class PrioritizedSampler(UniformSampler):
         weights = (priorities * (size / self._tree[1])) ** -beta
         heaviest = weights.max(-1, keepdims=True)
         if self._ranks.size > 1:
-            self._largest, *heaviest.flat[:] = self._ranks.maximum(self._largest, *heaviest.flat)
+            # One exchange agrees on the priority for new transitions and on each batch's divisor.
+            agreed = self._ranks.maximum(self._largest, *heaviest.flat)
+            self._largest = agreed[0]
+            heaviest[:, 0] = agreed[1:]
         return slots, (weights / heaviest).astype(np.float32)
 
     def update(self, slots: Array, td_errors: Array) -> None:

@@ -65,11 +65,11 @@ def advance(
     """Take in the arrays of `Replay.add`. `powers` are γ⁰ to γⁿ."""
     actions, rewards, terminal, ended, keys = steps
     for stream in range(len(rewards)):
-        place = windows.latest[stream] % len(powers)
+        index = windows.latest[stream] % len(powers)
         for value in range(actions.shape[1]):
-            windows.actions[stream, place, value] = actions[stream, value]
-        windows.rewards[stream, place] = rewards[stream]
-        windows.keys[stream, (place + 1) % len(powers)] = keys[stream]
+            windows.actions[stream, index, value] = actions[stream, value]
+        windows.rewards[stream, index] = rewards[stream]
+        windows.keys[stream, (index + 1) % len(powers)] = keys[stream]
         windows.latest[stream] += 1
         keep = 0 if terminal[stream] or ended[stream] else len(powers) - 2
         added = close(table, windows, powers, added, stream, keep, not terminal[stream])

@@ -50,8 +50,7 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
     def on_train_start(self, *_: Any) -> None:
         network, saved = self.module.learner.online, self._machine
         self._machine = describe_machine(network.device, network.compute_dtype)
-        engine = self.module.engine.name  # A trace gives the same bits as the eager engine.
-        self._machine["the engine"] = "eager" if engine == "trace" else engine
+        self._note_engine()
         if self._saved_steps is not None:
             self._restore(self._saved_steps, saved)
         if self.trainer.is_global_zero:
@@ -90,6 +89,7 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
     def fire(self) -> None:
         module, ranks, steps = self.module, self.module.dataset.ranks, self.module.clock.steps
         module.finish_updates()
+        self._note_engine()
         if not all(weight.isfinite().all() for weight in module.learner.online.parameters()):
             raise RunError("Training diverged: a weight is NaN or infinite. Try a lower optim.lr.")
         with module.stopwatch.paused():
@@ -111,6 +111,10 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
                 )
                 self._remove_leftovers()
             ranks.gather(None)
+
+    def _note_engine(self) -> None:
+        name = self.module.engine.name  # A trace gives the same bits as the eager engine.
+        self._machine["the engine"] = "eager" if name == "trace" else name
 
     def _agree_on_stopping(self) -> bool:
         """Whether a callback has ended the run on any rank. At a signal to any, save and raise."""
