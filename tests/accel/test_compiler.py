@@ -5,9 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
+from any_engine import WIDE
 from box_envs import EVERY_PART as SAC
+from lightning.pytorch.callbacks import LambdaCallback
 from runs import record
-from tiny import tiny_config, weights
+from tiny import assert_same_weights, tiny_config, weights
 from training import train
 
 from vdqn_lightning import RunError, fit, resume
@@ -48,16 +50,18 @@ def uncompiled(monkeypatch):
 @needs_compiler
 @pytest.mark.slow
 def test_one_build_serves_a_grid_and_learns_what_eager_updates_learn(tmp_path):
+    # Among so many units, rounding would in time switch one ReLU, which Adam then magnifies.
+    settings = WIDE | BLIND | {"train.total_steps": 120}
     for name, point in ("first", {}), ("second", GRID_POINT):
-        run = fit(tiny_config(BLIND | point | COMPILED, tmp_path / name))
+        run = fit(tiny_config(settings | point | COMPILED, tmp_path / name))
         assert record(run.dir)["engine"] == "compiled"
-        assert_close_to_eager(run.dir, BLIND | point)
+        assert_close_to_eager(run.dir, settings | point)
         builds = {*compiler.cache_folder().glob("*.pt2")}
         if not point:
             first_builds = builds
     assert builds == first_builds
     with pytest.raises(RunError, match="diverged"):
-        fit(tiny_config(COMPILED | {"optim.lr": 1e20}, tmp_path / "diverging"))
+        fit(tiny_config(WIDE | COMPILED | {"optim.lr": 1e20}, tmp_path / "diverging"))
 
 
 @pytest.mark.parametrize("settings", [MANY_PARTS, SAC | {"replay": {"alpha": 1e-9}}])
@@ -81,6 +85,17 @@ def test_a_run_compiles_where_that_pays_and_keeps_its_engine(tmp_path, monkeypat
         patch.setenv(engines.SUITE_UPDATES, "10")
         assert engine(fit(tiny_config(short, tmp_path / "in_a_suite"))) == "compiled"
     assert engine(resume(tmp_path / "in_a_suite", {"train.total_steps": 64})) == "compiled"
+
+
+def test_a_callbacks_weight_decay_is_never_compiled_away(tmp_path, uncompiled):
+    def set_decay(trainer, module):
+        trainer.optimizers[0].param_groups[0]["weight_decay"] = 1.0
+
+    decay = LambdaCallback(on_train_start=set_decay)
+    settings = BLIND | {"train.total_steps": 80}
+    run = fit(tiny_config(settings | COMPILED, tmp_path / "run"), callbacks=[decay])
+    assert record(run.dir)["engine"] == "trace"
+    assert_same_weights(weights(run.dir), train(tiny_config(settings), decay).state_dict())
 
 
 def test_without_a_compiler_a_run_takes_the_trace_and_says_so_once(tmp_path, monkeypatch, capsys):

@@ -2,8 +2,10 @@
 
 import itertools
 
+import own_losses
 import pytest
 import torch
+from any_engine import WIDE
 from box_envs import EVERY_PART as SAC
 from lightning.pytorch.callbacks import EarlyStopping, LambdaCallback
 from runs import checkpoint, record
@@ -31,7 +33,6 @@ PLAIN_DQN = {"loss": {"sigma": "none", "double": False}, "network.dueling": Fals
 NOISY = {"network.noisy": True, "loss.sigma_discount": 0.5, "explore.c_end": 2, "optim.lr_end": 0}
 OWN_LOSS = {"loss.sigma": "own_losses:upside", "loss.target": "own_losses:soft_target"}
 RMSPROP = {"optim.optimizer": "torch.optim:RMSprop", "optim.lr_end": 0}
-WIDE = {"network.mlp_units": [256], "network.hidden_units": 256, "train.batch_size": 32}
 
 
 class Lines(RunCallback):
@@ -138,6 +139,26 @@ def test_what_a_callback_changes_after_the_recording_is_obeyed(change, tmp_path)
     callback = LambdaCallback(on_train_epoch_end=change)
     run = fit(tiny_config(settings, tmp_path / "run"), callbacks=[callback])
     assert_same_weights(weights(run.dir), train(tiny_config(settings), callback).state_dict())
+
+
+def test_a_variable_of_a_loss_that_is_changed_from_outside_is_obeyed(tmp_path, monkeypatch):
+    settings = {"loss.sigma": "own_losses:scaled", "train.total_steps": 120}
+    anneal = LambdaCallback(
+        on_train_start=lambda *_: monkeypatch.setattr(own_losses, "SCALE", 1.0),
+        on_train_epoch_end=lambda *_: monkeypatch.setattr(own_losses, "SCALE", 5.0),
+    )
+    run = fit(tiny_config(settings, tmp_path / "run"), callbacks=[anneal])
+    assert_same_weights(weights(run.dir), train(tiny_config(settings), anneal).state_dict())
+
+
+def test_a_group_of_weights_that_a_callback_adds_at_the_start_is_obeyed(tmp_path):
+    def split_off_a_weight(trainer, module):
+        (optimizer,) = trainer.optimizers
+        optimizer.add_param_group({"params": optimizer.param_groups[0]["params"].pop(), "lr": 0.1})
+
+    settings, split = {"train.total_steps": 60}, LambdaCallback(on_train_start=split_off_a_weight)
+    run = fit(tiny_config(settings, tmp_path / "run"), callbacks=[split])
+    assert_same_weights(weights(run.dir), train(tiny_config(settings), split).state_dict())
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,14 @@
 from functools import partial
 
 import pytest
-from any_engine import allow
+from any_engine import WIDE, allow
 from processes import run
 from runs import assert_same_run, command, record
 
 from vdqn_lightning.accel.compiler import has_compiler
 
 SETTINGS = {"run.if_exists": "resume", "trainer.callbacks": ["any_engine:SignalAtLog"]}
-SETTINGS |= {"optim.lr_end": 0}
+SETTINGS |= WIDE | {"optim.lr_end": 0}
 
 
 @pytest.mark.slow

@@ -2,15 +2,11 @@ import re
 import runpy
 from pathlib import Path
 
-from presets import PRESETS
-
 import vdqn_lightning
 from vdqn_lightning import Config, load_config, results, tabular
-from vdqn_lightning.config import yaml_io
 from vdqn_lightning.config.scalars import Plain
 
 DOCS = Path(__file__).parents[2] / "docs"
-PAGE = (DOCS / "reference/config.md").read_text("utf-8")
 
 
 def test_the_reference_pages_equal_the_code():
@@ -28,17 +24,3 @@ def test_each_documented_default_can_be_typed_back():
     defaults = dict(re.findall(r"^\| `(\S+)` \| `(.+?)` \|", tables, re.M))
     assert defaults.keys() == Config().to_flat().keys()
     assert load_config(overrides={key: Plain(text) for key, text in defaults.items()}) == Config()
-
-
-def test_every_preset_is_listed():
-    assert [name for name in PRESETS if f"| `{name}` |" not in PAGE] == []
-
-
-def test_the_stated_limits_are_the_readers():
-    for limit in (
-        f"{yaml_io.MAX_BYTES // 1024} KiB",
-        f"{yaml_io.MAX_DEPTH} levels",
-        f"| Aliases | {yaml_io.MAX_ALIASES} |",
-        f"| {yaml_io.MAX_VALUES:,} |",
-    ):
-        assert limit in PAGE

@@ -8,6 +8,9 @@ from cpu_graphs import CpuGraphs
 from vdqn_lightning.training import engines
 from vdqn_lightning.training.callbacks.base import RunCallback
 
+# Wide enough for the matrix products that go to oneDNN.
+WIDE = {"network.mlp_units": [256], "network.hidden_units": 256, "train.batch_size": 32}
+
 
 def allow(engine):
     """Let a short run on a CPU have this engine, which must then be asked for if it compiles."""

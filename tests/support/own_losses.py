@@ -1,9 +1,10 @@
-"""Parts as users write them. Of the losses, only the first two can be recorded."""
+"""Parts as users write them. Of the losses, only the first three can be recorded."""
 
 import torch
 from gymnasium.wrappers import TransformReward
 
 CALLS = 0
+SCALE = 1.0
 
 
 def linear_torso(shape):
@@ -21,6 +22,10 @@ def upside(sigma, td_error, bonus, ahead):
 def soft_target(batch, online, target, tau=0.5):
     value = tau * (target(batch.next_observation) / tau).logsumexp(-1)
     return batch.reward[:, None] + batch.discount[:, None] * value
+
+
+def scaled(sigma, td_error, *_):
+    return SCALE * td_error.abs() - sigma
 
 
 def branching(sigma, td_error, *_):

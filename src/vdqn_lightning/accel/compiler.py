@@ -69,6 +69,8 @@ def self_contained(recording: Recording) -> tuple[GraphModule, list[Tensor]]:
         if node.target in _ARITHMETIC and isinstance(node.args[1], float):
             node.update_arg(1, as_argument(node.args[1], node))
         if str(node.target) == torch_private.ADAM_KERNEL:
+            if node.kwargs["weight_decay"] or node.kwargs["maximize"]:
+                raise ValueError("a callback has changed Adam's settings")
             node.update_kwarg("eps", as_argument(node.kwargs["eps"], node))
         node.target = _FOR_THE_COMPILER.get(str(node.target), node.target)
     others = [*(tensor.detach() for tensor in tensors), torch.tensor(numbers)]

@@ -2,7 +2,7 @@
 
 import functools
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
@@ -92,21 +92,23 @@ class RecordedEngine(EagerEngine):
     def _from_recording(
         self, function: Function, arguments: Sequence[Tensor], state: list[Tensor]
     ) -> Function:
-        users_variables = self._users_variables()
+        before = users_variables(self._learner)
         with restored(state):
             recording = record(function, arguments)
-        if self._users_variables() != users_variables:
+        if users_variables(self._learner) != before:
             raise ValueError("the loss changes variables of its own")
         if self.name == "compiled":
             require_equal(recording.module, function, arguments, state)
             return compiled(recording)
         with restored(state):
-            replay: Callable[..., Tensor] = torch.inference_mode()(traced(recording))
+            replay: Function = torch.inference_mode()(traced(recording))
         require_equal(replay, function, arguments, state)
         return replay
 
-    def _users_variables(self) -> str:
-        """Those of a user's parts of the loss and of their modules. A recording freezes them."""
-        parts = self._learner.users_functions()
-        modules = [sys.modules.get(module_of(part)) for part in parts]
-        return repr([getattr(owner, "__dict__", None) for owner in (*parts, *modules)])
+
+def users_variables(learner: Learner) -> str:
+    """Those of a user's parts of the loss and of their modules, which a recording would freeze."""
+    parts = learner.users_functions()
+    owners = [*parts, *(sys.modules.get(module_of(part)) for part in parts)]
+    variables = (item for owner in owners for item in getattr(owner, "__dict__", {}).items())
+    return repr([(name, value) for name, value in variables if not name.startswith("__")])

@@ -10,7 +10,7 @@ from vdqn_lightning.accel.compiler import has_compiler
 from vdqn_lightning.accel.cuda import Cuda
 from vdqn_lightning.accel.eager_engine import EagerEngine
 from vdqn_lightning.accel.graph_engine import GraphEngine
-from vdqn_lightning.accel.recorded_engine import RecordedEngine
+from vdqn_lightning.accel.recorded_engine import RecordedEngine, users_variables
 from vdqn_lightning.agents.adam import ClippedAdam
 from vdqn_lightning.agents.learner import Learner
 from vdqn_lightning.config.key import code_name
@@ -53,10 +53,9 @@ def fast_engine(
 ) -> EagerEngine | None:
     """None where the run must be eager."""
     asked = learner.config.trainer
+    has_one_group = len(optimizer.param_groups) == 1
     can_skip_lightning = (
-        dataset.ranks.size == 1
-        and len(optimizer.param_groups) == 1
-        and not situation.has_gradient_hooks
+        dataset.ranks.size == 1 and has_one_group and not situation.has_gradient_hooks
     )
     cuda = graph_device(learner.online.device)
     if cuda and can_skip_lightning and type(optimizer) is ClippedAdam:
@@ -120,18 +119,20 @@ def _compiles(asked: bool | None, updates: float, situation: Situation) -> bool:
 
 
 class Assumptions:
-    """What a fast engine takes for fixed, and a user's callback could change."""
+    """What a fast engine takes for fixed, and a user's code could change."""
 
     def __init__(self, learner: Learner, optimizer: torch.optim.Optimizer) -> None:
-        self._networks, self._optimizer = (learner.online, learner.target), optimizer
+        self._learner, self._optimizer = learner, optimizer
         self._first: Any = None
 
     def hold(self) -> bool:
-        """Whether all is as it was at the first call, and the networks have no hooks."""
-        weights = [(w.data_ptr(), w.requires_grad) for n in self._networks for w in n.parameters()]
-        settings = [
-            {key: value for key, value in group.items() if key not in _VARYING}
-            for group in self._optimizer.param_groups
-        ]
-        self._first = self._first or (weights, settings)
-        return (weights, settings) == self._first and not any(map(has_hooks, self._networks))
+        """Whether all is as it was at the first call, with no hooks and one group of weights."""
+        networks = self._learner.online, self._learner.target
+        group, *other_groups = self._optimizer.param_groups
+        now = (
+            [(w.data_ptr(), w.requires_grad) for network in networks for w in network.parameters()],
+            {key: value for key, value in group.items() if key not in _VARYING},
+            users_variables(self._learner),
+        )
+        self._first = self._first or now
+        return now == self._first and not other_groups and not any(map(has_hooks, networks))

@@ -77,8 +77,8 @@ class VDQNModule(LightningModule):
 
     def training_step(self, batch: Batch | tuple[()], batch_idx: int) -> None:
         """An empty batch owes no update, and only gives the callbacks their turn."""
-        if batch and self._assumptions and not self._assumptions.hold():
-            say("This run goes on eagerly, since a callback has changed how the network learns.")
+        if self._assumptions and not self._assumptions.hold():
+            say("This run goes on eagerly, since your code has changed what its engine relies on.")
             self._use(None)
         assert self._reports is not None
         dataset, explorer = self.dataset, self.dataset.actor.explorer
@@ -118,7 +118,7 @@ class VDQNModule(LightningModule):
         self.dataset.use(self.engine)
         self._reports = UpdateReports(self.engine, self.dataset, self.metrics)
         users_may_write = users_code_may_write([self, *self._callbacks])
-        watches = fast is not None and users_may_write
+        watches = fast is not None and (users_may_write or self.learner.users_functions())
         self._assumptions = engines.Assumptions(self.learner, self._optimizer) if watches else None
 
     @property
