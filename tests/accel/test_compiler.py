@@ -1,7 +1,10 @@
 """The compiled engine. A build takes many seconds, so one serves all tests that need it."""
 
+import io
 import os
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -113,18 +116,59 @@ def test_a_cache_that_cannot_be_written_costs_only_speed(tmp_path, monkeypatch, 
     assert "Not a directory" in capsys.readouterr().err
 
 
-def test_of_runs_side_by_side_one_builds_and_none_sees_half_a_file(tmp_path, monkeypatch):
-    builds = []
+def test_a_resume_that_cannot_compile_records_a_warning(tmp_path, monkeypatch, uncompiled):
+    fit(tiny_config(COMPILED | {"train.total_steps": 60}, tmp_path / "run"))
+    monkeypatch.setattr(recorded_engine, "compiled", Mock(side_effect=OSError("No space left")))
+    resume(tmp_path / "run", {"train.total_steps": 80})
+    (warning,) = (text for text in record(tmp_path / "run")["warnings"] if "No space" in text)
+    assert "rounds otherwise" in warning
+
+
+def test_a_run_whose_second_build_fails_takes_the_trace_for_good(tmp_path, monkeypatch):
+    calls = []
+
+    def compile_only_the_acting(recording):
+        if len(recording.examples) > 2:
+            raise OSError("No space left")
+        return lambda *tensors: calls.append(1) or recording.module(*tensors).detach()
+
+    monkeypatch.setattr(recorded_engine, "compiled", compile_only_the_acting)
+    monkeypatch.setattr(engines, "has_compiler", lambda: True)
+    monkeypatch.setattr(engines, "MIN_TRACED_UPDATES", 0)
+    fit(tiny_config(COMPILED | {"train.total_steps": 100}, tmp_path / "run"))
+    assert 0 < len(calls) <= 4  # the steps before the first update
+    monkeypatch.setattr(recorded_engine, "compiled", compile_again := Mock())
+    assert record(resume(tmp_path / "run", {"train.total_steps": 120}).dir)["engine"] == "trace"
+    compile_again.assert_not_called()
+
+
+@pytest.fixture
+def builds(tmp_path, monkeypatch):
+    """The packages that a stand-in for the compiler has made, into an empty cache."""
+    packages = []
 
     def build(module, examples):
-        builds.append(package := os.urandom(1 << 22))
-        return package
+        with zipfile.ZipFile(package := io.BytesIO(), "w") as archive:
+            archive.writestr("kernels", os.urandom(1 << 22))
+        packages.append(package.getvalue())
+        return packages[-1]
 
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setattr(torch_private, "compile_ahead_of_time", build)
+    return packages
+
+
+def test_of_runs_side_by_side_one_builds_and_none_sees_half_a_file(builds):
     module = torch.fx.symbolic_trace(torch.nn.ReLU())
     with ThreadPoolExecutor(4) as pool:
         found = pool.map(lambda _: compiler.built(module, [torch.ones(2)]).read_bytes(), range(4))
     assert list(found) == 4 * builds
     compiler.built(module, [torch.ones(3)])
     assert len(builds) == 2
+
+
+def test_a_damaged_build_is_made_again(builds):
+    module = torch.fx.symbolic_trace(torch.nn.ReLU())
+    path = compiler.built(module, [torch.ones(2)])
+    path.write_bytes(builds[0][:1000])
+    assert compiler.built(module, [torch.ones(2)]).read_bytes() == builds[1]

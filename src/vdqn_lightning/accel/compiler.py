@@ -10,6 +10,7 @@ import hashlib
 import os
 import shutil
 import warnings
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -119,15 +120,15 @@ def built(module: GraphModule, examples: list[Tensor]) -> Path:
     machine = torch.__version__, dict(torch.cpu.get_capabilities()), torch.get_num_threads()
     all_that_decides = module.code, layouts, machine, Path(__file__).read_bytes()
     path = cache_folder() / f"{hashlib.sha256(repr(all_that_decides).encode()).hexdigest()}.pt2"
-    if path.exists():
+    if zipfile.is_zipfile(path):  # One that is missing or cut short is built.
         return path
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with path.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not path.exists():
+        if not zipfile.is_zipfile(path):
             say(
-                f"Compiling into {path.parent}, for later runs too. This may take a minute, "
-                "during which only a second Ctrl-C stops the run."
+                f"Compiling one of the run's two parts into {path.parent}, for later runs too. "
+                "This may take a minute, during which only a second Ctrl-C stops the run."
             )
             with global_rng.isolated(), warnings.catch_warnings(action="ignore"):
                 package = torch_private.compile_ahead_of_time(module, examples)

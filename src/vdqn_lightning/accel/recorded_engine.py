@@ -20,7 +20,7 @@ from vdqn_lightning.core.errors import describe
 from vdqn_lightning.core.spec import Array
 from vdqn_lightning.replay.buffer import Replay
 from vdqn_lightning.rollout.engine import Pending
-from vdqn_lightning.system.messages import say
+from vdqn_lightning.system.messages import say, warn
 from vdqn_lightning.system.own_modules import module_of
 
 
@@ -85,9 +85,18 @@ class RecordedEngine(EagerEngine):
             try:
                 return self._from_recording(function, arguments, state)
             except Exception as error:  # Users' code and the compiler can fail in any way.
-                failed, self.name = self.name, "trace" if self.name == "compiled" else "eager"
-                say(f"This run is slower, since its {failed} engine failed ({describe(error)}).")
+                self._fall_back(error)
         return function
+
+    def _fall_back(self, error: Exception) -> None:
+        message = f"This run is slower, since its {self.name} engine failed ({describe(error)})."
+        if self.name == "compiled":
+            warn(f"{message} It now rounds otherwise than a compiled run.")
+            self.name = "trace"
+            self._run_acting = self._run_update = None  # A resume would trace both.
+        else:
+            say(message)
+            self.name = "eager"
 
     def _from_recording(
         self, function: Function, arguments: Sequence[Tensor], state: list[Tensor]

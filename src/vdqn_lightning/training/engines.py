@@ -108,7 +108,7 @@ def _can_record(learner: Learner, optimizer: torch.optim.Optimizer) -> bool:
 
 def _compiles(asked: bool | None, updates: float, situation: Situation) -> bool:
     """It never depends on what the cache holds, or else one seed could give two results."""
-    if asked is None and situation.stored_engine:
+    if situation.stored_engine:
         asked = situation.stored_engine == "compiled"
     if asked is None:
         asked = max(updates, float(os.environ.get(SUITE_UPDATES, 0))) >= MIN_COMPILED_UPDATES

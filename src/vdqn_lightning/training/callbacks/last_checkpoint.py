@@ -114,7 +114,7 @@ class LastCheckpoint(PeriodicCallback, Checkpoint):
 
     def _note_engine(self) -> None:
         name = self.module.engine.name  # A trace gives the same bits as the eager engine.
-        self._machine["the engine"] = "eager" if name == "trace" else name
+        self._machine["the engine"] = "eager or trace" if name in ("eager", "trace") else name
 
     def _agree_on_stopping(self) -> bool:
         """Whether a callback has ended the run on any rank. At a signal to any, save and raise."""
