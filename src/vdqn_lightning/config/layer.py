@@ -23,6 +23,9 @@ class Layer:
         """What a message about one of its keys begins with."""
         return f"{self.file}: " if self.file else ""
 
+    def counts_under(self, algorithm: str) -> bool:
+        return self.algorithm in (None, algorithm)
+
 
 def merged(section: type[Section], layers: Iterable[Layer]) -> Settings:
     """What the layers set, a later one over an earlier."""

@@ -79,7 +79,7 @@ def _own_layer(section: type[Section], path: Path, tree: dict[str, Any]) -> Laye
 
 def _as_one_method(section: type[Section], below: list[Layer], own: Layer, algorithm: str) -> Layer:
     """A file with `keeps:` takes the settings of its presets as its own, but not their `keeps:`."""
-    layers = [*(layer for layer in below if layer.algorithm in (None, algorithm)), own]
+    layers = [*(layer for layer in below if layer.counts_under(algorithm)), own]
     return replace(own, values=merged(section, layers), algorithm=algorithm, tune=tune_of(layers))
 
 
@@ -97,7 +97,7 @@ def read_presets(
             replace(layer, algorithm=algorithm)
             for algorithm, own in value.items()
             for layer in read_presets(section, own, folder, readers)
-            if layer.algorithm in (None, algorithm)
+            if layer.counts_under(algorithm)
         ]
     layers: list[Layer] = []
     for name in _names(value, "presets", "presets or files"):

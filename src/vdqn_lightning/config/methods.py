@@ -12,7 +12,7 @@ from vdqn_lightning.config.schema import Config, UncheckedConfig
 
 def read_method(source: Source, algorithm: str) -> list[Layer]:
     """Its layers under this algorithm. A file that gives no label is labelled by its name."""
-    layers = [layer for layer in read_file(Config, source) if layer.algorithm in (None, algorithm)]
+    layers = [layer for layer in read_file(Config, source) if layer.counts_under(algorithm)]
     *presets, own = layers
     assert own.file
     return [*presets, replace(own, values={"run.label": own.file.stem} | own.values)]

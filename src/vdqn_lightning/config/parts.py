@@ -53,7 +53,7 @@ def with_resets(layers: list[Layer]) -> list[Layer]:
     algorithm = algorithm_of(layers)
     stack: list[Layer] = []
     for layer in layers:
-        if layer.algorithm not in (None, algorithm):
+        if not layer.counts_under(algorithm):
             continue
         if not suits(layer, algorithm):
             raise InputError(

@@ -37,8 +37,8 @@ def find_config(source: Source, kinds: Iterable[str] = RUN_KINDS) -> Path:
         return path
     name = str(source).removesuffix(".yaml").lower()
     for kind in kinds:
-        if name in presets(kind):
-            return presets(kind)[name]
+        if preset := presets(kind).get(name):
+            return preset
     if path.parent.name == "configs":  # A path may leave out the folder of the preset's kind.
         for file in filter(os.path.isfile, (path.parent / kind / path.name for kind in kinds)):
             return file

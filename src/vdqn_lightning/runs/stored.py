@@ -120,7 +120,8 @@ def resolved(config: Config, stored: Config | None = None, on_cuda: bool = False
         "replay.beta_steps": config.train.total_steps,
     }
     if stored:  # It may have begun on another device, or with another length.
-        derived = {key: stored.to_flat()[key] for key in (*derived, *_ENGINE_KEYS)}
+        before = stored.to_flat()
+        derived = {key: before[key] for key in (*derived, *_ENGINE_KEYS)}
     derived_or_own = derived | {"env.atari.sticky_prob": config.env.sticky_prob}
     flat = config.to_flat()
     return with_overrides(config, {k: v for k, v in derived_or_own.items() if flat[k] is None})

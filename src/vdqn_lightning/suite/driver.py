@@ -76,7 +76,7 @@ def _prepare(suite: Suite, runs: Sequence[SuiteRun]) -> Launcher:
 
 def _announce_updates(runs: Sequence[SuiteRun]) -> None:
     """The runs of one method on one game can share a compiled update, which may then pay."""
-    kinds = {run: (run.game, run.config.run.method or run.config.label) for run in runs}
+    kinds = {run: (run.game, run.config.method) for run in runs}
     updates = Counter[tuple[str, str]]()
     for run, kind in kinds.items():
         updates[kind] += run.config.train.updates
