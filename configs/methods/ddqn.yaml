@@ -1,5 +1,5 @@
 # DDQN: the ε-greedy baseline, which has no σ.
-keeps: [epsilon]  # of a task that has no σ either
+keeps: [epsilon]  # A task with σ passes on only how fast ε falls, and only if it uses none.
 algorithm: dqn
 run:
   label: null  # It follows loss.sigma.

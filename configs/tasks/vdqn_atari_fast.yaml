@@ -1,31 +1,37 @@
-# V-DQN for a good early score on Atari, at 2M frames.
+# V-DQN for a good score on Atari in minutes, on a CPU too.
 # These are not the paper's settings.
 env:
   id: Breakout
   count: 16
 network:
-  hidden_units: 256
+  torso: light
+  hidden_units: 128
+  layer_norm: true
 loss:
   sigma: variance
-  n_step: 5
+  kind: huber
+  n_step: 8
+  advantage_learning: 0.5
 explore:
   c: 0.1
 replay:
-  capacity: 250_000
+  capacity: 100_000
 optim:
-  lr: 2.0e-4
+  lr: 8.0e-4
+  lr_end: 0.0
   eps: 2.0e-5
 train:
-  total_steps: 500_000
+  total_steps: 400_000  # 1.6M frames
   prefill_steps: 8_000
   update_every_steps: 8
   batch_size: 32
-  target_sync_every_steps: 2_000
+  target_sync_every_steps: 1_000
 eval:
-  every_steps: 25_000
-  episodes: 10
-  env_count: 10
-checkpoint:
   every_steps: 50_000
+  episodes: 8
+  env_count: 8
+  average_steps: 16_000
+checkpoint:
+  every_steps: 100_000
 log:
   every_steps: 5_000

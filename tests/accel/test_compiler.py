@@ -1,5 +1,6 @@
-"""The compiled engine. A build takes many seconds, so one serves all tests that need it."""
+"""The compiled engine. A build takes many seconds, so the tests share a few."""
 
+import copy
 import io
 import os
 import zipfile
@@ -11,7 +12,7 @@ import torch
 from any_engine import WIDE
 from box_envs import EVERY_PART as SAC
 from lightning.pytorch.callbacks import LambdaCallback
-from runs import record
+from runs import checkpoint, record
 from tiny import assert_same_weights, tiny_config, weights
 from training import train
 
@@ -30,6 +31,8 @@ MANY_PARTS = BLIND | {
     "loss": {"sigma": "standard_error", "sigma_discount": 0.5},
     "explore.count_bonus": 0.1,
 }
+LIGHT = {"env.id": "vdqn/Catch-v0", "network.torso": "light", "trainer.precision": "bf16"}
+LIGHT |= {"train.shift_pixels": 2}
 needs_compiler = pytest.mark.skipif(not compiler.has_compiler(), reason="needs a C++ compiler")
 
 
@@ -65,6 +68,39 @@ def test_one_build_serves_a_grid_and_learns_what_eager_updates_learn(tmp_path):
     assert builds == first_builds
     with pytest.raises(RunError, match="diverged"):
         fit(tiny_config(WIDE | COMPILED | {"optim.lr": 1e20}, tmp_path / "diverging"))
+
+
+@needs_compiler
+@pytest.mark.slow
+def test_compiled_convolutions_in_bf16_get_the_plain_gradients(tmp_path):
+    """Adam's first moments sum the gradients. Its tiny rate keeps both runs at the same weights."""
+    settings = LIGHT | BLIND | {"optim.lr": 1e-12, "train.total_steps": 64, "eval.every_steps": 0}
+    (optimizer,) = train(tiny_config(settings)).trainer.optimizers
+    run = fit(tiny_config(settings | COMPILED, tmp_path / "run"))
+    (found,) = checkpoint(run.dir)["optimizer_states"]
+    assert record(run.dir)["engine"] == "compiled"
+    for number, plain in optimizer.state_dict()["state"].items():
+        error = found["state"][number]["exp_avg"] - plain["exp_avg"]
+        assert error.norm() <= 0.1 * plain["exp_avg"].norm()
+
+    def compare_with_a_new_network(trainer, module):
+        new, images = copy.deepcopy(module.online), torch.full((1, 1, 36, 36), 99)
+        same.append(module.online(images).q.equal(new(images).q))
+
+    # The bf16 copies, with which evaluations play, follow the weights that C++ has written.
+    same, note = [], LambdaCallback(on_validation_end=compare_with_a_new_network)
+    fit(tiny_config(LIGHT | BLIND | COMPILED, tmp_path / "learning"), callbacks=[note])
+    assert same == [True] * 3
+
+
+@pytest.mark.parametrize(("updates", "engine"), [(10**6, "eager"), (50, "compiled")])
+def test_large_convolutions_compile_in_a_tenth_of_the_updates_and_are_never_traced(
+    updates, engine, tmp_path, monkeypatch, uncompiled
+):
+    monkeypatch.setattr(engines, "MIN_TRACED_UPDATES", 0)
+    monkeypatch.setattr(engines, "MIN_COMPILED_UPDATES", updates)
+    run = fit(tiny_config(LIGHT | {"train.total_steps": 60}, tmp_path / "run"))  # five updates
+    assert record(run.dir)["engine"] == engine
 
 
 @pytest.mark.parametrize("settings", [MANY_PARTS, SAC | {"replay": {"alpha": 1e-9}}])

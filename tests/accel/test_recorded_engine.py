@@ -61,7 +61,8 @@ def _short_runs_are_traced(monkeypatch):
     [
         *itertools.product([ALL_PARTS, SAC, PLAIN_DQN, COIN_FLIP, RND, RMSPROP, WIDE], [1]),
         (NOISY | OWN_LOSS, 1),
-        (PICTURES, 2),  # Threads change how a convolution's gradient is summed.
+        # Threads change how a convolution's gradient is summed.
+        (PICTURES | {"train.shift_pixels": 1}, 2),
     ],
 )
 def test_traced_updates_equal_plain_ones_bit_for_bit(settings, threads, tmp_path, set_threads):

@@ -28,6 +28,7 @@ ALL_PARTS = {
     "network": {"quantiles": 3, "heads": 2, "prior_scale": 1.0},
     "loss.sigma_discount": 0.5,
     "explore.count_bonus": 0.1,
+    "train.shift_pixels": 2,
 }
 BF16 = {"trainer.precision": "bf16", "env.count": 8}
 NOISY = {"network.noisy": True, "loss.sigma_discount": 0.5, "explore.c_end": 2}

@@ -16,7 +16,7 @@ CUDA = {"trainer.accelerator": "cuda"}
 EVERY_PART = (
     {"env.id": "vdqn/Catch-v0", "network.noisy": True, "network.quantiles": 3, "loss.n_step": 3}
     | {"network.heads": 2, "network.prior_scale": 1}
-    | {"explore.count_bonus": 1, "loss.sigma_discount": 0.9}
+    | {"explore.count_bonus": 1, "loss.sigma_discount": 0.9, "train.shift_pixels": 2}
 )
 
 

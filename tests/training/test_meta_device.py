@@ -97,7 +97,7 @@ def update_by_graphs(module):
 
 SETTINGS = [
     {},
-    {"env.id": "vdqn/Catch-v0", "trainer.precision": "bf16"},
+    {"env.id": "vdqn/Catch-v0", "trainer.precision": "bf16", "train.shift_pixels": 2},
     {"env.id": "Taxi", "env.action_mask": True, "loss.sigma_discount": 0.5},
     {"network": {"quantiles": 3, "heads": 2, "prior_scale": 1.0, "noisy": True}},
     {"explore.count_bonus": 0.1, "network.normalize_inputs": True},

@@ -45,10 +45,20 @@ def test_a_mean_over_more_steps_than_the_run_has_is_that_of_the_whole_run():
     torch.testing.assert_close(found, sum(samples.by_step.values()) / 8)
 
 
+def test_the_best_checkpoint_stores_the_playing_weights_once(tmp_path):
+    settings = {"network.hidden_units": 4096, "eval.every_steps": 200}
+    run = fit(tiny_config(AVERAGED | settings, tmp_path / "run"))
+    last, best = weights(run.dir), weights(run.dir, "best.ckpt")
+    assert best.keys() == last.keys()
+    assert all(best[key].equal(last[f"average.{key.partition('.')[2]}"]) for key in best)
+    one_network = sum(weight.nbytes for weight in best.values()) / 3
+    assert (run.dir / "checkpoints/best.ckpt").stat().st_size < 1.1 * one_network
+
+
 def test_evaluations_and_a_loaded_policy_play_the_mean_and_training_does_not_feel_it(tmp_path):
     config = tiny_config(AVERAGED | {"eval.every_steps": 200, "eval.episodes": 8}, tmp_path / "run")
     run = fit(config)
-    saved = weights(run.dir, "best.ckpt")
+    saved = weights(run.dir)
     plain = train(tiny_config(AVERAGED | {"eval.average_steps": 0}))
     torch.testing.assert_close(plain.state_dict(), {k: saved[k] for k in plain.state_dict()})
 

@@ -1,4 +1,4 @@
-"""A small network's update on the CPU, from a recording: as a trace, or compiled."""
+"""The update on a CPU, from a recording: as a trace, or compiled."""
 
 import functools
 import sys
@@ -38,6 +38,8 @@ class RecordedEngine(EagerEngine):
         self._learner, self._optimizer = learner, optimizer
         self._run_acting: Function | None = None
         self._run_update: Function | None = None
+        has_copies = learner.online.compute_dtype == torch.bfloat16
+        self._copied_weights = list(learner.online.parameters()) if has_copies else []
         if isinstance(optimizer, ClippedAdam):
             super().__init__(learner, replay, functools.partial(descend_by_adam, optimizer))
         else:
@@ -55,6 +57,8 @@ class RecordedEngine(EagerEngine):
         if self._run_update is None:
             self._run_update = self._faster(self._flat_update, arguments, self._changed_state())
         report = self._run_update(*arguments)
+        if self._copied_weights:  # An evaluation's bf16 copies must know that they have changed.
+            torch.autograd.graph.increment_version(self._copied_weights)
         if not isinstance(self._optimizer, ClippedAdam):
             clip_gradients(self._optimizer, self._learner.config.optim)
             self._optimizer.step()

@@ -10,6 +10,7 @@ import torch
 from torch import nn
 
 from vdqn_lightning.agents.optimizer import make_optimizer
+from vdqn_lightning.agents.shifts import with_shifted_images
 from vdqn_lightning.config.schema import Config, EvalConfig
 from vdqn_lightning.core.batch import Batch, StepInputs
 from vdqn_lightning.core.clock import Clock
@@ -110,6 +111,8 @@ class Learner(ABC):
         """The parts of the loss that the config names."""
 
     def loss(self, batch: Batch, inputs: StepInputs, run: RunPasses = in_turn) -> LossOutput:
+        if self.config.train.shift_pixels:
+            batch, inputs = with_shifted_images(batch, inputs)
         own_loss = functools.partial(self.own_loss, inputs=inputs, run=run)
         with self.online.without_autocast():
             if not self.config.explore.uses_novelty:

@@ -84,7 +84,8 @@ def _with_method(below: list[Layer], method: Layer, keeps: frozenset[str]) -> li
     task = _method_values(below)
     if not _has_sigma(task):  # Then its other exploration keys replace σ, and are not kept.
         keeps &= _keys_of("epsilon")
-    if _has_sigma(task) != _has_sigma(_method_values([method])):  # ε is chosen to suit σ.
+    if _is_on("epsilon", task) and _has_sigma(task) != _has_sigma(_method_values([method])):
+        # That ε was chosen to suit σ, or the lack of it.
         keeps -= _keys_of("epsilon")
     shared = _keys_of(*_SHARED_BESIDE_SIGMA) if had_sigma and _has_sigma(task) else set()
     reset = METHOD_KEYS.keys() - keeps - shared

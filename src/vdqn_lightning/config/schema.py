@@ -18,7 +18,7 @@ from vdqn_lightning.config.contradictions import refuse_contradictions
 from vdqn_lightning.config.key import ClassSpec, Code, code_name
 from vdqn_lightning.config.section import Section, SettingError, keys, setting
 from vdqn_lightning.core.errors import InputError
-from vdqn_lightning.core.games import atari_name
+from vdqn_lightning.core.games import atari_name, game_key, reference_scores
 
 MAX_ENVIRONMENTS = 4096
 MAX_UNITS = 16_384
@@ -407,6 +407,9 @@ class TrainConfig(Section):
         4.0, "Steps per update; 0.5 is two updates per step.", ge=0.001
     )
     batch_size: int = setting(32, "Transitions per update.", ge=1, le=65_536)
+    shift_pixels: int = setting(
+        0, "Each replayed image is shifted at random by up to so many pixels.", ge=0, le=1024
+    )
     target_sync_every_steps: int = setting(30_000, "Steps between target syncs.", ge=1)
     target_tau: float = setting(
         1.0, "The share of the online weights that each sync takes.", gt=0, le=1
@@ -517,7 +520,7 @@ class TrainerConfig(Section):
     )
     compile: bool | None = setting(
         None,
-        "On a CPU, compile a small network's update to C++; null is where that pays.",
+        "On a CPU, compile the update to C++; null is where that pays.",
         affects_results=False,
     )
     loggers: tuple[ClassSpec, ...] = operating(
@@ -571,6 +574,18 @@ class Config(Section):
     def has_actor(self) -> bool:
         """Whether it acts by drawing from a learned distribution, which explores by itself."""
         return self.algorithm == "sac"
+
+    @property
+    def is_atari100k(self) -> bool:
+        """Whether it follows that benchmark, which has reference scores of its own."""
+        protocol = self.train.total_steps, self.env.sticky_prob, self.eval.epsilon
+        return bool(atari_name(self.env.id)) and protocol == (100_000, 0, 0.001)
+
+    def human_normalized(self, score: float) -> float | None:
+        """In percent, or None for an environment without reference scores."""
+        table = reference_scores("noop" if self.is_atari100k else "paper")
+        reference = table.get(game_key(self.env.id))
+        return reference.normalize(score) if reference else None
 
     @property
     def epsilon_decay_steps(self) -> int:

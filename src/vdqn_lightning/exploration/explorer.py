@@ -54,8 +54,18 @@ class Explorer(ABC):
         """The random draws for the network's `acting_outputs`."""
 
     @abstractmethod
+    def loss_noise(self) -> Array:
+        """The random draws for the algorithm's loss."""
+
     def update_noise(self) -> Array:
-        """The random draws for one update. The explorer's generators are saved for a resume."""
+        """All draws for one update. The explorer's generators are saved for a resume."""
+        train = self._config.train
+        if not (pixels := train.shift_pixels):
+            return self.loss_noise()
+        # A row's and a column's offset, for both images of each transition.
+        count = 4 * train.batch_size // self._ranks.size
+        offsets = self._rng.integers(-pixels, pixels + 1, count)
+        return np.concatenate([self.loss_noise(), offsets], dtype=np.float32)
 
     @abstractmethod
     def choose(

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from vdqn_lightning.config.schema import Config
+from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.spec import EnvSpec
 from vdqn_lightning.nets.normalizer import Normalizer
 from vdqn_lightning.nets.precision import has_native_bf16
@@ -17,6 +18,11 @@ from vdqn_lightning.nets.torsos import Torso
 class Network(nn.Module):
     def __init__(self, config: Config, spec: EnvSpec) -> None:
         super().__init__()
+        if config.train.shift_pixels and len(spec.observation_shape) != 3:
+            raise InputError(
+                f"train.shift_pixels needs observations that are images, but those of "
+                f"{config.env.id} have shape {spec.observation_shape}. Set it to 0."
+            )
         self.spec = spec
         normalizes, per_image = config.network.normalize_inputs, config.network.standardize_images
         self.normalizer = Normalizer(spec.observation_shape, per_image) if normalizes else None

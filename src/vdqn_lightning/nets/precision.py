@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
 from vdqn_lightning.system.torch_private import copy_all, version
 
@@ -52,6 +53,8 @@ def cast(weight: Tensor, dtype: torch.dtype) -> Tensor:
     """The weight itself, or its bf16 copy."""
     if dtype == weight.dtype:
         return weight
+    if get_proxy_mode():  # A recording must hold the cast itself.
+        return weight.to(dtype)
     copy = _copy_of(weight)
     copy.follow(weight)
     if torch.is_grad_enabled() and weight.requires_grad:

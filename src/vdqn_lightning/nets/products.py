@@ -1,6 +1,5 @@
 """Matrix products and convolutions, where torch's own choice of kernel is slow on a CPU."""
 
-import functools
 from typing import Any
 
 import torch
@@ -67,12 +66,34 @@ class _Convolution(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, Tensor, None]:
         x, weight = ctx.saved_tensors
-        layout = {"stride": ctx.stride, "padding": [0], "dilation": [1], "groups": 1}
-        layout |= {"transposed": False, "output_padding": [0], "bias_sizes": [len(weight)]}
-        backward = functools.partial(torch.ops.aten.convolution_backward, gradient, x, weight)
         of_x = None
         if ctx.needs_input_grad[0]:
-            of_x, _, _ = backward(**layout, output_mask=[True, False, False])
-        with on_one_thread():
-            _, of_weight, of_bias = backward(**layout, output_mask=[False, True, True])
+            of_x = _gradients(gradient, x, weight, ctx.stride, [True, False, False])[0]
+        of_weight, of_bias = torch.ops.vdqn.filter_gradients(gradient, x, weight, ctx.stride)
         return of_x, of_weight, of_bias, None
+
+
+def _gradients(
+    gradient: Tensor, x: Tensor, weight: Tensor, stride: list[int], wanted: list[bool]
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Those of `x`, of the weights and of the biases, where they are `wanted`."""
+    layout = {"stride": stride, "padding": [0], "dilation": [1], "groups": 1}
+    layout |= {"transposed": False, "output_padding": [0], "bias_sizes": [len(weight)]}
+    return torch.ops.aten.convolution_backward(gradient, x, weight, **layout, output_mask=wanted)
+
+
+def _filter_gradients(
+    gradient: Tensor, x: Tensor, weight: Tensor, stride: list[int]
+) -> tuple[Tensor, Tensor]:
+    with on_one_thread():
+        _, of_weight, of_bias = _gradients(gradient, x, weight, stride, [False, True, True])
+    return of_weight.contiguous(memory_format=torch.channels_last), of_bias
+
+
+# As an operator of its own, it stays on one thread in a compiled update too.
+torch.library.define(
+    "vdqn::filter_gradients",
+    "(Tensor gradient, Tensor x, Tensor weight, int[] stride) -> (Tensor, Tensor)",
+)
+torch.library.impl("vdqn::filter_gradients", "cpu", _filter_gradients)
+torch.library.register_fake("vdqn::filter_gradients", _filter_gradients)

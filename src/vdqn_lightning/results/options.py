@@ -7,7 +7,7 @@ from typing import Any
 
 from vdqn_lightning.config.scalars import shown, to_count
 from vdqn_lightning.core.errors import InputError
-from vdqn_lightning.results.stats.scores import SCORES
+from vdqn_lightning.results.stats.scores import SCORES, TRAINING
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Options:
 def checked(**options: Any) -> dict[str, Any]:
     """Those of the options that are given, as `Options` holds them."""
     given = {key: value for key, value in options.items() if value is not None}
-    if given.get("score_by", "final") not in SCORES:
+    if given.get("score_by", "final") not in SCORES.keys() - {TRAINING}:
         wrong = shown(given["score_by"])
         raise InputError(f"--score_by must be final, area, best or last, not {wrong}.")
     if "reference" in given:

@@ -13,6 +13,7 @@ import jinja2
 
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.results.draw.output import require_writable, write_files
+from vdqn_lightning.results.draw.published import ATARI100K_MEDIANS
 from vdqn_lightning.results.draw.table import Table
 from vdqn_lightning.results.draw.tables import make_tables
 from vdqn_lightning.results.options import checked
@@ -102,12 +103,14 @@ class Report:
         return "\n\n".join([*blocks, "\n".join(self.conclusions)])
 
     def _introduction(self) -> str:
-        text = f"From {counted(len(self._study.runs), 'run')}. {self._study.scoring} "
+        text = f"From {counted(len(self._study.runs), 'run')}. {self._study.scoring}"
         if self._study.options.paper:
             text += (
-                "Rows marked as published hold the scores of arXiv 2011.08649 (one run a game, "
+                " Rows marked as published hold the scores of arXiv 2011.08649 (one run a game, "
                 "200M frames). They were not measured with this package."
             )
+        if self._study.runs["is_atari100k"].any():
+            text += f" {ATARI100K_MEDIANS}"
         return textwrap.fill(text, 100)
 
 
@@ -126,8 +129,9 @@ def build_report(
 
     `methods` and `baseline` take labels, and the presets and files that `compare` takes.
 
-    `reference` defaults to `paper` and `score_by` to `final`. Where the folders hold no run but the
-    tables of a report, every option defaults to what it was in that report.
+    `reference` defaults to `paper` and `score_by` to `final`, or for Atari-100k to `noop` and
+    `last`. Where the folders hold no run but the tables of a report, every option defaults to what
+    it was in that report.
 
     Raises `ValueError` if an option is wrong, or if the folders hold no usable run.
     """

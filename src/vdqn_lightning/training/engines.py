@@ -21,6 +21,7 @@ from vdqn_lightning.system.torch_private import has_hooks
 
 # From so many updates on, each saves more time than it takes to make.
 MIN_TRACED_UPDATES, MIN_COMPILED_UPDATES = 1_000, 100_000
+CONVOLUTIONAL_COST = 10  # An update with large convolutions counts as so many of those.
 
 BATCH_HOOKS = ("on_train_batch_start", "on_train_batch_end")
 GRADIENT_HOOKS = (  # Only the eager engine calls these.
@@ -68,12 +69,14 @@ def fast_engine(
             "with one group of weights, and no callback with a hook for the gradients."
         )
     if can_skip_lightning and situation.under_fit and _can_record(learner, optimizer):
-        updates = learner.config.train.updates
-        compiles = _compiles(asked.compile, updates, situation)
-        if compiles or updates >= MIN_TRACED_UPDATES:
+        updates, convolutional = learner.config.train.updates, learner.online.convolutional
+        cost = CONVOLUTIONAL_COST if convolutional else 1
+        compiles = _compiles(asked.compile, cost * updates, situation)
+        # Large convolutions gain nothing from a trace.
+        if compiles or (updates >= MIN_TRACED_UPDATES and not convolutional):
             return RecordedEngine(learner, dataset.replay, optimizer, compiles)
     elif asked.compile:
-        warn("trainer.compile has no effect. It is for a small network on one CPU, under fit.")
+        warn("trainer.compile has no effect. It is for a built-in torso on one CPU, under fit.")
     return None
 
 
@@ -95,12 +98,9 @@ def _wants_graphs(learner: Learner, situation: Situation) -> bool:
 
 
 def _can_record(learner: Learner, optimizer: torch.optim.Optimizer) -> bool:
-    """Large convolutions gain nothing from it, and a user's torso may have dropout."""
-    network = learner.online
+    """A user's torso may have dropout."""
     return (
-        network.device.type == "cpu"
-        and network.compute_dtype == torch.float32
-        and not network.convolutional
+        learner.online.device.type == "cpu"
         and not code_name(learner.config.network.torso)
         and type(optimizer).__module__.startswith(("torch.optim", "vdqn_lightning."))
     )
@@ -113,7 +113,7 @@ def _compiles(asked: bool | None, updates: float, situation: Situation) -> bool:
     if asked is None:
         asked = max(updates, float(os.environ.get(SUITE_UPDATES, 0))) >= MIN_COMPILED_UPDATES
     if asked and not has_compiler():
-        say("This run takes the trace, since there is no C++ compiler. With one, it is faster.")
+        say("This run is not compiled, since there is no C++ compiler. With one, it is faster.")
         return False
     return asked
 

@@ -226,6 +226,8 @@ class VDQNModule(LightningModule):
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self.finish_updates()
         checkpoint.pop("loops", None)  # Lightning puts the dataset's state there, replay and all
+        if "optimizer_states" not in checkpoint:
+            self._keep_only_playing_weights(checkpoint["state_dict"])
         checkpoint["vdqn"] = {
             "format_version": migrations.FORMAT_VERSION,
             "config": self.config.to_dict(),
@@ -235,6 +237,12 @@ class VDQNModule(LightningModule):
             "reward_unit": self.dataset.actor.reward_unit,
             "metrics": self.dataset.ranks.gather(self.metrics.state_dict()),
         }
+
+    def _keep_only_playing_weights(self, weights: dict[str, Tensor]) -> None:
+        """For a file that nothing resumes from. Torch writes a shared tensor only once."""
+        for name, weight in self.learner.playing.state_dict().items():
+            for key in weights.keys() & {f"online.{name}", f"target.{name}"}:
+                weights[key] = weight
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         migrations.checkpoint(checkpoint)

@@ -53,7 +53,7 @@ class QExplorer(Explorer):
     def acting_noise(self) -> Array:
         return Noise.draw(self._acting_draws, self._noise_rng) if self._acting_draws else NO_NOISE
 
-    def update_noise(self) -> Array:
+    def loss_noise(self) -> Array:
         return Noise.draw(self._update_draws, self._noise_rng) if self._update_draws else NO_NOISE
 
     def choose(

@@ -39,7 +39,7 @@ class CandidateExplorer(Explorer):
     def acting_noise(self) -> Array:
         return self._rng.standard_normal(self._acting_shape, np.float32)
 
-    def update_noise(self) -> Array:
+    def loss_noise(self) -> Array:
         return self._rng.standard_normal(self._update_draws, np.float32)
 
     def _count(self, observations: Array) -> None:

@@ -136,6 +136,8 @@ def _normalized_curves(
 
 def _by_game(study: Study, points: pd.DataFrame, column: str, styles: Styles) -> Plot:
     clock, (title, ylabel) = _clock(points), _CURVES[column]
+    if column == "return_mean" and study.by_training:
+        ylabel = "training return"
     games: dict[Any, dict[Any, pd.DataFrame]] = {}
     for (game, label), own in points.groupby(["game", "label"]):
         games.setdefault(game, {})[label] = curves.band(own, clock, column, study.window)

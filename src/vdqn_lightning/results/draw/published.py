@@ -1,4 +1,4 @@
-"""Where the tables printed in arXiv 2011.08649 disagree with each other."""
+"""Published figures, and where the tables of arXiv 2011.08649 disagree with each other."""
 
 from functools import partial
 
@@ -9,6 +9,10 @@ from vdqn_lightning.results.draw.table import Table, in_words
 from vdqn_lightning.results.stats.bootstrap import AGGREGATES
 from vdqn_lightning.results.stats.study import PAPER_COLUMNS
 
+ATARI100K_MEDIANS = (
+    "Over all 26 games of Atari-100k, the published median normalized scores are 31% for DrQ(ε), "
+    "68% for SR-SPR and 92% for BBF (Schwarzer et al., 2023, arXiv 2305.19452)."
+)
 _ODD_GAME = "VideoPinball"
 _PRINTED = "Table 3 as printed"
 

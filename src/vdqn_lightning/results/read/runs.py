@@ -26,7 +26,7 @@ RARE_METRICS = {  # Only some tasks have these.
 }
 METRICS = {"sigma": "value/sigma_mean", "exploration_rate": "explore/nongreedy_rate"} | RARE_METRICS
 POINT_COLUMNS = ["agent_steps", "frames", "return_mean", *METRICS]
-_SPEED = {"speed": "time/agent_steps_per_second"}
+_LOGGED = METRICS | {"speed": "time/agent_steps_per_second", "return_mean": "train/episode_return"}
 _METRIC_LINES = 250  # A panel shows no more points than this, and parsing all would be slow.
 _FEWEST_METRIC_POINTS = 20
 
@@ -50,6 +50,7 @@ class Run:
     diverged_at: float = math.nan
     nonfinite_at: float = math.nan  # The step of its first evaluation that is not finite.
     is_atari: bool = False
+    is_atari100k: bool = False
     cuda_graphs: bool = False
     speed: float = math.nan  # Agent steps a second, in training.
     other_exploration: str = ""
@@ -59,6 +60,8 @@ class Run:
     changes: str = ""  # and these from the defaults.
     env_arguments: str = ""  # They may hold secrets, and are never shown.
     env_sources: dict[str, str] = field(default_factory=dict)
+    training_points: pd.DataFrame | None = None  # with training's returns, for want of evaluations
+    awaits_evaluation: bool = True  # It has one, or was meant to get one.
     remarks: list[str] = field(default_factory=list)  # What could not be used of its files.
 
 
@@ -80,14 +83,14 @@ def read_run(path: Path, name: str, at_steps: int | None) -> Run:
     status = str(record.get("status", "status unknown"))[:40]
     status += f": {public(record['error'])[:300]}" if record.get("error") else ""
     evaluations, remarks = read_log(folder.evaluations, {"return_mean": "return_mean"})
-    if evaluations.empty and (status == "finished" or not config.eval.every_steps):
-        raise InputError(" ".join([f"It has no evaluation ({status}).", *remarks]))
+    is_open = status != "finished" and config.eval.every_steps > 0
     is_finite = evaluations["return_mean"] != math.inf
     try:
-        metrics, damage = read_log(folder.metrics, METRICS | _SPEED, _METRIC_LINES)
+        metrics, damage = read_log(folder.metrics, _LOGGED, _METRIC_LINES)
     except InputError as error:  # The run's scores can still be used.
-        metrics, damage = evaluations.reindex(columns=["frames", *METRICS, *_SPEED]), [str(error)]
+        metrics, damage = evaluations.reindex(columns=["frames", *_LOGGED]), [str(error)]
     metrics = metrics[metrics < math.inf]
+    training = metrics[["frames", "return_mean"]].dropna()
 
     def recorded(key: str, default: Any) -> Any:
         return record[key] if type(record.get(key)) is type(default) else default
@@ -118,6 +121,7 @@ def read_run(path: Path, name: str, at_steps: int | None) -> Run:
         diverged_at=recorded("diverged_at", 0) or math.nan,
         nonfinite_at=evaluations.index[~is_finite].min(),
         is_atari=bool(atari_name(config.env.id)) or config.env.id.startswith("ALE/"),
+        is_atari100k=config.is_atari100k,
         cuda_graphs=engine == "graph",
         speed=_speed(metrics["speed"]),
         other_exploration=settings.other_exploration(config, whole),
@@ -126,6 +130,8 @@ def read_run(path: Path, name: str, at_steps: int | None) -> Run:
         changes=settings.spelled_publicly(whole, settings.changed_keys(whole)) or "none",
         env_arguments=str(_environment_arguments(config.env, config.eval.env_kwargs)),
         env_sources=env_sources,
+        training_points=_with_metrics(training, metrics) if evaluations.empty else None,
+        awaits_evaluation=is_open or not evaluations.empty,
         remarks=remarks + damage,
     )
 

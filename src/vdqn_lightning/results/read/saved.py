@@ -23,7 +23,7 @@ _COLUMNS = [*_KEYS, *POINT_COLUMNS, "about"]
 _OF_THE_RUN = {
     **dict.fromkeys(("family", "environment", "role", "status", "other_exploration"), str),
     **dict.fromkeys(("steps", "planned_steps", "env_count", "diverged_at", "nonfinite_at"), int),
-    **dict.fromkeys(("is_atari", "cuda_graphs"), bool),
+    **dict.fromkeys(("is_atari", "is_atari100k", "cuda_graphs"), bool),
     "speed": float,
     "warnings": list,
 }

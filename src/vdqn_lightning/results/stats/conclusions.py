@@ -18,7 +18,9 @@ _MAX_SPELLED_OUT = 15  # Four methods on three games. More verdicts than this ar
 
 def conclude(study: Study) -> Iterator[str]:
     verdicts, shared = study.own_verdicts, max(study.comparisons, 1)
-    if verdicts.empty:
+    if study.by_training:
+        yield "There is no verdict before the first evaluation. The curves show training's returns."
+    elif verdicts.empty:
         yield "There is no verdict, which needs runs of a method and its baseline on the same game."
     elif len(verdicts) <= _MAX_SPELLED_OUT:
         for v in verdicts.itertuples():

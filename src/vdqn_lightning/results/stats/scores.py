@@ -1,13 +1,16 @@
 """A run's score, and that of a run which has none to be trusted."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from vdqn_lightning.results.read.folders import LeftOut
+from vdqn_lightning.results.read.runs import Run
 
 FINAL_EVALUATIONS = 5
+TRAINING = "training"  # the score that nobody can ask for
 SCORES: dict[str, tuple[str, Any]] = {
     "final": (
         f"the mean of its last {FINAL_EVALUATIONS} evaluations (the later half, in a short run)",
@@ -16,7 +19,23 @@ SCORES: dict[str, tuple[str, Any]] = {
     "area": ("the mean of all its evaluations", "mean"),
     "best": ("its best evaluation", "max"),
     "last": ("its last evaluation", "last"),
+    TRAINING: (
+        "the mean of its latest returns in training, since no run has an evaluation yet",
+        lambda returns: returns.tail(FINAL_EVALUATIONS).mean(),
+    ),
 }
+
+
+def with_returns(runs: list[Run], left_out: LeftOut) -> tuple[list[Run], bool]:
+    """The runs to report on, and whether their returns are training's, as none has others."""
+    in_training = [run.training_points for run in runs if run.training_points is not None]
+    if len(in_training) == len(runs) and any(own["return_mean"].count() for own in in_training):
+        return [replace(run, points=own) for run, own in zip(runs, in_training, strict=True)], True
+    for run in runs:
+        if not run.awaits_evaluation:
+            why = " ".join([f"It has no evaluation ({run.status}).", *run.remarks])
+            left_out.append((run.folder, why))
+    return [run for run in runs if run.awaits_evaluation], False
 
 
 def cut(runs: pd.DataFrame, steps: int, left_out: LeftOut) -> pd.DataFrame:

@@ -28,6 +28,7 @@ from vdqn_lightning.results.wording import listed, printable
 
 PAPER_COLUMNS = {"DDQN": "ddqn", "V-DQN": "vdqn", "TD-DQN": "tddqn"}
 _PUBLISHED_STEPS = 50_000_000
+_ATARI100K = {"reference": "noop", "score_by": "last"}  # as that benchmark is reported
 MAX_DRAWN = 21
 _DIGITS = {"return_mean": 7} | dict.fromkeys(METRICS, 3)  # as curves.csv keeps them
 _MARKS = {  # By the column of the cells that counts such runs.
@@ -145,7 +146,12 @@ class Study:
 
     @cached_property
     def verdicts(self) -> pd.DataFrame:
-        return find_verdicts(self.cells, self.games, self.options)
+        return find_verdicts(self.cells, [] if self.by_training else self.games, self.options)
+
+    @property
+    def by_training(self) -> bool:
+        """Whether the returns are training's. Exploring lowers them, so they give no verdict."""
+        return self.options.score_by == scores.TRAINING
 
     @property
     def own_verdicts(self) -> pd.DataFrame:
@@ -182,10 +188,15 @@ def read_study(folders: Sequence[Path], **given: Any) -> Study:
     left_out: LeftOut = []
     notes: list[str] = []
     found, saved = find_runs(folders, given.get("at_steps"), left_out)
+    found, by_training = scores.with_returns(found, left_out)
     found, earlier, saved_table = read_saved(saved) if saved else (found, {}, {})
     if "methods" in given:  # The first of them takes the place of the earlier baseline.
         earlier.pop("baseline", None)
+    if found and all(run.is_atari100k for run in found):
+        earlier = _ATARI100K | earlier
     options = Options(**earlier | given)
+    if by_training or earlier.get("score_by") == scores.TRAINING:
+        options = dataclasses.replace(options, score_by=scores.TRAINING)
     if options.score_by not in scores.SCORES:
         raise InputError(f"scores.csv in {saved} has an unknown score_by: {options.score_by}.")
     if table is None:
@@ -210,7 +221,7 @@ def read_study(folders: Sequence[Path], **given: Any) -> Study:
     if folders and runs.empty:
         reasons = "".join(f"\n  {printable(f'{what}: {why}')}" for what, why in left_out[:3])
         raise InputError(
-            f"No run with an evaluation was found under {listed(map(str, folders), 3)}. "
+            f"No run with an evaluation or a finished episode was found under {listed(map(str, folders), 3)}. "
             f"Name the folder that `vdqn fit` or `vdqn suite` wrote to.{reasons}"
         )
     if runs.empty:

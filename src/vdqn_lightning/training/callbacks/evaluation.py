@@ -8,7 +8,6 @@ import torch
 from lightning.pytorch.utilities.seed import isolate_rng
 
 from vdqn_lightning.core.errors import InputError
-from vdqn_lightning.core.games import game_key, reference_scores
 from vdqn_lightning.envs.batch import EnvBatch
 from vdqn_lightning.envs.environment import Environment
 from vdqn_lightning.envs.factory import evaluation_envs
@@ -85,9 +84,9 @@ class FrozenEvaluation(PeriodicCallback):
             "eval/return_best": best,
             **{f"eval/{name}": mean for name, mean in scores.info_means.items()},
         }
-        game = game_key(self.module.learner.online.spec.game or "")
-        if reference := reference_scores("paper").get(game):
-            metrics["eval/human_normalized"] = reference.normalize(scores.return_mean)
+        percent = self.module.config.human_normalized(scores.return_mean)
+        if self.module.learner.online.spec.game and percent is not None:
+            metrics["eval/human_normalized"] = percent
         return metrics
 
     def _play(self) -> Scores:

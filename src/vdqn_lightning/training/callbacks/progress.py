@@ -12,6 +12,7 @@ from vdqn_lightning.training.callbacks.base import RunCallback
 
 _BAR_EVERY_SECONDS, _LINE_EVERY_SECONDS = 0.2, 15.0
 _RECENT_EPISODES = 20
+_UNTIMED_TURNS = 2  # The first turns of training may compile, which says nothing of its speed.
 
 
 class Progress(RunCallback):
@@ -21,10 +22,13 @@ class Progress(RunCallback):
         self._bar = tqdm(bar_format="{desc}", leave=False, dynamic_ncols=True, disable=None)
         self._phase, self._best, self._next_time = "", "", 0.0
         self._first_step, self._first_time = 0, 0.0
+        self._turns = 0  # of the phase
 
     def on_train_batch_end(self, *_: Any) -> None:
         if (phase := "prefill" if self.module.clock.in_prefill else "train") != self._phase:
-            self._phase, self._next_time = phase, 0.0
+            self._phase, self._next_time, self._turns = phase, 0.0, 0
+        self._turns += 1
+        if self._turns <= _UNTIMED_TURNS:
             self._first_step, self._first_time = self.module.clock.steps, time.monotonic()
         self._show(phase)
 
@@ -33,9 +37,11 @@ class Progress(RunCallback):
 
     def on_evaluation_end(self, scores: Scores, metrics: dict[str, float], is_best: bool) -> None:
         self._best = f", best {metrics['eval/return_best']:.4g}"
+        percent = metrics.get("eval/human_normalized")
         say(
             f"Evaluation at step {self.module.clock.steps:,}: {scores.return_mean:.2f} "
             f"± {scores.return_std:.2f} over {len(scores.returns)} episodes"
+            + ("" if percent is None else f", human-normalized {percent:z.0f}%")
             + (" (best so far)" if is_best else "")
         )
 
