@@ -24,8 +24,8 @@ from vdqn_lightning.suite.run import SuiteRun
 
 KEY = ["label", "game", "seed"]
 # The other studies have the default score.
-SCORES = dict.fromkeys(["exploration", "freeway", "sparse", "sparse_parts"], "area")
-SCORES |= dict.fromkeys(["episodic", "everyday", "procedural"], "last")
+SCORES = dict.fromkeys(["exploration", "pong", "sparse", "sparse_parts"], "area")
+SCORES |= dict.fromkeys(["atari", "atari100k", "episodic", "everyday", "procedural"], "last")
 
 
 def read(path: Path) -> pd.DataFrame:

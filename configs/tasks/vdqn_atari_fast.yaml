@@ -25,11 +25,12 @@ train:
   prefill_steps: 8_000
   update_every_steps: 8
   batch_size: 32
+  shift_pixels: 2
   target_sync_every_steps: 1_000
 eval:
-  every_steps: 50_000
-  episodes: 8
-  env_count: 8
+  every_steps: 100_000
+  episodes: 10
+  env_count: 10
   average_steps: 16_000
 checkpoint:
   every_steps: 100_000

@@ -1,11 +1,10 @@
-# Does the paper's σ help early in Atari games? The runs have 0.5% of the paper's 50M steps.
-# A run's score is `final`.
-games: [Breakout, Freeway, Qbert]
+# How far does vdqn_atari_fast get in 2M frames, with sticky actions? A run's score is `last`.
+# Its shifts were chosen on Breakout, with seed 1.
+games: [Breakout, Boxing]
 methods:
   V-DQN: [vdqn_atari_fast, sticky]
-  DDQN: [vdqn_atari_fast, sticky, ddqn]
-  Control: [vdqn_atari_fast, sticky, control]
-seeds: [0, 1, 2]
-train.total_steps: 250_000
+seeds: [500, 501]
+train.total_steps: 500_000
+eval: {every_steps: 250_000, episodes: 30}
 run.root: runs/studies/atari
 wandb.mode: disabled

@@ -26,7 +26,8 @@ def cropped(image, down, right, pixels=4):
 def test_a_shift_is_a_crop_of_the_padded_image(layout):
     rng = np.random.default_rng(0)
     images, offsets = rng.integers(256, size=(50, 3, 7, 10)), rng.integers(-4, 5, (50, 2))
-    found = shifted(torch.tensor(images).contiguous(memory_format=layout), torch.tensor(offsets))
+    tensors = torch.tensor(images).contiguous(memory_format=layout), torch.tensor(offsets)
+    found = shifted(*tensors, pixels=4)
     assert np.array_equal(found, list(map(cropped, images, *offsets.T)))
 
 

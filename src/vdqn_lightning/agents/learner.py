@@ -111,8 +111,8 @@ class Learner(ABC):
         """The parts of the loss that the config names."""
 
     def loss(self, batch: Batch, inputs: StepInputs, run: RunPasses = in_turn) -> LossOutput:
-        if self.config.train.shift_pixels:
-            batch, inputs = with_shifted_images(batch, inputs)
+        if pixels := self.config.train.shift_pixels:
+            batch, inputs = with_shifted_images(batch, inputs, pixels)
         own_loss = functools.partial(self.own_loss, inputs=inputs, run=run)
         with self.online.without_autocast():
             if not self.config.explore.uses_novelty:

@@ -221,7 +221,8 @@ def read_study(folders: Sequence[Path], **given: Any) -> Study:
     if folders and runs.empty:
         reasons = "".join(f"\n  {printable(f'{what}: {why}')}" for what, why in left_out[:3])
         raise InputError(
-            f"No run with an evaluation or a finished episode was found under {listed(map(str, folders), 3)}. "
+            "No run with an evaluation or a finished episode was found under "
+            f"{listed(map(str, folders), 3)}. "
             f"Name the folder that `vdqn fit` or `vdqn suite` wrote to.{reasons}"
         )
     if runs.empty:
