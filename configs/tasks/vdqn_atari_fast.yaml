@@ -25,7 +25,6 @@ train:
   prefill_steps: 8_000
   update_every_steps: 8
   batch_size: 32
-  shift_pixels: 2
   target_sync_every_steps: 1_000
 eval:
   every_steps: 100_000

@@ -1,5 +1,5 @@
 # How far does vdqn_atari_fast get in 2M frames, with sticky actions? A run's score is `last`.
-# Its shifts were chosen on Breakout, with seed 1.
+# Settings were tried on Breakout with seed 1.
 games: [Breakout, Boxing]
 methods:
   V-DQN: [vdqn_atari_fast, sticky]
