@@ -22,6 +22,7 @@ nav:
   - How to:
       - how-to/compare.md
       - how-to/environments.md
+      - how-to/atari.md
       - how-to/continuous.md
       - how-to/nothing-learns.md
       - how-to/exploration.md

@@ -11,6 +11,7 @@ import psutil
 from laps import Tick, compare, ticking_fit
 
 SETTINGS = {"train.prefill_steps": 64, "replay.capacity": 20_000, "trainer.accelerator": "cpu"}
+SETTINGS["trainer.compile"] = False  # The second run must not spend its start on a build.
 BUSY = [sys.executable, "-c", "while True: pass"]
 SECOND_RUN = [sys.executable, "-m", "vdqn_lightning", "fit", "--config", "vdqn_atari"]
 SECOND_RUN += [f"--{key}={value}" for key, value in SETTINGS.items()]

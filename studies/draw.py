@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 from vdqn_lightning.results import Report, build_report
 
 ROOT = Path(__file__).parents[1]
-RESULTS = (ROOT / "docs/results.md").read_text("utf-8")
 PARTS = (  # Of the exploration study: the report's name, its reference file, and the panel's title.
     ("exploration", "reference.csv", "Six tasks that served to tune"),
     ("exploration_unseen", "reference_unseen.csv", "Two unseen tasks"),
@@ -18,8 +17,8 @@ PARTS = (  # Of the exploration study: the report's name, its reference file, an
 
 def publish(name: str, report: Report) -> None:
     page = report.write(ROOT / "report" / name)
-    if (figure := f"img/{name}.png") in RESULTS:
-        shutil.copy(page.with_name("fig8_training_curves.png"), ROOT / "docs" / figure)
+    if name == "pong":
+        shutil.copy(page.with_name("fig8_training_curves.png"), ROOT / "docs/img/pong.png")
     print(page, *report.conclusions, sep="\n")
 
 

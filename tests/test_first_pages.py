@@ -65,9 +65,13 @@ def assert_compared(folder, printed, first, others):
 
 
 def test_the_readme(capsys):
+    Path("trained").symlink_to(ROOT / "trained")
     follow("README.md", {"fit": FLAGS, "compare": [*FLAGS, "--seeds=0", "--tune=1"]})
-    assert Path("first.mp4").stat().st_size
-    assert_compared("study", capsys.readouterr().out, "SE-DQN", ["Bootstrapped", "εz-greedy"])
+    printed = capsys.readouterr().out
+    assert Path("pong.mp4").stat().st_size
+    assert float(re.search(r"Return (\S+) .* of Pong", printed)[1]) > 0  # The agent wins its game.
+    assert Path("trained/pong.ckpt").stat().st_size <= 3_000_000
+    assert_compared("study", printed, "SE-DQN", ["Bootstrapped", "εz-greedy"])
 
 
 def test_the_tutorial(capsys):

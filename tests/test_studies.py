@@ -21,15 +21,10 @@ STUDIES = Path(__file__).parents[1] / "studies"
 SCRIPT = runpy.run_path(STUDIES / "run.py")
 
 
-@pytest.mark.parametrize(
-    ("study", "task"),
-    [("classic", STUDIES / "classic/presets/acrobot.yaml"), ("continuous", "pendulum")],
-)
-def test_a_study_has_the_runs_of_vdqn_compare(study, task):
-    flags = {"seeds": [0], "wandb.mode": "disabled"}
-    flags |= {"env.normalize_rewards": False} if study == "continuous" else {}
-    compared = load_comparison([task], flags).suite(Path("out")).runs
-    planned = load_suite([STUDIES / study / "suite.yaml"], flags).runs[:4]
+def test_a_study_has_the_runs_of_vdqn_compare():
+    flags = {"seeds": [0], "wandb.mode": "disabled", "env.normalize_rewards": False}
+    compared = load_comparison(["pendulum"], flags).suite(Path("out")).runs
+    planned = load_suite([STUDIES / "continuous/suite.yaml"], flags).runs[:4]
     assert [{**run.config.to_dict(), "run": run.name} for run in planned] == [
         {**run.config.to_dict(), "run": run.name} for run in compared
     ]

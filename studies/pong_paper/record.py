@@ -1,4 +1,6 @@
-"""Writes a run's curve so far: python studies/pong_paper/record.py runs/pong studies/pong_paper/cpu.csv
+"""Writes a run's curve so far.
+
+    python studies/pong_paper/record.py runs/pong studies/pong_paper/cpu.csv
 
 Each row has the means over 100K steps, and the score of any evaluation among them.
 """

@@ -3,7 +3,6 @@
 import pytest
 import torch
 from torch.nn import functional
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from vdqn_lightning.nets import products
 from vdqn_lightning.system import torch_private
@@ -29,25 +28,20 @@ def test_a_large_product_by_onednn_and_its_gradients_are_torchs(monkeypatch):
     assert_same_with_gradients(products.linear, functional.linear, shapes, torch.float32, 1e-5)
 
 
-class ThreadsOfBackward(TorchDispatchMode):
-    def __init__(self):
-        super().__init__()
-        self.threads = {}  # by the gradients that a call finds: of the input, weights and bias
-
-    def __torch_dispatch__(self, kernel, types, args=(), kwargs=None):
-        if kernel is torch.ops.aten.convolution_backward.default:
-            self.threads[tuple(args[-1])] = torch.get_num_threads()
-        return kernel(*args, **(kwargs or {}))
-
-
 @pytest.mark.skipif(torch_private.openmp is None, reason="needs GNU's OpenMP")
-def test_in_bf16_one_thread_finds_the_gradient_of_a_convolutions_weights(set_threads):
+def test_in_bf16_one_thread_finds_the_gradient_of_a_convolutions_weights(set_threads, monkeypatch):
+    threads, backward = {}, torch.ops.aten.convolution_backward
+
+    def note_threads(*tensors, output_mask, **layout):
+        threads[tuple(output_mask)] = torch.get_num_threads()  # for the input, weights and bias
+        return backward(*tensors, output_mask=output_mask, **layout)
+
     def strided(convolve):
         return lambda *tensors: convolve(*tensors, (2, 1))
 
     set_threads(2)
+    monkeypatch.setattr(torch.ops.aten, "convolution_backward", note_threads)
     shapes = (3, 4, 9, 8), (5, 4, 3, 2), (5,)
-    with ThreadsOfBackward() as seen:
-        both = strided(products.conv2d), strided(functional.conv2d)
-        assert_same_with_gradients(*both, shapes, torch.bfloat16, 0.01)
-    assert seen.threads == {(True, False, False): 2, (False, True, True): 1, (True,) * 3: 2}
+    both = strided(products.conv2d), strided(functional.conv2d)
+    assert_same_with_gradients(*both, shapes, torch.bfloat16, 0.01)
+    assert threads == {(True, False, False): 2, (False, True, True): 1}

@@ -189,6 +189,7 @@ def read_study(folders: Sequence[Path], **given: Any) -> Study:
     notes: list[str] = []
     found, saved = find_runs(folders, given.get("at_steps"), left_out)
     found, by_training = scores.with_returns(found, left_out)
+    left_out.sort()
     found, earlier, saved_table = read_saved(saved) if saved else (found, {}, {})
     if "methods" in given:  # The first of them takes the place of the earlier baseline.
         earlier.pop("baseline", None)
