@@ -21,6 +21,7 @@ def vdqn(tick: Tick, envs: int, device: str, workers: bool, precision: str) -> N
     """Whether it has workers is left to its default."""
     settings = {"train.prefill_steps": PREFILL_STEPS, "replay.capacity": CAPACITY}
     settings |= {"trainer.accelerator": device, "trainer.precision": precision, "env.count": envs}
+    settings["trainer.compile"] = False
     ticking_fit(tick, ["vdqn_atari"], settings)
 
 

@@ -3,6 +3,7 @@
     make peers && .venv-peers/bin/python studies/pong/peer.py > studies/pong/peer.csv
 
 It prints a row every 100K steps until it is stopped. The seconds leave out the evaluations.
+Those in peer.csv are on one core. On two, it makes about 177 steps a second once it learns.
 """
 
 import time
