@@ -45,3 +45,4 @@ def test_in_bf16_one_thread_finds_the_gradient_of_a_convolutions_weights(set_thr
     both = strided(products.conv2d), strided(functional.conv2d)
     assert_same_with_gradients(*both, shapes, torch.bfloat16, 0.01)
     assert threads == {(True, False, False): 2, (False, True, True): 1}
+    assert torch.get_num_threads() == 2
