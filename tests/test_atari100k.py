@@ -45,6 +45,6 @@ def test_a_report_takes_the_benchmarks_scores_only_for_its_protocol(
     for drawn in report, build_report(report.write(tmp_path / "report").parent):
         (row,) = drawn.tables["scores"].frame.itertuples()
         assert (row.reference, row.score_by) == (reference, score_by)
-        assert row.normalized == pytest.approx(config.human_normalized(482.2))
+        assert row.normalized == pytest.approx(config.human_normalized("assault", 482.2))
         assert row.normalized == pytest.approx(percent, abs=0.01)
         assert ("2305.19452" in str(drawn)) == (reference == "noop")

@@ -11,8 +11,9 @@ import pytest
 import torch
 from any_engine import WIDE
 from box_envs import EVERY_PART as SAC
+from gradients import assert_plain_gradients
 from lightning.pytorch.callbacks import LambdaCallback
-from runs import checkpoint, record
+from runs import record
 from tiny import assert_same_weights, tiny_config, weights
 from training import train
 
@@ -73,15 +74,7 @@ def test_one_build_serves_a_grid_and_learns_what_eager_updates_learn(tmp_path):
 @needs_compiler
 @pytest.mark.slow
 def test_compiled_convolutions_in_bf16_get_the_plain_gradients(tmp_path):
-    """Adam's first moments sum the gradients. Its tiny rate keeps both runs at the same weights."""
-    settings = LIGHT | BLIND | {"optim.lr": 1e-12, "train.total_steps": 64, "eval.every_steps": 0}
-    (optimizer,) = train(tiny_config(settings)).trainer.optimizers
-    run = fit(tiny_config(settings | COMPILED, tmp_path / "run"))
-    (found,) = checkpoint(run.dir)["optimizer_states"]
-    assert record(run.dir)["engine"] == "compiled"
-    for number, plain in optimizer.state_dict()["state"].items():
-        error = found["state"][number]["exp_avg"] - plain["exp_avg"]
-        assert error.norm() <= 0.1 * plain["exp_avg"].norm()
+    assert_plain_gradients(LIGHT, COMPILED, "compiled", 0.1, tmp_path / "run")
 
     def compare_with_a_new_network(trainer, module):
         new, images = copy.deepcopy(module.online), torch.full((1, 1, 36, 36), 99)

@@ -7,8 +7,9 @@ import pytest
 import torch
 from any_engine import WIDE
 from box_envs import EVERY_PART as SAC
+from gradients import assert_plain_gradients
 from lightning.pytorch.callbacks import EarlyStopping, LambdaCallback
-from runs import checkpoint, record
+from runs import record
 from tiny import assert_same_weights, read_lines, tiny_config, weights
 from training import train
 
@@ -78,17 +79,9 @@ def test_traced_updates_equal_plain_ones_bit_for_bit(settings, threads, tmp_path
 @pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize(("precision", "tolerance"), [("32", 1e-4), ("bf16", 0.05)])
 def test_large_convolutions_get_the_plain_gradients(precision, tolerance, threads, tmp_path):
-    """Adam's first moments sum the gradients. Its tiny rate keeps both runs at the same weights."""
-    settings = {"env.id": "vdqn/Catch-v0", "trainer.precision": precision, "replay.alpha": 0}
-    settings |= {"optim.lr": 1e-12, "train.total_steps": 64, "eval.every_steps": 0}
-    settings |= {"explore.epsilon_start": 1, "explore.epsilon_end": 1}
-    (optimizer,) = train(tiny_config(settings)).trainer.optimizers
-    run = fit(tiny_config(settings | {"trainer.threads": threads}, tmp_path / "run"))
-    (found,) = checkpoint(run.dir)["optimizer_states"]
-    assert record(run.dir)["engine"] == "eager"
-    for number, plain in optimizer.state_dict()["state"].items():
-        error = found["state"][number]["exp_avg"] - plain["exp_avg"]
-        assert error.norm() <= tolerance * plain["exp_avg"].norm()
+    settings = {"env.id": "vdqn/Catch-v0", "trainer.precision": precision}
+    only_in_fit = {"trainer.threads": threads}
+    assert_plain_gradients(settings, only_in_fit, "eager", tolerance, tmp_path / "run")
 
 
 @pytest.mark.slow

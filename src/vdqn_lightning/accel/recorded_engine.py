@@ -57,11 +57,11 @@ class RecordedEngine(EagerEngine):
         if self._run_update is None:
             self._run_update = self._faster(self._flat_update, arguments, self._changed_state())
         report = self._run_update(*arguments)
-        if self._copied_weights:  # An evaluation's bf16 copies must know that they have changed.
-            torch.autograd.graph.increment_version(self._copied_weights)
         if not isinstance(self._optimizer, ClippedAdam):
             clip_gradients(self._optimizer, self._learner.config.optim)
             self._optimizer.step()
+        elif self._copied_weights:  # A recorded Adam leaves no mark, and the bf16 copies must know.
+            torch.autograd.graph.increment_version(self._copied_weights)
         return report.numpy
 
     def _flat_update(self, *tensors: Tensor) -> Tensor:

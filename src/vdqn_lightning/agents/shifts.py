@@ -21,7 +21,7 @@ def with_shifted_images(batch: Batch, inputs: StepInputs, pixels: int) -> tuple[
 def shifted(images: Tensor, offsets: Tensor, pixels: int) -> Tensor:
     """Moves [batch, channels, height, width] up and left by [batch, 2], each within ±`pixels`.
 
-    Edge pixels fill in. It picks whole rows, which is far faster than picking each pixel.
+    Edge pixels fill in. It picks whole rows, which compiles to faster code than single pixels.
     """
     count, channels, height, width = images.shape
     rows = images.permute(0, 2, 3, 1).flatten(2)

@@ -49,14 +49,10 @@ def main(arguments: list[str]) -> int:
         print(json.dumps(result))
     else:
         print(f"{checkpoint.path}, from step {checkpoint.agent_steps:,}")
-        percent = checkpoint.config.human_normalized(scores.return_mean)
+        percent = checkpoint.config.human_normalized(checkpoint.spec.game, scores.return_mean)
         print(
             f"Return {scores.return_mean:.2f} ± {scores.return_std:.2f} (standard deviation) "
             f"over {len(scores.returns)} episodes of {checkpoint.config.env.id}"
-            + (
-                f", human-normalized {percent:z.0f}%"
-                if checkpoint.spec.game and percent is not None
-                else ""
-            )
+            + ("" if percent is None else f", human-normalized {percent:z.0f}%")
         )
     return 0

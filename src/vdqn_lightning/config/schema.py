@@ -581,10 +581,10 @@ class Config(Section):
         protocol = self.train.total_steps, self.env.sticky_prob, self.eval.epsilon
         return bool(atari_name(self.env.id)) and protocol == (100_000, 0, 0.001)
 
-    def human_normalized(self, score: float) -> float | None:
-        """In percent, or None for an environment without reference scores."""
+    def human_normalized(self, game: str | None, score: float) -> float | None:
+        """In percent, for an `EnvSpec.game`. None where there are no reference scores."""
         table = reference_scores("noop" if self.is_atari100k else "paper")
-        reference = table.get(game_key(self.env.id))
+        reference = table.get(game_key(game or ""))
         return reference.normalize(score) if reference else None
 
     @property

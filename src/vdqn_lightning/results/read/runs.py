@@ -90,7 +90,6 @@ def read_run(path: Path, name: str, at_steps: int | None) -> Run:
     except InputError as error:  # The run's scores can still be used.
         metrics, damage = evaluations.reindex(columns=["frames", *_LOGGED]), [str(error)]
     metrics = metrics[metrics < math.inf]
-    training = metrics[["frames", "return_mean"]].dropna()
 
     def recorded(key: str, default: Any) -> Any:
         return record[key] if type(record.get(key)) is type(default) else default
@@ -130,7 +129,7 @@ def read_run(path: Path, name: str, at_steps: int | None) -> Run:
         changes=settings.spelled_publicly(whole, settings.changed_keys(whole)) or "none",
         env_arguments=str(_environment_arguments(config.env, config.eval.env_kwargs)),
         env_sources=env_sources,
-        training_points=_with_metrics(training, metrics) if evaluations.empty else None,
+        training_points=_training_points(metrics) if evaluations.empty else None,
         awaits_evaluation=is_open or not evaluations.empty,
         remarks=remarks + damage,
     )
@@ -162,6 +161,11 @@ def _with_metrics(evaluations: pd.DataFrame, metrics: pd.DataFrame) -> pd.DataFr
     next_end = ends.index.to_series().reindex(metrics.index, method="bfill")
     means = metrics[list(METRICS)].groupby(next_end).mean().join(ends["frames"])
     return pd.concat([evaluations, means]).groupby("agent_steps").first().reset_index()
+
+
+def _training_points(metrics: pd.DataFrame) -> pd.DataFrame:
+    """With training's returns in the place of evaluations."""
+    return _with_metrics(metrics[["frames", "return_mean"]].dropna(), metrics)
 
 
 def _speed(speeds: pd.Series) -> float:

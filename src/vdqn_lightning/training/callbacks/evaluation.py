@@ -84,8 +84,8 @@ class FrozenEvaluation(PeriodicCallback):
             "eval/return_best": best,
             **{f"eval/{name}": mean for name, mean in scores.info_means.items()},
         }
-        percent = self.module.config.human_normalized(scores.return_mean)
-        if self.module.learner.online.spec.game and percent is not None:
+        game = self.module.learner.online.spec.game
+        if (percent := self.module.config.human_normalized(game, scores.return_mean)) is not None:
             metrics["eval/human_normalized"] = percent
         return metrics
 
