@@ -2,20 +2,22 @@
 
     make peers && .venv-peers/bin/python studies/pong/peer.py > studies/pong/peer.csv
 
-It prints a row every 100K steps until it is stopped. The seconds leave out the evaluations.
-Those in peer.csv are on one core. On two, it makes about 177 steps a second once it learns.
+It prints a row every 100K steps. The seconds leave out the evaluations, and those in peer.csv
+are on one core. Three settings of PyTorch shorten the wait and leave the algorithm as it is.
+Without them, and on two cores, it makes about 177 steps a second once it learns.
 """
 
 import time
 
 import ale_py  # noqa: F401 - registers the games
+import torch
 from stable_baselines3 import DQN
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.env_util import make_atari_env
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import VecEnv, VecFrameStack
 
-SEED, ROW_STEPS, EPISODES = 0, 100_000, 5
+SEED, ROW_STEPS, LAST_STEP, EPISODES = 0, 100_000, 1_000_000, 5
 
 
 def pong(seed: int) -> VecEnv:
@@ -33,11 +35,12 @@ class Rows(BaseCallback):
             score, _ = evaluate_policy(self.model, self._game, EPISODES)
             print(f"{self.num_timesteps},{paused - self._start:.0f},{score:.1f}", flush=True)
             self._start += time.monotonic() - paused
-        return True
+        return self.num_timesteps < LAST_STEP
 
 
 if __name__ == "__main__":
-    DQN(
+    torch.set_flush_denormal(True)
+    model = DQN(
         "CnnPolicy",
         pong(SEED),
         learning_rate=1e-4,
@@ -49,4 +52,7 @@ if __name__ == "__main__":
         exploration_fraction=0.1,
         exploration_final_eps=0.01,
         seed=SEED,
-    ).learn(10_000_000, Rows())
+        policy_kwargs={"optimizer_kwargs": {"fused": True}},
+    )
+    model.policy.to(memory_format=torch.channels_last)
+    model.learn(10_000_000, Rows())  # The Zoo's length, which sets how fast ε falls.
