@@ -65,7 +65,7 @@ games:
     train.total_steps: 60_000
     eval: {every_steps: 6_000, episodes: 10, env_count: 10}
 seeds: [600, 601, 602, 603, 604, 605, 606, 607, 608, 609]
-trainer.compile: false  # Each task and method would need a build of its own.
+trainer.compile: true  # for all runs, however few of them one command makes
 checkpoint.save_replay: false
 log.every_steps: 10_000
 group_runs: true
