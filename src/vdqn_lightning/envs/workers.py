@@ -11,7 +11,7 @@ import threading
 import weakref
 from collections import deque
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, nullcontext, suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import cloudpickle
@@ -19,7 +19,7 @@ import cloudpickle
 from vdqn_lightning.core.errors import InputError, RunError, describe, locate
 from vdqn_lightning.envs import generators
 from vdqn_lightning.envs.base import USERS_ERRORS, Traits
-from vdqn_lightning.system.signals import JOB_SIGNALS, ignore
+from vdqn_lightning.system.signals import JOB_SIGNALS, blocked, ignore
 
 ANSWER_SECONDS = 600.0  # Some simulators take minutes to start, or to reset.
 _ABANDONED_SECONDS = 2.0  # for a step that nobody waits for, as the run has failed
@@ -68,11 +68,8 @@ class Worker:
         self._socket, theirs = socket.socketpair()
         self._replies = self._socket.makefile("rb")
         self._waiting: deque[tuple[str, list[Any]]] = deque()  # methods, and room for the replies
-        with theirs, ExitStack() as stack:
-            # A scheduler signals every process of a job, and the run still needs this one's state.
-            # It inherits the mask, so it is safe from its first instruction on.
-            mask = signal.pthread_sigmask(signal.SIG_BLOCK, JOB_SIGNALS)
-            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
+        # A scheduler signals every process of a job, and the run still needs this one's state.
+        with theirs, blocked(JOB_SIGNALS):
             # Not multiprocessing's spawn, which would run the user's script again, and load torch.
             self._process = subprocess.Popen(
                 [sys.executable, "-Pum", __name__, str(theirs.fileno())],

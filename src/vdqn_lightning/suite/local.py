@@ -26,6 +26,7 @@ from vdqn_lightning.system.cores import usable_cores
 from vdqn_lightning.system.devices import choose_accelerator
 from vdqn_lightning.system.files import replacing
 from vdqn_lightning.system.memory import in_units, memory_bytes
+from vdqn_lightning.system.signals import blocked
 
 _NO_TIME_LIMIT_MINUTES = 10**8
 # A terminal sends these to every process. submitit's controller would kill its run a second later.
@@ -135,10 +136,7 @@ class LocalLauncher:
         inbox = self.folder / f"{uuid.uuid4().hex}.inbox"
         executor = submitit.LocalExecutor(self.folder)
         executor.update_parameters(timeout_min=_NO_TIME_LIMIT_MINUTES, stderr_to_stdout=True)
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, _TERMINAL_SIGNALS)  # Children inherit it.
-        try:
+        with blocked(_TERMINAL_SIGNALS):
             job = executor.submit(Worker(inbox, os.getpid()))
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         self._processes.append(_Process(job, inbox, gpu, is_shared))
         return self._processes[-1]

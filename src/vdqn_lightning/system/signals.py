@@ -64,6 +64,16 @@ def deferring_stops() -> Iterator[None]:
         _restore_handlers()
 
 
+@contextmanager
+def blocked(numbers: Iterable[signal.Signals]) -> Iterator[None]:
+    """A process that is started meanwhile begins with these signals blocked too."""
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, numbers)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
 def _before_fork() -> None:
     _forking.mask = signal.pthread_sigmask(signal.SIG_BLOCK, JOB_SIGNALS)
 

@@ -22,7 +22,7 @@ from torch.multiprocessing import ProcessExitedException, start_processes
 from vdqn_lightning.config.schema import Config
 from vdqn_lightning.core.errors import InputError, RunError, Stopped
 from vdqn_lightning.system.messages import say
-from vdqn_lightning.system.signals import JOB_SIGNALS, ignore, note_stops, stop_signal
+from vdqn_lightning.system.signals import JOB_SIGNALS, blocked, ignore, note_stops, stop_signal
 from vdqn_lightning.training.session import train
 
 _POLL_SECONDS = 0.05
@@ -38,10 +38,7 @@ def run_ranks(config: Config, path: Path, first_rank: int, lock: int | None) -> 
         env.setdefault("GLOO_SOCKET_IFNAME", socket.if_indextoname(1))
     outcomes, sender = multiprocessing.Pipe(duplex=False)
     resource_tracker.ensure_running()  # now, because starting it unblocks signals
-    with ExitStack() as stack:
-        # The ranks inherit the mask, so a signal waits until they are ready for it.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, JOB_SIGNALS)
-        stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
+    with blocked(JOB_SIGNALS), ExitStack() as stack:  # A signal waits until the ranks are ready.
         # They would import the caller's script, which may have no `__main__` guard.
         stack.callback(sys.modules.update, __main__=sys.modules["__main__"])
         sys.modules["__main__"] = ModuleType("__main__")

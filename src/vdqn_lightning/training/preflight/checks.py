@@ -73,7 +73,7 @@ def warn_of_oddities(config: Config) -> None:
     weighted = explore.c or explore.c_end or code_name(explore.rule)
     by_sigma = config.loss.sigma != "none" and weighted
     by_chance = explore.epsilon_start or explore.epsilon_end or network.noisy or network.heads > 1
-    by_reward = explore.reward_bonus or config.has_actor
+    by_reward = explore.reward_bonus or explore.episodic or config.has_actor
     if not (by_sigma or by_chance or by_reward or config.label == CONTROL_LABEL):
         warn(
             "This agent has no way to explore: ε is 0, and σ is off or has no weight. "
