@@ -1,4 +1,4 @@
-"""Runs that releases 0.1.0 (v1), 0.2.0 (v2) and 0.3.0 (v3) stopped halfway to step 100.
+"""Runs that releases 0.1.0 (v1) to 0.4.0 (v4) stopped halfway to step 100.
 
 The figures come from the release that stored each. Never make these folders anew.
 """
@@ -27,6 +27,8 @@ Q = {
     "run_v2_sac": ([-0.307919], [-0.32867]),
     "run_v3_sparse": ([1.442214, 0.005767], [1.712498, -0.030959]),
     "run_v3_rnd": ([1.436138, -0.007883], [1.752986, -0.02259]),
+    "run_v4_sparse": ([1.066762, 0.070382], [1.51335, 0.023552]),  # averaged weights, cut returns
+    "run_v4_episodic": ([-0.058224, 0.210322], [0.06641, 0.410031]),  # with `env.memory_steps`
 }
 
 
