@@ -29,6 +29,7 @@ def test_it_draws_the_training_returns_and_says_so(status, make_training, root, 
     for drawn in report, build_report(keep(report), score_by="best"):
         (score,) = records(drawn, "scores")
         assert (score["raw"], score["score_by"]) == (-16, "training")
+        assert records(drawn, "runs")[0]["evaluations"] == 0
         assert "no run has an evaluation yet" in " ".join(str(drawn).split())
         (axes,) = next(figures.plots(drawn._study))[-1].axes
         assert list(axes.lines[0].get_ydata()) == [-21, -20, -18, -16, -14, -12]

@@ -84,6 +84,7 @@ def _contents(study: Study) -> dict[str, tuple[pd.DataFrame, Show]]:
     settings = changes.agg(lambda games: listed(games.unique())).reset_index(name="games")
     curves = curves_frame(runs, study.points, study.references, vars(study.options))
     used = runs[["label", "game", "seed", "state", "steps", "evaluations", "folder"]]
+    used = used.assign(evaluations=0) if study.by_training else used
     return {
         "method_ranking": _marked(_ranked(cells, ["game"])),
         "verdicts": _marked(verdicts),
