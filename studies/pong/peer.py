@@ -3,8 +3,8 @@
     make peers && .venv-peers/bin/python studies/pong/peer.py > studies/pong/peer.csv
 
 It prints a row every 100K steps. The seconds leave out the evaluations, and those in peer.csv
-are on one core. Three settings of PyTorch shorten the wait and leave the algorithm as it is.
-Without them, and on two cores, it makes about 177 steps a second once it learns.
+are on one core, beside other work. Three settings of PyTorch shorten the wait, and leave the
+algorithm as it is. Without them, on two free cores, it makes 177 steps a second once it learns.
 """
 
 import time
