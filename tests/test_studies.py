@@ -43,8 +43,9 @@ def test_minatar_runs_the_best_trial_of_each_side(method, is_ddqn):
     assert settings("minatar", method) == settings("minatar_tuning", best)
 
 
-def test_exploration_runs_the_winners_of_vdqn_compare():
-    study, flags = STUDIES / "exploration", {"seeds": [200], "games": ["DoorKey"]}
+@pytest.mark.parametrize("name", ["exploration", "exploration_sparse"])
+def test_exploration_runs_the_winners_of_vdqn_compare(name):
+    study, flags = STUDIES / name, {"seeds": [200], "games": ["DoorKey"]}
     methods = re.search(r"--methods (\S+)", (study / "tune.sh").read_text())[1]
     compared = load_comparison(["sparse", study / "tasks.yaml"], flags, methods).suite(Path("out"))
     planned = load_suite([study / "suite.yaml", study / "tasks.yaml"], flags)
