@@ -47,21 +47,18 @@ NOT_CALLED = {*RETURNED, "Config", "InputError", "RunError", "Report", "Table"}
 def keys_page() -> Iterator[str]:
     yield "# Keys"
     yield "A key may stand in a file or be given as a flag. [Configuration](config.md) says how."
-    for title, section, level in (
-        ("vdqn fit", vdqn_lightning.Config, "### {}"),
-        ("vdqn suite and vdqn compare", SuiteConfig, "### {}"),
-        ("vdqn tabular", TabularConfig, None),
-    ):
+    sections = {"vdqn fit": vdqn_lightning.Config, "vdqn suite and vdqn compare": SuiteConfig}
+    for title, section in sections.items():
         yield f"## {title}"
-        if level is None:  # Its sections have the names of vdqn fit's, which links point to.
-            yield _table(section, keys(section))
-            continue
         by_section = itertools.groupby(keys(section).items(), lambda k: k[0].rpartition(".")[0])
         groups: dict[str, dict[str, Key]] = {"": {}}
         for name, members in by_section:
             groups.setdefault(name, {}).update(members)
         for name, members in groups.items():
-            yield from ([level.format(name)] if name else []) + [_table(section, members)]
+            yield from ([f"### {name}"] if name else []) + [_table(section, members)]
+    # One table, since its sections have the names of vdqn fit's, which links point to.
+    yield "## vdqn tabular"
+    yield _table(TabularConfig, keys(TabularConfig))
 
 
 def _table(section: type, members: Mapping[str, Key]) -> str:
