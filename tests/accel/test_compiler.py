@@ -14,7 +14,7 @@ from box_envs import EVERY_PART as SAC
 from gradients import assert_plain_gradients
 from lightning.pytorch.callbacks import LambdaCallback
 from runs import record
-from tiny import assert_same_weights, tiny_config, weights
+from tiny import BLIND, assert_same_weights, tiny_config, weights
 from training import train
 
 from vdqn_lightning import RunError, fit, resume
@@ -23,8 +23,6 @@ from vdqn_lightning.system import torch_private
 from vdqn_lightning.training import engines
 
 COMPILED = {"trainer.compile": True}
-# Neither priorities nor actions then follow the weights, so rounding cannot grow into another run.
-BLIND = {"replay.alpha": 0, "explore.epsilon_start": 1, "explore.epsilon_end": 1}
 GRID_POINT = {"optim.lr": 3e-3, "optim": {"lr_end": 0, "eps": 1e-3, "max_grad_norm": 0.5}}
 GRID_POINT |= {"loss": {"sigma_weight": 0.3, "gamma": 0.9}, "explore.c": 2, "seed": 1}
 MANY_PARTS = BLIND | {

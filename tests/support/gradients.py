@@ -1,14 +1,13 @@
 """A run's gradients against those of the same module under a plain Trainer."""
 
 from runs import checkpoint, record
-from tiny import tiny_config
+from tiny import BLIND, tiny_config
 from training import train
 
 from vdqn_lightning import fit
 
 # Adam's first moments sum the gradients. Its tiny rate keeps both runs at the same weights.
-_SAME_COURSE = {"optim.lr": 1e-12, "train.total_steps": 64, "eval.every_steps": 0}
-_SAME_COURSE |= {"replay.alpha": 0, "explore.epsilon_start": 1, "explore.epsilon_end": 1}
+_SAME_COURSE = BLIND | {"optim.lr": 1e-12, "train.total_steps": 64, "eval.every_steps": 0}
 
 
 def assert_plain_gradients(settings, only_in_fit, engine, tolerance, folder):

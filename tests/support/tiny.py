@@ -22,6 +22,8 @@ TINY = {
     "trainer.accelerator": "cpu",
     "trainer.threads": 1,
 }
+# Neither the actions nor the batches depend on the network, so two runs see the same data.
+BLIND = {"replay.alpha": 0, "explore.epsilon_start": 1, "explore.epsilon_end": 1}
 
 
 def tiny_config(overrides=None, folder=None):

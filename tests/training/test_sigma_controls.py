@@ -4,13 +4,12 @@ import pytest
 import torch
 from cpu_graphs import use_cpu_graphs
 from runs import untimed_metrics
-from tiny import assert_same_weights, tiny_config, weights
+from tiny import BLIND, assert_same_weights, tiny_config, weights
 from training import assert_plays_as, train
 
 from vdqn_lightning import InputError, fit, load_config, resume
 
 AHEAD = {"loss.sigma_discount": 0.9, "eval.every_steps": 0}
-BLIND = {"replay.alpha": 0, "explore.epsilon_start": 1, "explore.epsilon_end": 1}
 SCHEDULE = {"explore.c": 0, "explore.c_end": 60}
 ADAPTED = {"explore.target_rate": 0.3, "explore.rule": "thompson"}
 
