@@ -65,6 +65,11 @@ def test_the_summary_gives_the_mean_of_ten_episodes(run, capsys):
     assert "over 10 episodes of CartPole-v1" in out
 
 
+def test_one_episode_is_singular(run, capsys):
+    assert main(["evaluate", str(run.dir), "--episodes", "1"]) == 0
+    assert "over 1 episode of CartPole-v1" in capsys.readouterr().out
+
+
 def test_seed_and_epsilon_replace_the_runs_even_when_they_are_0(tmp_path, result):
     folder = fit(tiny_config(BRIEF | {"seed": 4, "eval.epsilon": 1}, tmp_path / "run")).dir
     own = result(folder)["returns"]

@@ -6,6 +6,7 @@ from contextlib import redirect_stdout
 
 from vdqn_lightning.cli.parser import Parser
 from vdqn_lightning.config.scalars import Plain
+from vdqn_lightning.core.wording import counted
 
 _ASKED = ("episodes", "epsilon", "seed", "video", "trust", "show_values")
 
@@ -52,7 +53,7 @@ def main(arguments: list[str]) -> int:
         percent = checkpoint.config.human_normalized(checkpoint.spec.game, scores.return_mean)
         print(
             f"Return {scores.return_mean:.2f} ± {scores.return_std:.2f} (standard deviation) "
-            f"over {len(scores.returns)} episodes of {checkpoint.config.env.id}"
+            f"over {counted(len(scores.returns), 'episode')} of {checkpoint.config.env.id}"
             + ("" if percent is None else f", human-normalized {percent:z.0f}%")
         )
     return 0

@@ -12,6 +12,7 @@ from typing import Any
 import jinja2
 
 from vdqn_lightning.core.errors import InputError
+from vdqn_lightning.core.wording import counted, printable
 from vdqn_lightning.results.draw.output import require_writable, write_files
 from vdqn_lightning.results.draw.published import ATARI100K_MEDIANS
 from vdqn_lightning.results.draw.table import Table
@@ -22,7 +23,6 @@ from vdqn_lightning.results.read.references import read_references
 from vdqn_lightning.results.stats.caveats import find_warnings
 from vdqn_lightning.results.stats.conclusions import conclude
 from vdqn_lightning.results.stats.study import Study, read_study
-from vdqn_lightning.results.wording import counted, printable
 
 Folder = str | os.PathLike[str]
 

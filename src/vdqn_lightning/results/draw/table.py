@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from vdqn_lightning.results.wording import decimals, printable
+from vdqn_lightning.core.wording import decimals, printable
 
 _LATEX = {
     **{c: f"\\{c}" for c in "&%$#_{}"},

@@ -4,6 +4,7 @@ from functools import partial
 
 import pandas as pd
 
+from vdqn_lightning.core.wording import listed
 from vdqn_lightning.results.draw import published
 from vdqn_lightning.results.draw.table import Show, Table, in_words
 from vdqn_lightning.results.draw.tuning import tuning_table
@@ -11,7 +12,6 @@ from vdqn_lightning.results.read.saved import curves_frame
 from vdqn_lightning.results.stats import bootstrap
 from vdqn_lightning.results.stats.study import Study
 from vdqn_lightning.results.stats.verdicts import COLUMNS, PUBLISHED, pairs
-from vdqn_lightning.results.wording import listed
 
 _MEAN = ["runs", "mean", "mean_low", "mean_high"]
 _CHANCE = ["p_improvement", "p_improvement_low", "p_improvement_high"]

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from vdqn_lightning.core.wording import printable
 from vdqn_lightning.results.draw.table import Table, in_words
-from vdqn_lightning.results.wording import printable
 
 
 def tuning_table(trials: pd.DataFrame) -> Table:

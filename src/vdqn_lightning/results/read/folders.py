@@ -8,8 +8,8 @@ from pathlib import Path
 from vdqn_lightning.config.yaml_io import read_mapping
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.secrets import HIDDEN, plain_words, public_name
+from vdqn_lightning.core.wording import listed
 from vdqn_lightning.results.read.runs import Run, read_run
-from vdqn_lightning.results.wording import listed
 
 MAX_FOLDERS = 100_000
 MANIFEST = ".vdqn-report"  # It lists the files that a report wrote, one a line.

@@ -9,6 +9,7 @@ from vdqn_lightning.config.algorithms import ALGORITHMS, CONTROL_LABEL
 from vdqn_lightning.config.methods import method_labels
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.games import atari_name
+from vdqn_lightning.core.wording import listed
 from vdqn_lightning.results.read.folders import LeftOut
 from vdqn_lightning.results.read.settings import (
     CONTROL,
@@ -17,7 +18,6 @@ from vdqn_lightning.results.read.settings import (
     WITH_SIGMA,
     spelled_publicly,
 )
-from vdqn_lightning.results.wording import listed
 
 _FIRST_LABELS = [a.labels[kind] for a in ALGORITHMS.values() for kind in ("none", "variance", "td")]
 

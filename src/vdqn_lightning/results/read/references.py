@@ -12,7 +12,7 @@ import pandas as pd
 from vdqn_lightning.config.scalars import shown
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.games import TABLES, Reference, atari_name, read_table
-from vdqn_lightning.results.wording import listed
+from vdqn_lightning.core.wording import listed
 
 MAX_BYTES = 1 << 20
 _COLUMNS = ["game", "random", "human"]

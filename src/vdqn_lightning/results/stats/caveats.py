@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from vdqn_lightning.core.wording import counted, listed
 from vdqn_lightning.results.stats.study import MAX_DRAWN, Study
 from vdqn_lightning.results.stats.verdicts import PUBLISHED
-from vdqn_lightning.results.wording import counted, listed
 
 
 def find_warnings(study: Study) -> Iterator[str]:

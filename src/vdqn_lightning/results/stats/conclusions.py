@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 
 from vdqn_lightning.core.clean_splits import fewest_seeds
+from vdqn_lightning.core.wording import decimals, listed
 from vdqn_lightning.results.read.settings import WITH_SIGMA
 from vdqn_lightning.results.stats import intervals
 from vdqn_lightning.results.stats.study import Study
-from vdqn_lightning.results.wording import decimals, listed
 
 PAPER_BAND = (0.01, 0.1)  # The paper chose c so that the exploration rate lies in here.
 _MAX_SPELLED_OUT = 15  # Four methods on three games. More verdicts than this are counted instead.

@@ -13,6 +13,7 @@ import pandas as pd
 
 from vdqn_lightning.core.errors import InputError
 from vdqn_lightning.core.games import TABLES, Reference, read_table
+from vdqn_lightning.core.wording import listed, printable
 from vdqn_lightning.results.options import Options
 from vdqn_lightning.results.read import methods
 from vdqn_lightning.results.read.folders import LeftOut, find_runs
@@ -24,7 +25,6 @@ from vdqn_lightning.results.stats import bootstrap, scores
 from vdqn_lightning.results.stats.curves import MAX_WINDOW
 from vdqn_lightning.results.stats.intervals import Floats, half_width
 from vdqn_lightning.results.stats.verdicts import PUBLISHED, find_verdicts, pairs
-from vdqn_lightning.results.wording import listed, printable
 
 PAPER_COLUMNS = {"DDQN": "ddqn", "V-DQN": "vdqn", "TD-DQN": "tddqn"}
 _PUBLISHED_STEPS = 50_000_000

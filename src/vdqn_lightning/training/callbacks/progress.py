@@ -6,6 +6,7 @@ from typing import Any
 
 from tqdm import tqdm
 
+from vdqn_lightning.core.wording import counted
 from vdqn_lightning.rollout.evaluation import Scores
 from vdqn_lightning.system.messages import say
 from vdqn_lightning.training.callbacks.base import RunCallback
@@ -40,7 +41,7 @@ class Progress(RunCallback):
         percent = metrics.get("eval/human_normalized")
         say(
             f"Evaluation at step {self.module.clock.steps:,}: {scores.return_mean:.2f} "
-            f"± {scores.return_std:.2f} over {len(scores.returns)} episodes"
+            f"± {scores.return_std:.2f} over {counted(len(scores.returns), 'episode')}"
             + ("" if percent is None else f", human-normalized {percent:z.0f}%")
             + (" (best so far)" if is_best else "")
         )
