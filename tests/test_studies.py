@@ -43,18 +43,28 @@ def test_minatar_runs_the_best_trial_of_each_side(method, is_ddqn):
     assert settings("minatar", method) == settings("minatar_tuning", best)
 
 
-@pytest.mark.parametrize("name", ["exploration", "exploration_sparse"])
-def test_exploration_runs_the_winners_of_vdqn_compare(name):
-    study, flags = STUDIES / name, {"seeds": [200], "games": ["DoorKey"]}
+def test_exploration_runs_the_winners_of_vdqn_compare():
+    study, flags = STUDIES / "exploration", {"seeds": [200], "games": ["DoorKey"]}
     methods = re.search(r"--methods (\S+)", (study / "tune.sh").read_text())[1]
     compared = load_comparison(["sparse", study / "tasks.yaml"], flags, methods).suite(Path("out"))
     planned = load_suite([study / "suite.yaml", study / "tasks.yaml"], flags)
     chosen = pd.read_csv(study / "tuning.csv").query("chosen").set_index("label").settings
-    for ours, untuned in zip(planned.runs, compared.runs, strict=True):
+    for ours, untuned in zip(planned.runs[:-1], compared.runs, strict=True):
         pairs = (pair.split("=") for pair in chosen[ours.config.label].split(", "))
         winner = with_overrides(untuned.config, {key: Plain(value) for key, value in pairs})
         assert ours.config.label == winner.label
         assert {**ours.config.to_dict(), "run": None} == {**winner.to_dict(), "run": None}
+
+
+def test_exploration_has_sparse_untuned_and_the_same_without_the_variance():
+    files = [STUDIES / "exploration" / name for name in ("suite.yaml", "tasks.yaml")]
+    flags = {"seeds": [600], "games": ["Acrobot"]}
+    planned = {run.config.label: run.config for run in load_suite(files, flags).runs}
+    untuned = load_comparison(["sparse", files[1]], flags, "standard_error,novelty")
+    for label, run in zip(
+        ("SE-DQN", "Matched Novelty"), untuned.suite(Path("out")).runs, strict=True
+    ):
+        assert {**planned[label].to_dict(), "run": None} == {**run.config.to_dict(), "run": None}
 
 
 def test_a_study_goes_on_from_its_tables_without_the_run_folders(tmp_path):

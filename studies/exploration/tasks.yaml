@@ -1,5 +1,5 @@
 # Which way of exploring does best? These tasks lie over the preset `sparse`. A run's score is `area`,
-# on the scale of reference.csv, and a method's is the interquartile mean of its runs.
+# on the scale of the reference files, and a method's is the interquartile mean of its runs.
 games:
   - name: DeepSea
     env: {id: vdqn/DeepSea-v0, kwargs: {size: 16}}
@@ -16,6 +16,7 @@ games:
   - name: DoorKey
     env:
       id: MiniGrid-DoorKey-5x5-v0
+      kwargs: {agent_view_size: 3}  # The wrapper drops this view. A small one costs less.
       wrappers:
         - minigrid.wrappers:FullyObsWrapper
         - minigrid.wrappers:ImgObsWrapper
@@ -30,7 +31,6 @@ games:
     env.id: Acrobot-v1
     train.total_steps: 40_000
     eval: {every_steps: 4_000, episodes: 5, env_count: 5}
-  # No method ran on these two before its setting was fixed.
   - name: FrozenLake
     env.id: FrozenLake8x8-v1
     train.total_steps: 80_000
@@ -39,7 +39,33 @@ games:
     env.id: tasks:SwingUp-v0
     train.total_steps: 50_000
     eval: {every_steps: 5_000, episodes: 5, env_count: 5}
-seeds: [200, 201, 202, 203, 204, 205, 206, 207, 208, 209]
+  # These four are set aside: no preset and no method's settings were chosen on them.
+  - name: CliffWalking
+    env: {id: CliffWalkingSlippery-v1, max_episode_steps: 200}
+    train.total_steps: 40_000
+    eval: {every_steps: 4_000, episodes: 30, env_count: 30}
+  - name: LunarLander
+    env.id: LunarLander-v3
+    train.total_steps: 100_000
+    eval: {every_steps: 10_000, episodes: 5, env_count: 5}
+  - name: CostlyCar  # Each push costs, so the car does best to stand still until it knows the goal.
+    env:
+      id: MountainCarContinuous-v0
+      wrappers: [{class_path: gymnasium.wrappers:DiscretizeAction, init_args: {bins: 5}}]
+    train.total_steps: 60_000
+    eval: {every_steps: 6_000, episodes: 5, env_count: 5}
+  - name: LavaGap
+    env:
+      id: MiniGrid-LavaGapS7-v0
+      kwargs: {agent_view_size: 3}
+      wrappers:
+        - minigrid.wrappers:FullyObsWrapper
+        - minigrid.wrappers:ImgObsWrapper
+        - gymnasium.wrappers:FlattenObservation
+    train.total_steps: 60_000
+    eval: {every_steps: 6_000, episodes: 10, env_count: 10}
+seeds: [600, 601, 602, 603, 604, 605, 606, 607, 608, 609]
+trainer.compile: true  # for all runs, however few of them one command makes
 checkpoint.save_replay: false
 log.every_steps: 10_000
 group_runs: true

@@ -1,1 +1,0 @@
-../exploration/tasks.py
