@@ -135,11 +135,14 @@ def test_without_a_compiler_a_run_takes_the_trace_and_says_so_once(tmp_path, mon
     assert capsys.readouterr().err.count("no C++ compiler") == 1
 
 
-def test_a_cache_that_cannot_be_written_costs_only_speed(tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize(("settings", "engine"), [({}, "trace"), (LIGHT, "eager")])
+def test_a_cache_that_cannot_be_written_costs_only_speed(
+    tmp_path, monkeypatch, capsys, settings, engine
+):
     (tmp_path / "file").touch()
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
     monkeypatch.setattr(engines, "has_compiler", lambda: True)
-    assert record(fit(tiny_config(COMPILED, tmp_path / "run")).dir)["engine"] == "trace"
+    assert record(fit(tiny_config(COMPILED | settings, tmp_path / "run")).dir)["engine"] == engine
     assert "Not a directory" in capsys.readouterr().err
 
 

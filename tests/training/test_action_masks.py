@@ -7,6 +7,8 @@ from tiny import tiny_config
 from training import train
 
 from vdqn_lightning import evaluate, fit, load_policy, make_env
+from vdqn_lightning.training.preflight.checks import check_parts
+from vdqn_lightning.training.preflight.footprint import estimate
 
 TAXI = {"env.id": "Taxi", "env.action_mask": True, "env.max_episode_steps": 15, "explore.c": 5}
 
@@ -36,6 +38,21 @@ def test_training_takes_only_allowed_actions_and_stores_both_masks(settings):
     assert (batch.allowed.numpy() == allowed_in(batch.observation)).all()
     assert (batch.next_allowed.numpy() == allowed_in(batch.next_observation)).all()
     assert len(set(batch.action.tolist())) >= 4
+
+
+def test_the_estimate_of_memory_plays_only_allowed_actions(monkeypatch):
+    taxi = type(gym.make(next(name for name in gym.registry if name.startswith("Taxi"))).unwrapped)
+    step, were_allowed = taxi.step, []
+
+    def noting_step(env, action):
+        were_allowed.append(env.action_mask(env.s)[action])
+        return step(env, action)
+
+    monkeypatch.setattr(taxi, "step", noting_step)
+    config = tiny_config(TAXI)
+    estimate(config, check_parts(config), on_gpu=False, cores=1, probe=True)
+    assert len(were_allowed) >= 300
+    assert all(were_allowed)
 
 
 def test_evaluation_and_a_loaded_policy_obey_the_mask(tmp_path):

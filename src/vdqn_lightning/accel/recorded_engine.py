@@ -96,8 +96,9 @@ class RecordedEngine(EagerEngine):
         message = f"This run is slower, since its {self.name} engine failed ({describe(error)})."
         if self.name == "compiled":
             warn(f"{message} It now rounds otherwise than a compiled run.")
-            self.name = "trace"
-            self._run_acting = self._run_update = None  # A resume would trace both.
+            # Large convolutions gain nothing from a trace, and eager code gives the same bits.
+            self.name = "eager" if self._network.convolutional else "trace"
+            self._run_acting = self._run_update = None  # A resume would compile neither.
         else:
             say(message)
             self.name = "eager"

@@ -47,6 +47,12 @@ class Environment:
     def step(self, action: Any) -> Step:
         return self.advance(*call_all("step", [(self.simulator, (action,))]))
 
+    def random_action(self, rng: np.random.Generator) -> Any:
+        """One that the current observation allows."""
+        if self.action_mask is None:
+            return self.spec.random_actions(1, rng).tolist()[0]
+        return int(rng.choice(np.flatnonzero(self.action_mask)))
+
     def begin(self, start: Step) -> Array:
         """Take in the simulator's reset. Returns the first frame, which fills the stack."""
         stack = self.spec.stack

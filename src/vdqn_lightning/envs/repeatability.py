@@ -25,10 +25,8 @@ def _trial(env: Environment) -> list[Any]:
     """
     rng = np.random.default_rng(0)
     seen: list[Any] = [env.reset(0).tobytes()]
-    for action in env.spec.random_actions(_TRIAL_STEPS, rng).tolist():
-        if env.action_mask is not None:
-            action = int(rng.choice(np.flatnonzero(env.action_mask)))
-        step = env.step(action)
+    for _ in range(_TRIAL_STEPS):
+        step = env.step(env.random_action(rng))
         seen += [step.frame.tobytes(), step.score]
         if step.terminated or step.truncated:
             break

@@ -62,27 +62,29 @@ def estimate(config: Config, network: Network, on_gpu: bool, cores: int, probe: 
     transition = frame + row_bytes(spec) + _PRIORITY_BYTES + config.network.heads
     transition += spec.actions * config.env.action_mask
     weights = 4 * sum(weight.numel() for weight in network.parameters())
+    averaged = weights if config.eval.average_steps else 0
     workers = worker_count(config, (config.env.count or ranks) // ranks, cores if on_gpu else 1)
     workers += worker_count(config, (config.eval.env_count or ranks) // ranks, cores)
     parts = {
         ("replay.capacity",): int(config.replay.capacity * (transition + _FRAME_OVERHEAD_BYTES)),
         # The weights, the target, the gradient, Adam's two moments and the bf16 copies.
-        _NETWORK_KEYS: ranks * 6 * weights,
+        _NETWORK_KEYS: ranks * (6 * weights + averaged),
         ("trainer.devices",): ranks * (_PROCESS_BYTES + on_gpu * _CUDA_HOST_BYTES),
         ("env.workers",): ranks * workers * _WORKER_BYTES,
     }
     saved = min(config.replay.capacity, config.train.total_steps) * config.checkpoint.save_replay
     # best.ckpt holds two networks. last.ckpt holds those, two more, and the two moments.
-    return Footprint(parts, disk=int(2 * weights + 2 * (6 * weights + saved * transition)))
+    last = 6 * weights + averaged + saved * transition
+    return Footprint(parts, disk=int(2 * weights + 2 * last))
 
 
 def _stored_frame_bytes(config: Config, spec: EnvSpec) -> float:
     """A transition's frame, and its share of each episode's first."""
-    encode = FrameCodec(spec).encode
+    encode, rng = FrameCodec(spec).encode, np.random.default_rng(0)
     with closing(training_env(config)) as env:
         sizes = [len(encode(env.reset(0)))]
-        for action in spec.random_actions(_PROBE_STEPS, np.random.default_rng(0)).tolist():
-            step = env.step(action)
+        for _ in range(_PROBE_STEPS):
+            step = env.step(env.random_action(rng))
             sizes.append(len(encode(step.frame)))
             if step.terminated or step.truncated:
                 sizes.append(len(encode(env.reset())))
