@@ -10,8 +10,8 @@ from vdqn_lightning.results import Report, build_report
 
 ROOT = Path(__file__).parents[1]
 PARTS = (  # Of the exploration study: the report's name, its reference file, and the panel's title.
-    ("exploration", "reference.csv", "Six tasks that served to tune"),
-    ("exploration_unseen", "reference_unseen.csv", "Two unseen tasks"),
+    ("exploration", "reference.csv", "Eight tasks that served to tune"),
+    ("exploration_unseen", "reference_unseen.csv", "Four tasks set aside"),
 )
 
 
