@@ -24,7 +24,7 @@ from vdqn_lightning.suite.run import SuiteRun
 
 KEY = ["label", "game", "seed"]
 # The other studies have the default score.
-SCORES = dict.fromkeys(["exploration", "pong", "sparse_parts"], "area")
+SCORES = dict.fromkeys(["exploration", "held_actions", "pong", "sparse_parts"], "area")
 SCORES |= dict.fromkeys(["atari", "atari100k", "episodic", "everyday", "procedural"], "last")
 
 

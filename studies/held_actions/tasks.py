@@ -1,0 +1,1 @@
+../exploration/tasks.py
