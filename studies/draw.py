@@ -45,5 +45,9 @@ def publish_exploration(study: Path) -> None:
 for scores in sorted(ROOT.glob("studies/*/scores.csv")):
     if (study := scores.parent).name == "exploration":
         publish_exploration(study)
+    elif references := sorted(study.glob("reference*.csv")):
+        for file in references:
+            name = file.stem.replace("reference", study.name)
+            publish(name, build_report(study, reference=file))
     else:
-        publish(study.name, build_report(study, reference=next(study.glob("reference.csv"), None)))
+        publish(study.name, build_report(study))
